@@ -1,0 +1,97 @@
+"""Rules that turn a curve of scores against k into a position on it.
+
+The points may come in any order, with gaps or repeats in k. A NaN is never chosen, and among
+points that share a k the best one stands for it.
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+# A bend shallower than this share of the curve's whole fall is the ripple of a smooth curve.
+_SHALLOWEST_KNEE = 0.05
+
+# Each bound covers for the other: an offset inflates the best score, one wild point the range.
+_SHARE_OF_BEST = 0.05
+_SHARE_OF_RANGE = 0.1
+
+
+def knee(k: ArrayLike, scores: ArrayLike, greater_is_better: bool) -> int:
+    """Return the position after which more clusters stop paying off.
+
+    The knee is the point farthest from the chord that joins the curve's ends. It is sought
+    against log k, and for a cost such as a sum of squares on a log scale too. Cutting up a
+    structureless cloud gives a straight line on those axes, so only real clusters bend it. A
+    curve with no bend has its clusters behind it, and the smallest k is returned.
+
+    Examples
+    --------
+    >>> knee([1, 2, 3, 4, 5, 6], [900, 300, 40, 34, 29, 25], greater_is_better=False)
+    2
+    """
+    positions, losses = curve_points(k, scores, greater_is_better)
+    if not greater_is_better and losses.min() >= 0:
+        with np.errstate(divide="ignore"):
+            losses = np.log(losses)
+    finite = np.isfinite(losses)
+    if finite.sum() < 3 or losses.min() == -np.inf:
+        return int(positions[losses.argmin()])
+
+    positions = positions[finite]
+    best_so_far = np.minimum.accumulate(losses[finite])
+    if best_so_far[0] == best_so_far[-1]:
+        return int(positions[0])
+    log_k = np.log(np.maximum(np.asarray(k, dtype=float)[positions], 1))
+    depth = _share_of_the_way(best_so_far) - _share_of_the_way(log_k)
+    return int(positions[depth.argmax() if depth.max() > _SHALLOWEST_KNEE else 0])
+
+
+def parsimonious(
+    k: ArrayLike,
+    scores: ArrayLike,
+    greater_is_better: bool,
+    standard_errors: ArrayLike | None = None,
+) -> int:
+    """Return the position of the smallest k that is nearly as good as the best.
+
+    "Nearly" is the best point's standard error. Where it has none, it is 5% of the best score,
+    but at most a tenth of the range of the finite scores.
+
+    Examples
+    --------
+    >>> parsimonious([2, 3, 4, 5], [0.40, 0.70, 0.71, 0.55], greater_is_better=True)
+    1
+    """
+    positions, losses = curve_points(k, scores, greater_is_better)
+    best = losses.argmin()
+    if np.isinf(losses[best]):
+        return int(positions[best])
+
+    margin = np.nan
+    if standard_errors is not None:
+        margin = np.asarray(standard_errors, dtype=float)[positions[best]]
+    if not np.isfinite(margin):
+        spread = np.ptp(losses[np.isfinite(losses)])
+        margin = min(_SHARE_OF_BEST * abs(losses[best]), _SHARE_OF_RANGE * spread)
+    return int(positions[np.argmax(losses <= losses[best] + margin)])
+
+
+def curve_points(
+    k: ArrayLike, scores: ArrayLike, greater_is_better: bool
+) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+    """Return the position and the loss (lower is better) of each k's best point, by rising k."""
+    k = np.asarray(k, dtype=float)
+    losses = np.asarray(scores, dtype=float) * (-1 if greater_is_better else 1)
+    if k.ndim != 1 or k.shape != losses.shape:
+        raise ValueError(
+            f"k and scores must be 1-D and equally long; got shapes {k.shape} and {losses.shape}."
+        )
+    scored = np.flatnonzero(~np.isnan(losses))
+    if not scored.size:
+        raise ValueError("There is no k to choose: no candidate has a score.")
+    ordered = scored[np.lexsort((losses[scored], k[scored]))]
+    positions = ordered[np.unique(k[ordered], return_index=True)[1]]
+    return positions, losses[positions]
+
+
+def _share_of_the_way(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    return (values - values[0]) / (values[-1] - values[0])
