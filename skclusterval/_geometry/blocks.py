@@ -1,0 +1,103 @@
+"""Arithmetic on one block of rows, dense or sparse."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+BLOCK_CELLS = 2**16  # a block and its temporaries stay in the processor's cache
+
+
+def spans(stop: int, step: int, start: int = 0) -> list[slice]:
+    """Consecutive slices of at most `step` that cover start..stop."""
+    return [slice(first, min(first + step, stop)) for first in range(start, stop, step)]
+
+
+def is_dense(block: Any) -> bool:
+    return isinstance(block, np.ndarray)
+
+
+def to_dense(block: Any) -> NDArray:
+    return block if is_dense(block) else block.toarray()
+
+
+def take_rows(block: Any, index: Any) -> Any:
+    """The rows at a slice or at an array of positions."""
+    if is_dense(block) and not isinstance(index, slice) and block.flags.c_contiguous:
+        return block.take(index, axis=0)
+    return block[index]
+
+
+def stack_rows(blocks: list[Any]) -> Any:
+    if is_dense(blocks[0]):
+        return np.concatenate(blocks)
+    return sparse.vstack(blocks, format="csr")
+
+
+def cells_per_row(block: Any) -> int:
+    """The mean number of values that a row stores."""
+    return block.nnz // max(block.shape[0], 1) + 1 if sparse.issparse(block) else block.shape[1]
+
+
+def sum_stored(block: sparse.csr_array, values: NDArray) -> NDArray:
+    """Per row, the sum of `values`, which holds one number per stored entry."""
+    return np.bincount(entry_rows(block), values, block.shape[0])
+
+
+def entry_rows(block: sparse.csr_array) -> NDArray:
+    """The row of each stored entry."""
+    return np.repeat(np.arange(block.shape[0]), np.diff(block.indptr))
+
+
+def squared_norms(block: Any) -> NDArray:
+    if not is_dense(block):
+        return sum_stored(block, np.square(block.data))
+    if block.shape[1] > 24 or block.size < 1024:
+        return np.vecdot(block, block)
+    return np.square(block) @ np.ones(block.shape[1])  # vecdot pays a fixed cost per row
+
+
+def largest_magnitudes(block: Any) -> NDArray:
+    return to_dense(abs(block).max(axis=1)).ravel()
+
+
+def norms(block: Any, order: float = 2) -> NDArray:
+    """The Minkowski norm of each row."""
+    if order == 2:
+        return np.sqrt(squared_norms(block))
+    largest = largest_magnitudes(block)
+    if order == np.inf:
+        return largest
+    # Powers of values up to 1 cannot overflow.
+    return largest * (abs(divide_rows(block, largest)) ** order).sum(axis=1) ** (1 / order)
+
+
+def divide_rows(block: Any, divisors: NDArray) -> Any:
+    """Each row over its divisor. A row whose divisor is zero stays as it is."""
+    divisors = np.where(divisors == 0, 1, divisors)
+    if is_dense(block):
+        return block / divisors[:, None]
+    values = block.data / np.repeat(divisors, np.diff(block.indptr))
+    return sparse.csr_array((values, block.indices, block.indptr), shape=block.shape)
+
+
+def cluster_sums(values: Any, codes: NDArray, weights: NDArray | None, n_clusters: int) -> Any:
+    """Per cluster, the weighted sum of a column or of a block's rows.
+
+    One more sum follows, for the rows that are left out.
+    """
+    if values.ndim == 1:
+        return np.bincount(codes, values if weights is None else values * weights, n_clusters + 1)
+    n_rows = len(codes)
+    if is_dense(values) and values.size <= 4096:
+        # Building a sparse matrix would take longer than these sums.
+        sums = np.zeros((n_clusters + 1, values.shape[1]))
+        cells = np.arange(sums.size).reshape(sums.shape).take(codes, axis=0)
+        terms = values if weights is None else values * weights[:, None]
+        return np.bincount(cells.ravel(), terms.ravel(), sums.size).reshape(sums.shape)
+    members = sparse.csc_array(
+        (np.ones(n_rows) if weights is None else weights, codes, np.arange(n_rows + 1)),
+        shape=(n_clusters + 1, n_rows),
+    )
+    return members @ values if is_dense(values) else members.tocsr() @ values

@@ -1,0 +1,127 @@
+"""Centroids, and the distances from rows to their own centroid."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from .._validation.labels import Labeling
+from .blocks import (
+    cluster_sums,
+    divide_rows,
+    entry_rows,
+    is_dense,
+    squared_norms,
+    sum_stored,
+    take_rows,
+)
+from .euclidean import Points
+from .rows import Rows
+
+_LOOKUP_CELLS = 2**22
+
+
+@dataclass(frozen=True, eq=False)
+class Centroids:
+    """The clusters' means, and one more point that stands in for the rows left out.
+
+    With `anchors`, one row of each cluster, `means` is measured from those rows. That costs
+    time, but keeps every digit of a cluster that is tiny next to its distance from zero.
+    """
+
+    means: Any
+    anchors: Any = None
+
+    @cached_property
+    def points(self) -> Points:
+        if self.anchors is None:
+            return Points(self.means[:-1])
+        return Points(self.anchors[:-1], self.means[:-1])
+
+    def squared_distances(self, block: Any, codes: NDArray) -> NDArray:
+        """From each row to its own centroid."""
+        block = _from_anchors(block, self.anchors, codes)
+        if is_dense(block):
+            residuals = self.means.take(codes, axis=0)
+            return squared_norms(np.subtract(block, residuals, out=residuals))
+        table, mean_norms = self._lookup
+        means = table[codes[entry_rows(block)], block.indices] if block.nnz else block.data
+        # Where a row stores nothing, it differs from the centroid by the centroid itself.
+        own_norms = mean_norms[codes]
+        unstored = own_norms - sum_stored(block, np.square(means))
+        unstored[unstored < 1e-14 * own_norms] = 0
+        return sum_stored(block, np.square(block.data - means)) + unstored
+
+    @cached_property
+    def _lookup(self) -> tuple[Any, NDArray]:
+        means: sparse.csr_array = self.means.sorted_indices()
+        fits = means.shape[0] * means.shape[1] <= _LOOKUP_CELLS
+        return means.toarray() if fits else means, squared_norms(means)
+
+
+def find_centroids(
+    rows: Rows, labelings: Sequence[Labeling], weights: Any, anchored: bool = False
+) -> list[Centroids]:
+    """The centroids of every labelling, from one pass over the rows."""
+    counts = [labeling.n_clusters for labeling in labelings]
+    anchors = _first_members(rows, labelings) if anchored else [None] * len(labelings)
+
+    def sums(block: Any, weights: NDArray | None, *all_codes: NDArray) -> list[Any]:
+        return [
+            cluster_sums(_from_anchors(block, anchor, codes), codes, weights, k)
+            for codes, anchor, k in zip(all_codes, anchors, counts)
+        ]
+
+    columns = [labeling.codes for labeling in labelings]
+    totals = rows.reduce(sums, weights, *columns, min_rows=8 * max(counts))
+    # A NaN or an infinity anywhere in X reaches the sums, so clean data needs no pass of its own.
+    if not abs(totals[0]).max() < 1e140:
+        rows.require_finite()
+    return [
+        Centroids(divide_rows(total, np.concatenate([labeling.sizes, [np.inf]])), anchor)
+        for total, labeling, anchor in zip(totals, labelings, anchors)
+    ]
+
+
+def reduce_own_distances(
+    rows: Rows,
+    labelings: Sequence[Labeling],
+    weights: Any,
+    centroids: Sequence[Centroids],
+    summarize: Callable[[int, NDArray, NDArray, NDArray | None], NDArray],
+    **options: Any,
+) -> list[NDArray]:
+    """Per labelling, merge `summarize(position, squared_distances, codes, weights)` over blocks."""
+
+    def kernel(block: Any, weights: NDArray | None, *all_codes: NDArray) -> list[NDArray]:
+        return [
+            summarize(position, own.squared_distances(block, codes), codes, weights)
+            for position, (own, codes) in enumerate(zip(centroids, all_codes))
+        ]
+
+    return rows.reduce(kernel, weights, *[labeling.codes for labeling in labelings], **options)
+
+
+def _from_anchors(block: Any, anchors: Any, codes: NDArray) -> Any:
+    return block if anchors is None else block - take_rows(anchors, codes)
+
+
+def _first_members(rows: Rows, labelings: Sequence[Labeling]) -> list[Any]:
+    last_row = len(rows) - 1
+    counts = [labeling.n_clusters for labeling in labelings]
+
+    def first_positions(positions: NDArray, *all_codes: NDArray) -> list[NDArray]:
+        firsts = [np.full(k + 1, float(last_row)) for k in counts]
+        for first, codes in zip(firsts, all_codes):
+            np.minimum.at(first, codes, positions[:, 0])
+        return firsts
+
+    columns = [labeling.codes for labeling in labelings]
+    firsts = rows.positions().reduce(first_positions, *columns, merge=np.minimum)
+    members = rows.take(np.concatenate(firsts).astype(np.intp))
+    ends = np.cumsum([len(first) for first in firsts])
+    return [members[end - len(first) : end] for first, end in zip(firsts, ends)]

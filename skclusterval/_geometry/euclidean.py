@@ -1,0 +1,105 @@
+"""Euclidean distances at the speed of a matrix product and the accuracy of a subtraction."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from .blocks import BLOCK_CELLS, cells_per_row, is_dense, norms, spans, squared_norms, take_rows
+
+# |a|^2 + |b|^2 - 2ab keeps ten digits while the result is at least this share of |a|^2.
+_TRUSTED_SHARE = 1e-5
+
+
+@dataclass(frozen=True, eq=False)
+class Points:
+    """Points `base + offset`. Two parts hold a centroid more precisely than one float can."""
+
+    base: Any
+    offset: Any = None
+
+    def __len__(self) -> int:
+        return self.base.shape[0]
+
+    def __getitem__(self, index: slice | NDArray) -> "Points":
+        offset = None if self.offset is None else take_rows(self.offset, index)
+        return Points(take_rows(self.base, index), offset)
+
+    def __sub__(self, other: "Points") -> Any:
+        difference = self.base - other.base
+        if self.offset is not None:
+            difference = difference + self.offset
+        return difference if other.offset is None else difference - other.offset
+
+    def rounded(self) -> Any:
+        return self.base if self.offset is None else self.base + self.offset
+
+
+def paired_distances(
+    first: Points, i: NDArray, second: Points, j: NDArray, order: float = 2
+) -> NDArray:
+    """The distance from `first[i]` to `second[j]`, pair by pair, by plain subtraction."""
+    width = sum(cells_per_row(p) for p in (first.base, second.base, second.offset) if p is not None)
+    distances = np.empty(len(i))
+    for span in spans(len(i), 4 * BLOCK_CELLS // width + 1):
+        distances[span] = norms(first[i[span]] - second[j[span]], order)
+    return distances
+
+
+class SquaredDistancesTo:
+    """Squared distances to fixed targets, from one block of points after another.
+
+    All points move so that a target is the origin, which keeps norms small. The few results
+    that cancellation may still have spoiled are computed again by subtraction.
+    """
+
+    def __init__(self, targets: Points) -> None:
+        self.targets = targets
+        self._is_dense = is_dense(targets.base)
+        self._origin = self._choose_origin()
+        moved = self._move(targets)
+        self._norms = squared_norms(moved)
+        self._trusted_from = _TRUSTED_SHARE * self._norms
+        self._all_trusted_from = self._trusted_from.max()
+        if self._is_dense:
+            # Two more columns let one product add the norms too.
+            self._factor = np.column_stack([-2 * moved, self._norms, np.ones(len(moved))]).T
+        else:
+            self._factor = (-2 * moved).T.tocsr()
+
+    def __call__(self, points: Points) -> NDArray:
+        """One row per point, one column per target."""
+        moved = self._move(points)
+        if self._is_dense:
+            padded = np.empty((len(moved), moved.shape[1] + 2))
+            padded[:, :-2], padded[:, -2], padded[:, -1] = moved, 1, squared_norms(moved)
+            tile = padded @ self._factor
+        else:
+            tile = (moved @ self._factor).toarray()
+            tile += squared_norms(moved)[:, None]
+            tile += self._norms
+        if tile.min() < self._all_trusted_from:
+            i, j = np.divmod(np.flatnonzero(tile < self._trusted_from), tile.shape[1])
+            tile[i, j] = np.square(paired_distances(points, i, self.targets, j))
+        return tile
+
+    def _choose_origin(self) -> Any:
+        base, middle = self.targets.base, len(self.targets) // 2
+        origin = base[middle : middle + 1]
+        if self._is_dense:
+            return origin
+        # Moving along other columns than the well-filled ones would make rows dense.
+        filled = np.bincount(base.indices, minlength=base.shape[1])[origin.indices]
+        origin = origin.copy()
+        origin.data[filled <= 0.9 * base.shape[0]] = 0
+        origin.eliminate_zeros()
+        return origin if 0 < origin.nnz <= 64 else None
+
+    def _move(self, points: Points) -> Any:
+        if self._origin is None:
+            return points.rounded()
+        if self._is_dense:
+            return points - Points(self._origin)
+        return points - Points(sparse.csr_array(np.ones((len(points), 1))) @ self._origin)

@@ -1,0 +1,157 @@
+"""Distances between rows in any metric, one tile at a time."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.spatial.distance import cdist
+from sklearn.metrics import pairwise_distances
+
+from .._validation.metrics import BOOLEAN_METRICS
+from .blocks import BLOCK_CELLS, cells_per_row, spans, to_dense
+from .euclidean import Points, SquaredDistancesTo
+from .rows import Rows
+
+MAX_ALL_PAIRS_ROWS = 500_000
+_NARROW = 256  # up to here, subtracting rows costs little more than multiplying them
+_DENSIFIED_CELLS = 2**21
+
+TileMaker = Callable[[NDArray], NDArray]
+
+
+def check_all_pairs_limit(n_rows: int, limit: int = MAX_ALL_PAIRS_ROWS) -> None:
+    """Refuse work on all pairs of more rows than anyone would wait for."""
+    if n_rows > limit:
+        raise ValueError(
+            f"This index compares all pairs of rows, and {n_rows:,} rows are past its limit of "
+            f"{limit:,}. Pass sample_size to estimate it, or use an index that takes linear "
+            "time, such as davies_bouldin or simplified_silhouette."
+        )
+
+
+class Pairs:
+    """Tiles of the distance matrix of in-memory rows.
+
+    Parameters
+    ----------
+    rows : Rows
+        The rows, with their metric.
+    weights : ndarray
+        Each row's weight; zero for rows that are left out.
+    chordal : bool
+        Measure cosine rows by Euclidean distance, as their centroids are.
+    exact_ties : bool
+        Subtract narrow rows, so that equal differences give equal distances.
+    """
+
+    def __init__(
+        self, rows: Rows, weights: NDArray, chordal: bool = False, exact_ties: bool = False
+    ) -> None:
+        self.rows = rows
+        self.name = "euclidean" if chordal else rows.metric.name
+        self.params = dict(rows.metric.params)
+        if rows.metric.depends_on_rows:
+            self.params = _variance_params(rows, weights)
+        subtracts = exact_ties and self.name == "euclidean" and rows.shape[1] <= _NARROW
+        self.uses_products = self.name in ("euclidean", "sqeuclidean", "cosine") and not (
+            subtracts or self.params
+        )
+        self.tile_rows = self._choose_tile_rows()
+
+    def to(self, targets: NDArray) -> TileMaker:
+        """A function from row positions to their distances, with one column per target."""
+        ranking = self.ranking_to(targets)
+        return lambda sources: self.to_distance(ranking(sources))
+
+    def ranking_to(self, targets: NDArray) -> TileMaker:
+        """Like `to`, but with values that are only ordered as distances are, and cost less."""
+        if self.uses_products:
+            squared = SquaredDistancesTo(Points(self.rows.take(targets)))
+            return lambda sources: squared(Points(self.rows.take(sources)))
+        return lambda sources: self._direct_tile(sources, targets)
+
+    def to_distance(self, ranking: NDArray) -> NDArray:
+        """Turn values from `ranking_to` into distances, in place."""
+        if self.uses_products and self.name == "euclidean":
+            return np.sqrt(ranking, out=ranking)
+        if self.name == "cosine":  # between unit rows, 1 - cos = |a - b|^2 / 2
+            return np.multiply(ranking, 0.5, out=ranking)
+        return ranking
+
+    @property
+    def ranking_power(self) -> int:
+        """The power of the distance to which a ranking is proportional."""
+        return 2 if self.uses_products and self.name == "euclidean" else 1
+
+    def strips(self, n_sources: int, n_targets: int) -> list[slice]:
+        """Spans of sources whose tiles against all the targets stay small."""
+        height = max(self.tile_rows**2 // n_targets, min(self.tile_rows, 2**21 // n_targets), 1)
+        return spans(n_sources, min(height, 16 * self.tile_rows))
+
+    def _choose_tile_rows(self) -> int:
+        if self.rows.is_sparse or (self.uses_products and cells_per_row(self.rows.matrix) > 200):
+            return 1024
+        if callable(self.name):
+            return 64  # a call per pair is slow, and Ctrl-C waits for the tile
+        return 512 if self.rows.shape[1] > 32 else 384
+
+    def _direct_tile(self, sources: NDArray, targets: NDArray) -> NDArray:
+        if self.name == "precomputed":
+            tile = np.maximum(self.rows.matrix[np.ix_(sources, targets)], 0, dtype=np.float64)
+        else:
+            tile = self._compare(self.rows.take(sources), self.rows.take(targets))
+            if not tile.min() > -1e-9 * tile.max() - 1e-12 or tile.max() == np.inf:
+                raise ValueError(
+                    f"metric={self.name!r} gives NaN, infinite or negative distances for some "
+                    "rows. Drop the rows for which it is undefined, or choose another metric."
+                )
+            np.maximum(tile, 0, out=tile)
+        _, i, j = np.intersect1d(sources, targets, assume_unique=True, return_indices=True)
+        tile[i, j] = 0
+        return tile
+
+    def _compare(self, first: Any, second: Any) -> NDArray:
+        if self.name == "manhattan" and self.rows.is_sparse and self.rows.shape[1] > _NARROW:
+            return pairwise_distances(_with_int32_index(first), _with_int32_index(second), "l1")
+        tile = np.empty((first.shape[0], second.shape[0]))
+        step = _DENSIFIED_CELLS // first.shape[1] + 1 if self.rows.is_sparse else BLOCK_CELLS
+        for i in spans(first.shape[0], step):
+            for j in spans(second.shape[0], step):
+                tile[i, j] = self._compare_dense(to_dense(first[i]), to_dense(second[j]))
+        return tile
+
+    def _compare_dense(self, first: NDArray, second: NDArray) -> NDArray:
+        if self.name == "euclidean":
+            return cdist(first, second)
+        if self.name == "nan_euclidean":  # scikit-learn's formula cancels far from zero
+            known = np.where(np.isnan(second), 0, second).sum(axis=0)
+            centre = known / np.maximum((~np.isnan(second)).sum(axis=0), 1)
+            first, second = first - centre, second - centre
+        if self.name in BOOLEAN_METRICS:
+            first, second = first != 0, second != 0
+        return pairwise_distances(first, second, self.name, **self.params)
+
+
+def _with_int32_index(block: Any) -> Any:
+    block = block.copy()
+    block.indices, block.indptr = block.indices.astype(np.int32), block.indptr.astype(np.int32)
+    return block
+
+
+def _variance_params(rows: Rows, weights: NDArray) -> dict[str, NDArray]:
+    """Variances from all rows: left to SciPy, each tile would estimate its own."""
+    origin = to_dense(rows.take(np.flatnonzero(weights)[:1]))
+    total = weights.sum()
+    full = rows.metric.name == "mahalanobis"
+
+    def sums(block: Any, weights: NDArray) -> list[NDArray]:
+        return [weights @ (to_dense(block) - origin)]
+
+    def products(block: Any, weights: NDArray) -> list[NDArray]:
+        centred = to_dense(block) - origin - mean
+        return [(centred.T * weights) @ centred if full else weights @ np.square(centred)]
+
+    mean = rows.reduce(sums, weights)[0] / total
+    spread = rows.reduce(products, weights)[0] / (total - 1)
+    return {"VI": np.linalg.inv(spread)} if full else {"V": spread}

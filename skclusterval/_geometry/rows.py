@@ -1,0 +1,235 @@
+"""The rows of X, visited block by block wherever they are stored."""
+
+import operator
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+from scipy import sparse
+
+from .._validation.lazy import is_lazy
+from .._validation.matrix import check_matrix
+from .._validation.metrics import EUCLIDEAN, Metric, check_distance_matrix
+from . import lazy
+from .blocks import (
+    BLOCK_CELLS,
+    cells_per_row,
+    divide_rows,
+    is_dense,
+    largest_magnitudes,
+    norms,
+    spans,
+    take_rows,
+)
+from .threads import map_in_threads, run_in_threads
+
+Kernel = Callable[..., list[Any]]
+Merge = Callable[[Any, Any], Any]
+
+_SPARSE_BLOCK_CELLS = 2**19  # SciPy's sparse operations have a high fixed cost
+_BLOCKS_PER_THREAD_TASK = 8
+_MAX_THREAD_TASKS = 64
+_SQUARES_SAFELY = (1e-60, 1e60)
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """A NumPy array, memory map, CSR array or Dask array, read as float64 blocks.
+
+    Blocks hold `(X - origin) / unit`. Only data that float64 could not subtract or square
+    has an origin or a unit. For the cosine metric, rows are scaled to length 1 instead.
+    """
+
+    matrix: Any
+    metric: Metric = EUCLIDEAN
+    unit: float = 1.0
+    origin: NDArray | None = None
+
+    @classmethod
+    def of(cls, X: Any, metric: Metric = EUCLIDEAN) -> "Rows":
+        """The rows of what a user passed. `require_finite` checks their values."""
+        matrix = check_matrix(X)
+        if metric.is_precomputed:
+            check_distance_matrix(matrix)
+        if metric.name != "euclidean" or is_lazy(matrix):
+            return cls(matrix, metric)
+        if is_dense(matrix) and matrix.dtype.kind in "iu" and matrix.itemsize == 8:
+            too_long = int(matrix.max()) > 2**53 or int(matrix.min()) < -(2**53)
+            return cls(matrix, metric, origin=matrix.min(axis=0) if too_long else None)
+        return cls(matrix, metric, _safe_unit(matrix if is_dense(matrix) else matrix.data))
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.matrix.shape
+
+    def __len__(self) -> int:
+        return self.matrix.shape[0]
+
+    @property
+    def is_sparse(self) -> bool:
+        return isinstance(self.matrix, sparse.csr_array)
+
+    @property
+    def is_lazy(self) -> bool:
+        return is_lazy(self.matrix)
+
+    def take(self, index: slice | NDArray, dtype: DTypeLike = np.float64) -> Any:
+        """Some rows, in memory. The block may be a view of X: never write to it."""
+        if self.is_lazy:
+            positions = np.arange(*index.indices(len(self))) if isinstance(index, slice) else index
+            return self.subset(positions).take(slice(None), dtype)
+        block = take_rows(self.matrix, index)
+        if self.origin is not None:
+            block = (block - self.origin).view(np.uint64)
+        if is_dense(block):
+            block = np.ascontiguousarray(block, dtype)
+        else:
+            block = block.astype(dtype, copy=False)
+        if self.metric.name == "cosine":
+            return _to_unit_length(block)
+        return block if self.unit == 1 else block / self.unit
+
+    def subset(self, positions: NDArray) -> "Rows":
+        """The same kind of rows, for some positions only, in memory."""
+        if self.is_lazy:
+            return replace(self, matrix=lazy.gather_rows(self.matrix, positions))
+        if self.metric.is_precomputed:
+            return replace(self, matrix=self.matrix[np.ix_(positions, positions)])
+        return replace(self, matrix=take_rows(self.matrix, positions))
+
+    def reduce(
+        self,
+        kernel: Kernel,
+        *columns: Any,
+        merge: Merge = operator.add,
+        min_rows: int = 1,
+        dtype: DTypeLike = np.float64,
+    ) -> list[Any]:
+        """One pass: merge, item by item, the lists that `kernel(block, *column_parts)` returns.
+
+        A column holds one value per row, or is None. Blocks have at least `min_rows` rows.
+        """
+
+        def merge_lists(first: list[Any], second: list[Any]) -> list[Any]:
+            return list(map(merge, first, second))
+
+        if self.is_lazy:
+            settings = replace(self, matrix=None)
+
+            def reduce_chunk(chunk: Any, *parts: Any) -> list[Any]:
+                rows = replace(settings, matrix=chunk)
+                return rows.reduce(kernel, *parts, merge=merge, min_rows=min_rows, dtype=dtype)
+
+            return lazy.reduce_chunks(reduce_chunk, merge_lists, self.matrix, columns)
+
+        def reduce_blocks(blocks: Sequence[slice]) -> list[Any]:
+            total = self._apply(kernel, blocks[0], columns, dtype)
+            for block in blocks[1:]:
+                total = merge_lists(total, self._apply(kernel, block, columns, dtype))
+            return total
+
+        def absorb(part: list[Any]) -> None:
+            result[:] = merge_lists(result, part) if result else part
+
+        tasks = self._tasks(min_rows)
+        if len(tasks) == 1:
+            return reduce_blocks(tasks[0])
+        result: list[Any] = []
+        run_in_threads(reduce_blocks, tasks, absorb)
+        return result
+
+    def map_rows(
+        self,
+        kernel: Callable[..., NDArray],
+        *columns: Any,
+        like: NDArray,
+        min_rows: int = 1,
+        dtype: DTypeLike = np.float64,
+    ) -> Any:
+        """One output per row from `kernel(block, *column_parts)`; lazy where the rows are.
+
+        The result has the type of `like`, and its shape after the first axis.
+        """
+        if self.is_lazy:
+            settings = replace(self, matrix=None)
+
+            def map_chunk(chunk: Any, *parts: Any) -> NDArray:
+                rows = replace(settings, matrix=chunk)
+                return rows.map_rows(kernel, *parts, like=like, min_rows=min_rows, dtype=dtype)
+
+            return lazy.map_chunks(map_chunk, self.matrix, columns, like)
+
+        def fill(blocks: Sequence[slice]) -> None:
+            for block in blocks:
+                result[block] = self._apply(kernel, block, columns, dtype)
+
+        result = np.empty((len(self), *like.shape[1:]), like.dtype)
+        map_in_threads(fill, self._tasks(min_rows))
+        return result
+
+    def positions(self) -> "Rows":
+        """One column of row numbers, blocked like these rows: for passes that need no values."""
+        if self.is_lazy:
+            return Rows(lazy.row_numbers(self.matrix))
+        return Rows(np.arange(len(self))[:, None])
+
+    def require_finite(self) -> None:
+        """Raise if X holds NaN or infinity, or values whose squares overflow."""
+        if self.metric.is_precomputed:
+            return
+        allows_nan = self.metric.name == "nan_euclidean"
+
+        def inspect(block: Any) -> list[bool]:
+            values = (block if is_dense(block) else block.data).ravel()
+            if np.isfinite(np.vdot(values, values)):
+                return [False] * 3
+            has_nan = bool(np.isnan(values).any())
+            return [has_nan and not allows_nan, bool(np.isinf(values).any()), not has_nan]
+
+        with np.errstate(over="ignore", invalid="ignore"):
+            has_nan, has_infinity, overflows = self.reduce(inspect, merge=operator.or_)
+        if has_nan:
+            raise ValueError("X contains NaN (missing values). Impute them or drop their rows.")
+        if has_infinity:
+            raise ValueError("X contains infinity. Replace it or drop its rows.")
+        if overflows:
+            raise ValueError("X contains values too large to square in float64. Rescale it.")
+
+    def _apply(self, kernel: Any, block: slice, columns: Sequence[Any], dtype: DTypeLike) -> Any:
+        parts = [None if column is None else column[block] for column in columns]
+        return kernel(self.take(block, dtype), *parts)
+
+    def _tasks(self, min_rows: int) -> list[list[slice]]:
+        """Blocks, grouped in a way that does not depend on the number of threads."""
+        cells = _SPARSE_BLOCK_CELLS if self.is_sparse else BLOCK_CELLS
+        blocks = spans(len(self), max(min_rows, cells // cells_per_row(self.matrix)))
+        smallest_task = 1 if self.is_sparse or min_rows > 1024 else _BLOCKS_PER_THREAD_TASK
+        if len(blocks) <= 2 * smallest_task:
+            return [blocks]
+        per_task = max(smallest_task, len(blocks) // _MAX_THREAD_TASKS)
+        return [blocks[task] for task in spans(len(blocks), per_task)]
+
+
+def _safe_unit(values: NDArray) -> float:
+    """1, or a power of two that brings very large or small values near 1 without rounding."""
+    if values.dtype.kind != "f" or values.itemsize < 8 or not values.size:
+        return 1.0
+    low, high = _SQUARES_SAFELY
+    if low < abs(values[:: len(values) // 8 + 1]).max() < high:
+        return 1.0
+    largest = float(max(values.max(), -values.min()))
+    if low < largest < high or not 0 < largest < np.inf:
+        return 1.0
+    return float(2.0 ** np.floor(np.log2(largest)))
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _to_unit_length(block: Any) -> Any:
+    lengths = norms(block)
+    low, high = _SQUARES_SAFELY
+    if len(lengths) and not low < lengths.min() <= lengths.max() < high:
+        block = divide_rows(block, largest_magnitudes(block))
+        lengths = norms(block)
+    return divide_rows(block, lengths)

@@ -1,0 +1,1 @@
+"""What users pass becomes canonical rows, label codes, weights and a metric."""

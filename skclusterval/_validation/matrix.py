@@ -1,0 +1,88 @@
+"""X becomes a NumPy array, a CSR array or a Dask array, without a copy where possible."""
+
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+from scipy import sparse
+from sklearn.utils import check_array
+
+from .lazy import as_lazy_array, is_lazy
+
+_NUMERIC_KINDS = "biuf"
+_ENCODE_FIRST = "Encode or drop them first, for example with a ColumnTransformer."
+
+
+def check_matrix(X: Any) -> Any:
+    """X as a 2D numeric matrix. Values are checked later, by the first pass over them."""
+    if type(X) is not np.ndarray or X.dtype.kind not in _NUMERIC_KINDS:
+        X = _convert(X)
+    if X.ndim != 2:
+        raise ValueError(
+            f"X must be 2D, one row per sample, but has shape {X.shape}. For a single "
+            "feature, pass X.reshape(-1, 1). The argument order is (X, labels)."
+        )
+    if 0 in X.shape:
+        raise ValueError(f"X is empty: its shape is {X.shape}.")
+    return X
+
+
+def column_names(X: Any) -> list[str] | None:
+    """The column names of a data frame, or None for other input."""
+    return [str(name) for name in X.columns] if hasattr(X, "columns") else None
+
+
+def _convert(X: Any) -> Any:
+    if isinstance(X, (nw.DataFrame, nw.LazyFrame)):
+        X = X.to_native()
+    if hasattr(X, "columns") and not _has_plain_columns(X):
+        _reject_text_columns(X)
+        X = X.astype("float64") if is_lazy(X) else _to_floats(X)
+
+    if is_lazy(X):
+        X = as_lazy_array(X)
+    elif sparse.issparse(X):
+        X = _as_canonical_csr(X)
+    elif np.ma.isMaskedArray(X) and np.ma.is_masked(X):
+        raise ValueError("X has masked (missing) values. Impute them or drop their rows.")
+    else:
+        X = np.asarray(X)
+        if X.dtype == object and X.ndim == 2:
+            X = _to_floats(X)
+
+    if X.dtype.kind == "c":
+        raise ValueError("Complex data not supported: X must hold real numbers.")
+    if X.dtype.kind not in _NUMERIC_KINDS:
+        raise ValueError(f"X must be numeric, but holds {X.dtype} values. {_ENCODE_FIRST}")
+    return X
+
+
+def _has_plain_columns(frame: Any) -> bool:
+    return all(isinstance(t, np.dtype) and t.kind in "iuf" for t in set(frame.dtypes))
+
+
+def _reject_text_columns(frame: Any) -> None:
+    # Left to NumPy, dates and digit strings such as postcodes would pass as quantities.
+    offenders = [
+        f"{name!r} ({dtype})"
+        for name, dtype in nw.from_native(frame).collect_schema().items()
+        if not (dtype.is_numeric() or dtype in (nw.Boolean, nw.Object, nw.Unknown))
+    ]
+    if offenders:
+        raise ValueError(
+            f"X has columns that are not numeric: {', '.join(offenders[:10])}. {_ENCODE_FIRST}"
+        )
+
+
+def _to_floats(X: Any) -> Any:
+    return check_array(
+        X, accept_sparse="csr", dtype=[np.float64, np.float32], ensure_all_finite=False
+    )
+
+
+def _as_canonical_csr(X: Any) -> sparse.csr_array:
+    X = sparse.csr_array(X)
+    if not X.has_canonical_format:
+        X = X.copy()
+        X.sum_duplicates()
+    return X
