@@ -1,0 +1,102 @@
+"""Lloyd's iteration on the sample, by scikit-learn's KMeans."""
+
+import time
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.cluster import KMeans
+from sklearn.neighbors import NearestNeighbors
+
+from .._geometry.blocks import take_rows, to_dense
+from .assignment import bare_kmeans, own_squared_distances
+from .sample import Sample
+from .sampling import draw
+
+_RELOCATION_ROUNDS = 4
+_UNUSED_RANDOM_STATE = np.random.RandomState(0)  # seeding a new one takes half a small fit
+
+
+class Solution(NamedTuple):
+    """Centres in the sample's coordinates, with the work that finding them took."""
+
+    centres: NDArray
+    n_iter: int = 1
+    seconds: float = 0.0
+
+
+def solve(sample: Sample, k: int, starts: list[NDArray], tol: float, seed: int) -> Solution:
+    """The best result from the starts; without any, from k-means++ and relocations."""
+    began = time.perf_counter()
+    with bare_kmeans():
+        if starts:
+            model = min((_run(sample, start, tol) for start in starts), key=lambda m: m.inertia_)
+        else:
+            model = KMeans(k, n_init=1, tol=tol, random_state=seed)
+            model.fit(sample.X, sample_weight=sample.weights)
+            model = _relocate(sample, model, np.random.default_rng(seed))
+    return Solution(model.cluster_centers_, model.n_iter_, time.perf_counter() - began)
+
+
+@contextmanager
+def allowing_fewer_clusters() -> Iterator[None]:
+    """Silence KMeans on rows that differ only by rounding; the search reports what was found."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Number of distinct clusters")
+        yield
+
+
+def _run(sample: Sample, start: NDArray, tol: float) -> KMeans:
+    model = KMeans(len(start), init=start, n_init=1, tol=tol, random_state=_UNUSED_RANDOM_STATE)
+    return model.fit(sample.X, sample_weight=sample.weights)
+
+
+def _relocate(sample: Sample, best: KMeans, rng: np.random.Generator) -> KMeans:
+    """Add centres where the inertia is highest, then merge where it costs least, a few times.
+
+    The idea is that of Fritzke's breathing k-means.
+    """
+    k = best.n_clusters
+    n_moved = k // 6 + 1
+    for _ in range(_RELOCATION_ROUNDS):
+        grown = _with_more_centres(sample, best, min(n_moved, len(sample) - k), rng)
+        merged = _merge_down(sample, _run(sample, grown, 10 * best.tol), k)
+        model = _run(sample, merged, best.tol)
+        if model.inertia_ < best.inertia_:
+            best = model
+        else:
+            n_moved = n_moved // 2 + 1
+    return best
+
+
+def _with_more_centres(
+    sample: Sample, model: KMeans, n_more: int, rng: np.random.Generator
+) -> NDArray:
+    """The model's centres, and a far row from each of the clusters with the most inertia."""
+    centres, labels = model.cluster_centers_, model.labels_
+    costs = sample.weights * own_squared_distances(sample.X, centres, labels)
+    worst = np.argsort(np.bincount(labels, costs, len(centres)))[-n_more:]
+    rows = np.concatenate([draw(costs * (labels == cluster), 1, rng) for cluster in worst])
+    return np.vstack([centres, to_dense(take_rows(sample.X, rows))])
+
+
+def _merge_down(sample: Sample, model: KMeans, k: int) -> NDArray:
+    """The model's centres, with the cheapest pairs of neighbours merged until `k` are left."""
+    centres = model.cluster_centers_.copy()
+    sizes = np.bincount(model.labels_, sample.weights, len(centres)) + 1e-300
+    while len(centres) > k:
+        gaps, neighbours = NearestNeighbors(n_neighbors=1).fit(centres).kneighbors()
+        gaps, neighbours = gaps[:, 0], neighbours[:, 0]
+        costs = gaps**2 / (1 / sizes + 1 / sizes[neighbours])
+        kept, untouched = np.ones((2, len(centres)), dtype=bool)
+        for i in np.argsort(costs):
+            pair = [i, neighbours[i]]
+            if untouched[pair].all() and kept.sum() > k:
+                centres[i] = np.average(centres[pair], axis=0, weights=sizes[pair])
+                sizes[i] = sizes[pair].sum()
+                kept[neighbours[i]] = untouched[pair] = False
+        centres, sizes = centres[kept], sizes[kept]
+    return centres

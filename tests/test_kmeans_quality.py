@@ -1,0 +1,86 @@
+"""The default sweep reaches the inertia of ten restarts."""
+
+import numpy as np
+import pytest
+from scipy import sparse
+from sklearn.cluster import KMeans
+from sklearn.datasets import load_digits, load_iris, load_wine, make_blobs
+from sklearn.metrics import adjusted_rand_score
+from sklearn.preprocessing import normalize, scale
+
+from skclusterval._geometry.rows import Rows
+from skclusterval._kmeans import sweep_kmeans
+
+
+def blobs(n_rows, n_columns, n_blobs, spread=1.0):
+    return make_blobs(n_rows, n_columns, centers=n_blobs, cluster_std=spread, random_state=7)[0]
+
+
+def documents():
+    rng = np.random.default_rng(0)
+    words = rng.zipf(1.3, (600, 20)) + 100 * rng.integers(6, size=(600, 1)) * (np.arange(20) % 2)
+    entries = (np.arange(600, dtype=np.int32).repeat(20), (words.ravel() % 900).astype(np.int32))
+    return normalize(sparse.csr_array((np.ones(words.size), entries)))
+
+
+DATA = {
+    "iris": lambda: load_iris().data,
+    "wine": lambda: scale(load_wine().data),
+    "digits": lambda: load_digits().data,
+    "few blobs": lambda: blobs(3000, 2, 4),
+    "more blobs than clusters": lambda: blobs(1500, 50, 20, 3).astype(np.float32),
+    "uniform": lambda: np.random.default_rng(0).random((2000, 3)),
+    "heavy tails": lambda: np.random.default_rng(0).lognormal(size=(2000, 4)),
+    "sparse": documents,
+}
+
+
+def excess_inertia(X, k_values, weights=None):
+    fits = sweep_kmeans(Rows.of(X), k_values, sample_weight=weights, seed=0)
+    references = [KMeans(k, n_init=10, random_state=0) for k in k_values]
+    theirs = [model.fit(X, sample_weight=weights).inertia_ for model in references]
+    return np.array([fit.estimator().inertia_ for fit in fits]) / theirs - 1
+
+
+@pytest.mark.parametrize("name", DATA)
+def test_inertia_is_that_of_ten_restarts(name):
+    excess = excess_inertia(DATA[name](), range(2, 11))
+    assert excess.mean() <= 0.002
+    assert excess.max() <= 0.01
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_a_sample_of_the_rows_loses_little(weighted):
+    X = blobs(80_000, 3, 7, 2)
+    weights = np.exp(X[:, 0] / 3) * (X[:, 1] > -5) if weighted else None
+    assert excess_inertia(X, [3, 8], weights).max() <= 0.002
+
+
+def test_large_and_gapped_k():
+    assert excess_inertia(blobs(2000, 4, 60, 0.5), [70, 3, 25, 40]).max() <= 0.01
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_forty_far_rows_among_300_000_are_found(seed):
+    rng = np.random.default_rng(seed)
+    X = blobs(300_040, 4, 3)
+    far = rng.choice(len(X), 40, replace=False)
+    X[far] = 150 + rng.normal(size=(40, 4))
+    (fit,) = sweep_kmeans(Rows.of(X), [4], seed=seed)
+    assert np.flatnonzero(fit.labels == fit.labels[far[0]]).tolist() == sorted(far)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("n_rows", [900, 60_000])
+def test_one_wild_value_does_not_hide_the_clusters(n_rows, dtype):
+    X, truth = make_blobs(n_rows, centers=[[0, 0], [15, 0], [0, 15]], random_state=0)
+    X[5, 1], truth[5] = 999_999_999, 3
+    (fit,) = sweep_kmeans(Rows.of(X.astype(dtype)), [4], seed=0)
+    assert adjusted_rand_score(truth, fit.labels) == 1
+
+
+def test_centres_of_separate_clusters_are_the_means_of_all_their_rows():
+    X, truth = make_blobs(120_000, centers=30 * np.eye(3), random_state=0)
+    (fit,) = sweep_kmeans(Rows.of(X), [3], seed=0)
+    means = [X[truth == blob].mean(axis=0) for blob in fit.centres.argmax(axis=1)]
+    np.testing.assert_allclose(fit.centres, means, atol=1e-9)

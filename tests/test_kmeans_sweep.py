@@ -1,0 +1,199 @@
+"""What the default sweep returns, for every kind of input."""
+
+import pickle
+import tracemalloc
+
+import dask.array as da
+import joblib
+import numpy as np
+import pytest
+from scipy import sparse
+from scipy.spatial.distance import cdist
+from sklearn.base import clone
+from sklearn.cluster import KMeans
+from sklearn.datasets import make_blobs
+from sklearn.metrics import adjusted_rand_score
+from threadpoolctl import threadpool_info, threadpool_limits
+
+from skclusterval._geometry.rows import Rows
+from skclusterval._kmeans import nearest_centre, sweep_kmeans
+
+# Below and above the size from which rows are sampled.
+SIZES = [400, 60_000]
+
+
+def sweep(X, k_values=(2, 5), seed=0, **options):
+    return sweep_kmeans(Rows.of(X), k_values, seed=seed, **options)
+
+
+def noise(n_rows, n_columns=3):
+    return np.random.default_rng(0).normal(size=(n_rows, n_columns))
+
+
+def assert_same_labels(fits, others):
+    for fit, other in zip(fits, others, strict=True):
+        np.testing.assert_array_equal(fit.labels, other.labels)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32, np.int16])
+@pytest.mark.parametrize("n_rows", SIZES)
+def test_the_estimator_is_a_fitted_kmeans(n_rows, dtype):
+    X = (100 * noise(n_rows, 5)).astype(dtype)
+    X.flags.writeable = False
+    for fit in sweep(X, [1, 7]):
+        model = pickle.loads(pickle.dumps(fit.estimator()))
+        squared = cdist(X, model.cluster_centers_, "sqeuclidean")
+        assert type(model) is KMeans
+        assert fit.labels.dtype == np.int8
+        np.testing.assert_array_equal(model.predict(X), fit.labels)
+        np.testing.assert_array_equal(model.labels_, fit.labels)
+        np.testing.assert_array_equal(nearest_centre(Rows.of(X), fit.centres), fit.labels)
+        assert model.inertia_ == pytest.approx(squared.min(axis=1).sum(), rel=1e-9)
+        assert model.score(X) == pytest.approx(-model.inertia_, rel=1e-3)
+        assert model.transform(X).shape == (n_rows, len(model.get_feature_names_out()))
+        assert clone(model).fit(X[:50]).cluster_centers_.shape == (fit.k, 5)
+
+
+def test_fits_come_in_the_order_asked_and_too_large_k_is_an_error():
+    fits = sweep(noise(200), [200, 3, 201, 3, 130])
+    assert [fit.error is None for fit in fits] == [True, True, False, True, True]
+    assert [len(set(fit.labels)) for fit in fits if not fit.error] == [200, 3, 3, 130]
+    assert [fit.labels.dtype for fit in fits[:2]] == [np.int16, np.int8]
+    with pytest.raises(ValueError, match="n_samples=200"):
+        fits[2].estimator()
+
+
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("n_distinct", [1, 3])
+@pytest.mark.parametrize("n_rows", SIZES)
+def test_duplicate_rows_give_fewer_clusters(n_rows, n_distinct, container):
+    truth = np.arange(n_rows) % n_distinct
+    X = container(0.1 * np.outer(truth, [1, 7]))
+    for fit in sweep(X, [3, 6, 40]):
+        assert adjusted_rand_score(truth, fit.labels) == 1
+        np.testing.assert_array_equal(fit.estimator().predict(X), fit.labels)
+
+
+@pytest.mark.parametrize(
+    ("scale", "offset", "dtype"),
+    [
+        (1, 1.7e9, np.float64),
+        (1, 5e6, np.float32),
+        (1e-200, 0, np.float64),
+        (1e200, 0, np.float64),
+        (1e-30, 0, np.float32),
+        (1e30, 0, np.float32),
+    ],
+)
+@pytest.mark.parametrize("n_rows", SIZES)
+def test_offset_and_scale_do_not_matter(n_rows, scale, offset, dtype):
+    X, truth = make_blobs(n_rows, centers=[[0, 0], [15, 0], [0, 15]], random_state=0)
+    X = (X * scale + offset).astype(dtype)
+    (fit,) = sweep(X, [3])
+    model = fit.estimator()
+    distances = cdist((np.float64(X) - offset) / scale, (fit.centres - offset) / scale)
+    assert adjusted_rand_score(truth, fit.labels) == 1
+    np.testing.assert_array_equal(model.predict(X), fit.labels)
+    np.testing.assert_allclose(model.transform(X) / scale, distances, rtol=1e-6)
+    assert model.score(X) == pytest.approx(-model.inertia_)
+
+
+def test_nearest_centre_tells_close_centres_apart_beside_a_far_one():
+    centres = np.array([[0.0], [1.0], [1e9], [1e9 + 1]])
+    X = np.array([[0.49], [0.51], [1e9 + 0.49], [1e9 + 0.51]])
+    assert nearest_centre(Rows.of(X), centres).tolist() == [0, 1, 2, 3]
+
+
+def test_integer_weights_are_repeated_rows_in_any_order():
+    X, rng = noise(500), np.random.default_rng(1)
+    counts = rng.integers(4, size=len(X))
+    repeated = rng.permutation(X.repeat(counts, axis=0))
+    for fit, other in zip(sweep(X, sample_weight=counts.astype(float)), sweep(repeated)):
+        np.testing.assert_array_equal(fit.centres, other.centres)
+        assert fit.estimator().inertia_ == pytest.approx(other.estimator().inertia_)
+
+
+def test_a_few_weighted_rows_among_many_of_zero_weight():
+    X, weights = noise(70_000), np.zeros(70_000)
+    weights[[5, 40_000, 69_999]] = 1, 1000, 3
+    (fit,) = sweep(X, [3], sample_weight=weights)
+    np.testing.assert_allclose(fit.centres[fit.labels[weights > 0]], X[weights > 0])
+
+
+@pytest.mark.parametrize("n_columns", [6, 80])
+def test_sparse_rows_give_the_dense_result(n_columns):
+    X = noise(500, n_columns) * (np.random.default_rng(1).random((500, n_columns)) < 0.3)
+    for fit, other in zip(sweep(sparse.coo_matrix(X)), sweep(X)):
+        assert adjusted_rand_score(fit.labels, other.labels) == 1
+        assert fit.estimator().inertia_ == pytest.approx(other.estimator().inertia_)
+
+
+def test_wide_sparse_rows_are_sampled_and_stay_sparse():
+    n_rows, rng = 60_000, np.random.default_rng(0)
+    topic = rng.integers(3, size=n_rows)
+    columns = np.column_stack([topic, rng.integers(3, 20_000, size=n_rows)]).ravel()
+    X = sparse.csr_array((np.tile([2.0, 1.0], n_rows), columns, 2 * np.arange(n_rows + 1)))
+    (fit,), peak = with_peak_memory(lambda: sweep(X, [3]))
+    assert adjusted_rand_score(topic, fit.labels) == 1
+    assert peak < 100e6
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+@pytest.mark.parametrize("n_rows", SIZES)
+def test_a_value_that_is_not_finite_is_refused(n_rows, value):
+    X = noise(n_rows)
+    X[123, 1] = value
+    with pytest.raises(ValueError, match="NaN" if np.isnan(value) else "infinity"):
+        sweep(X)
+
+
+class JoblibPool:
+    def __init__(self, backend):
+        self.parallel = joblib.Parallel(n_jobs=2, backend=backend)
+
+    def map(self, function, tasks):
+        return self.parallel(joblib.delayed(function)(*task) for task in tasks)
+
+
+def test_the_seed_alone_fixes_the_result():
+    X = noise(60_000).astype(np.float32)
+    limits = threadpool_info()
+    expected = sweep(X)
+    others = [sweep(X, pool=JoblibPool(backend)) for backend in ("threading", "loky")]
+    assert threadpool_info()[: len(limits)] == limits
+    with threadpool_limits(1):
+        others.append(sweep(X))
+    for fits in others:
+        np.testing.assert_array_equal(fits[1].centres, expected[1].centres)
+        assert_same_labels(fits, expected)
+    assert not np.array_equal(sweep(X, seed=1)[1].centres, expected[1].centres)
+
+
+@pytest.mark.parametrize("n_rows", SIZES)
+def test_dask_rows_give_lazy_labels_equal_to_those_in_memory(n_rows):
+    X, weights = noise(n_rows), np.random.default_rng(1).random(n_rows)
+    chunks = (n_rows - 301, 0, 1, 300)
+    fits = sweep(da.from_array(X, (chunks, 2)), sample_weight=da.from_array(weights, (chunks,)))
+    expected = sweep(X, sample_weight=weights)
+    assert isinstance(fits[0].labels, da.Array)
+    assert_same_labels(fits, expected)
+    assert fits[1].estimator().inertia_ == pytest.approx(expected[1].estimator().inertia_)
+
+
+def with_peak_memory(work):
+    tracemalloc.start()
+    try:
+        return work(), tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_memory_map_is_not_copied(tmp_path):
+    X = np.lib.format.open_memmap(tmp_path / "X.npy", "w+", np.float32, (1_200_000, 24))
+    np.random.default_rng(0).random(dtype=np.float32, out=X)
+    X[::2] += 3
+    X = np.load(tmp_path / "X.npy", mmap_mode="r")
+    labels, peak = with_peak_memory(lambda: sweep(X, [2, 3])[0].estimator().labels_)
+    assert (labels[::2] == labels[0]).all()
+    assert (labels[1::2] != labels[0]).all()
+    assert peak < X.nbytes / 2
