@@ -1,0 +1,56 @@
+"""How many clusters, and are they any good? Cluster validation for scikit-learn."""
+
+from ._indices.centroid import (
+    calinski_harabasz_score,
+    davies_bouldin_score,
+    pbm_score,
+    wemmert_gancarski_score,
+    xie_beni_score,
+)
+from ._indices.compactness import ball_hall_score, banfeld_raftery_score, s_dbw_score, wcss_score
+from ._indices.density import dbcv_score, neighbor_agreement_score
+from ._indices.dunn import dunn_score
+from ._indices.evaluate import evaluate, evaluate_many
+from ._indices.pairwise import (
+    baker_hubert_gamma_score,
+    c_index_score,
+    mcclain_rao_score,
+    point_biserial_score,
+)
+from ._indices.registry import get_index_names
+from ._indices.silhouette import silhouette_samples, silhouette_score, simplified_silhouette_score
+from ._scorers.scorer import get_scorer, get_scorer_names, make_cluster_scorer
+from ._scorers.splitter import FullDataSplit
+from ._search.cluster_search import ClusterSearch
+from ._search.count_search import ClusterCountSearch
+
+__all__ = [
+    "ClusterCountSearch",
+    "ClusterSearch",
+    "FullDataSplit",
+    "baker_hubert_gamma_score",
+    "ball_hall_score",
+    "banfeld_raftery_score",
+    "c_index_score",
+    "calinski_harabasz_score",
+    "davies_bouldin_score",
+    "dbcv_score",
+    "dunn_score",
+    "evaluate",
+    "evaluate_many",
+    "get_index_names",
+    "get_scorer",
+    "get_scorer_names",
+    "make_cluster_scorer",
+    "mcclain_rao_score",
+    "neighbor_agreement_score",
+    "pbm_score",
+    "point_biserial_score",
+    "s_dbw_score",
+    "silhouette_samples",
+    "silhouette_score",
+    "simplified_silhouette_score",
+    "wcss_score",
+    "wemmert_gancarski_score",
+    "xie_beni_score",
+]

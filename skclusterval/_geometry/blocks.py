@@ -92,12 +92,26 @@ def cluster_sums(values: Any, codes: NDArray, weights: NDArray | None, n_cluster
     n_rows = len(codes)
     if is_dense(values) and values.size <= 4096:
         # Building a sparse matrix would take longer than these sums.
-        sums = np.zeros((n_clusters + 1, values.shape[1]))
-        cells = np.arange(sums.size).reshape(sums.shape).take(codes, axis=0)
+        cells = np.arange((n_clusters + 1) * values.shape[1]).reshape(n_clusters + 1, -1)
         terms = values if weights is None else values * weights[:, None]
-        return np.bincount(cells.ravel(), terms.ravel(), sums.size).reshape(sums.shape)
+        sums = np.bincount(cells.take(codes, axis=0).ravel(), terms.ravel(), cells.size)
+        return sums.reshape(cells.shape)
     members = sparse.csc_array(
         (np.ones(n_rows) if weights is None else weights, codes, np.arange(n_rows + 1)),
         shape=(n_clusters + 1, n_rows),
     )
     return members @ values if is_dense(values) else members.tocsr() @ values
+
+
+def column_scatter(block: Any, weights: NDArray) -> NDArray:
+    """Per column, the weighted sum of squares about the weighted mean."""
+    mean = weights @ block / weights.sum()
+    if is_dense(block):
+        return weights @ np.square(block - mean)
+    return np.maximum(weights @ block**2 - weights.sum() * np.square(mean), 0)
+
+
+def group_rows(codes: NDArray, n_clusters: int) -> list[NDArray]:
+    """The positions of each cluster's rows."""
+    order = np.argsort(codes.astype(np.min_scalar_type(n_clusters)), kind="stable")
+    return np.split(order, np.bincount(codes, minlength=n_clusters).cumsum())[:n_clusters]

@@ -56,6 +56,17 @@ class Centroids:
         unstored[unstored < 1e-14 * own_norms] = 0
         return sum_stored(block, np.square(block.data - means)) + unstored
 
+    def column_squares(self, block: Any, codes: NDArray, weights: NDArray | None) -> Any:
+        """Per cluster and column, sums that `column_variances` takes once they are merged."""
+        block = _from_anchors(block, self.anchors, codes)
+        if is_dense(block):
+            block = block - self.means.take(codes, axis=0)
+        return cluster_sums(block**2, codes, weights, self.means.shape[0] - 1)[:-1]
+
+    def column_variances(self, column_squares: Any, sizes: NDArray) -> Any:
+        variances = divide_rows(column_squares, sizes)
+        return variances if is_dense(variances) else variances - self.means[:-1] ** 2
+
     @cached_property
     def _lookup(self) -> tuple[Any, NDArray]:
         means: sparse.csr_array = self.means.sorted_indices()

@@ -1,5 +1,6 @@
 """Euclidean distances at the speed of a matrix product and the accuracy of a subtraction."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -103,3 +104,17 @@ class SquaredDistancesTo:
         if self._is_dense:
             return points - Points(self._origin)
         return points - Points(sparse.csr_array(np.ones((len(points), 1))) @ self._origin)
+
+
+def distance_strips(points: Points, order: float = 2) -> Iterator[tuple[slice, NDArray]]:
+    """The matrix of Minkowski distances among some points, a few rows at a time."""
+    n_points = len(points)
+    is_tiny = n_points**2 * cells_per_row(points.base) <= BLOCK_CELLS // 4
+    squared = SquaredDistancesTo(points) if order == 2 and not is_tiny else None
+    for span in spans(n_points, BLOCK_CELLS // n_points + 8):
+        if squared:
+            strip = np.sqrt(squared(points[span]))
+        else:
+            i, j = np.divmod(np.arange(span.start * n_points, span.stop * n_points), n_points)
+            strip = paired_distances(points, i, points, j, order).reshape(-1, n_points)
+        yield span, strip

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._validation.lazy import is_lazy
 from .blocks import spans
 
 _MERGED_AT_ONCE = 16
@@ -71,6 +72,15 @@ def row_numbers(matrix: Any) -> Any:
     import dask.array as da
 
     return da.arange(matrix.shape[0], chunks=matrix.chunks[:1])[:, None]
+
+
+def persisted(arrays: list[Any]) -> list[Any]:
+    """The arrays, with lazy ones computed in one pass and kept where their chunks were made."""
+    if not any(map(is_lazy, arrays)):
+        return arrays
+    import dask
+
+    return list(dask.persist(*arrays))
 
 
 def _chunks(array: Any, matrix: Any) -> Sequence[Any]:

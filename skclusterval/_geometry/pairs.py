@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics import pairwise_distances
 
 from .._validation.metrics import BOOLEAN_METRICS
-from .blocks import BLOCK_CELLS, cells_per_row, spans, to_dense
+from .blocks import BLOCK_CELLS, cells_per_row, spans, squared_norms, to_dense
 from .euclidean import Points, SquaredDistancesTo
 from .rows import Rows
 
@@ -20,9 +20,14 @@ _DENSIFIED_CELLS = 2**21
 TileMaker = Callable[[NDArray], NDArray]
 
 
-def check_all_pairs_limit(n_rows: int, limit: int = MAX_ALL_PAIRS_ROWS) -> None:
-    """Refuse work on all pairs of more rows than anyone would wait for."""
-    if n_rows > limit:
+def check_all_pairs_limit(
+    n_rows: int, limit: int = MAX_ALL_PAIRS_ROWS, n_pairs: float = np.inf
+) -> None:
+    """Refuse work on more pairs of rows than anyone would wait for.
+
+    `n_pairs` is the number of pairs to compare, where bounds have ruled out the others.
+    """
+    if n_rows > limit and n_pairs > limit**2 / 2:
         raise ValueError(
             f"This index compares all pairs of rows, and {n_rows:,} rows are past its limit of "
             f"{limit:,}. Pass sample_size to estimate it, or use an index that takes linear "
@@ -79,10 +84,28 @@ class Pairs:
             return np.multiply(ranking, 0.5, out=ranking)
         return ranking
 
+    def refine(self, ranking: float, first: int, second: int) -> float:
+        """The distance of one pair, to the last digit, whichever tile its ranking came from."""
+        if self.uses_products:
+            ends = self.rows.take(np.array([first, second]))
+            ranking = squared_norms(ends[:1] - ends[1:])[0]
+        return float(self.to_distance(np.array([ranking]))[0])
+
     @property
     def ranking_power(self) -> int:
         """The power of the distance to which a ranking is proportional."""
         return 2 if self.uses_products and self.name == "euclidean" else 1
+
+    def fingerprints(self, positions: NDArray) -> NDArray:
+        """A number per row that tells distinct rows apart, whatever order they came in."""
+        matrix = self.rows.matrix
+        chunks = [
+            positions[s] for s in spans(len(positions), BLOCK_CELLS // cells_per_row(matrix) + 1)
+        ]
+        if self.name == "precomputed":
+            return np.concatenate([np.sort(matrix[chunk]).sum(axis=1) for chunk in chunks])
+        direction = np.log(np.arange(self.rows.shape[1]) + np.pi)  # parallel to no grid
+        return np.concatenate([self.rows.take(chunk) @ direction for chunk in chunks])
 
     def strips(self, n_sources: int, n_targets: int) -> list[slice]:
         """Spans of sources whose tiles against all the targets stay small."""

@@ -19,11 +19,12 @@ def check_matrix(X: Any) -> Any:
         X = _convert(X)
     if X.ndim != 2:
         raise ValueError(
-            f"X must be 2D, one row per sample, but has shape {X.shape}. For a single "
-            "feature, pass X.reshape(-1, 1). The argument order is (X, labels)."
+            f"X must be 2D, one row per sample, but has shape {X.shape}. Reshape your data with "
+            "X.reshape(-1, 1) if it is a single feature. Indices take (X, labels), in that order."
         )
     if 0 in X.shape:
-        raise ValueError(f"X is empty: its shape is {X.shape}.")
+        missing = "feature(s)" if X.shape[0] else "sample(s)"
+        raise ValueError(f"X has 0 {missing} (shape={X.shape}) while a minimum of 1 is required.")
     return X
 
 

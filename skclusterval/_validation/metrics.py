@@ -94,7 +94,7 @@ def looks_like_distances(X: Any) -> bool:
     if X.shape[0] != X.shape[1] or X.shape[0] < 4 or not isinstance(X, np.ndarray):
         return False
     first = X[0].astype(np.float64)
-    return (
+    return bool(
         abs(first[0]) <= _ROUNDING * first.max()
         and np.count_nonzero(X) >= X.size / 2
         and X.max() > X[X != 0].min(initial=X.max())  # 0/1 features are no distances

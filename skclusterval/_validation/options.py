@@ -32,6 +32,8 @@ def check_order(what: str, value: Any) -> None:
 
 def draw_seed(random_state: Any) -> int:
     """One integer, from which every later random choice is derived."""
+    if isinstance(random_state, Integral) and 0 <= int(random_state) < 2**32:
+        return int(random_state)
     if isinstance(random_state, np.random.Generator):
         return int(random_state.integers(2**31 - 1))
     return int(check_random_state(random_state).randint(2**31 - 1))

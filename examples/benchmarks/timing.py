@@ -1,0 +1,53 @@
+"""What the benchmarks share: side-by-side timing, peak memory and Markdown tables."""
+
+import time
+import tracemalloc
+from collections.abc import Callable, Iterable, Sequence
+
+
+def side_by_side(*contenders: Callable[[], object], budget: float = 0.5) -> list[float]:
+    """Each contender's best wall time in seconds.
+
+    They take turns, so that all meet the same machine. Each runs until it has used `budget`
+    seconds; one that needs more than that runs once.
+    """
+    times: list[list[float]] = [[] for _ in contenders]
+    while any(sum(own) < budget for own in times):
+        for contender, own in zip(contenders, times):
+            if sum(own) < budget:
+                # BLAS and OpenMP threads spin for a while after their work, on the next one's time.
+                time.sleep(0.1)
+                turn_ends = time.perf_counter() + budget / 3
+                while (began := time.perf_counter()) < turn_ends:
+                    contender()
+                    own.append(time.perf_counter() - began)
+    return [min(own) for own in times]
+
+
+def peak_megabytes(function: Callable[[], object]) -> float:
+    """The most memory that Python and NumPy hold at once during a call, beyond its input."""
+    tracemalloc.start()
+    try:
+        function()
+        return tracemalloc.get_traced_memory()[1] / 1e6
+    finally:
+        tracemalloc.stop()
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds:.3g} s" if seconds >= 0.9995 else f"{seconds * 1e3:.3g} ms"
+
+
+def ratio(theirs: float, ours: float, target: float | None = None) -> str:
+    """How many times as fast we are, marked where that misses the target."""
+    times = theirs / ours
+    text = f"{times:.0f}x" if times >= 20 else f"{times:.1f}x"
+    return f"{text} (missed)" if target and times < target else text
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print a Markdown table, each row as soon as it is measured."""
+    print(f"| {' | '.join(header)} |\n|{'---|' * len(header)}")
+    for row in rows:
+        print(f"| {' | '.join(map(str, row))} |", flush=True)
+    print()

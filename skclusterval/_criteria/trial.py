@@ -1,0 +1,74 @@
+"""What a search hands to its criteria: the fitted candidates, and the means to fit them again."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Protocol
+
+from .._geometry.rows import Rows
+from .._pool import Pool
+from .._validation.labels import Labeling
+
+
+@dataclass(eq=False)
+class Fit:
+    """One candidate after fitting: its labels and estimator, or an error."""
+
+    params: dict[str, Any]
+    k: int | None = None  # the number of clusters asked for, if one was
+    labels: Any = None
+    build: Callable[[], Any] | None = field(default=None, repr=False)  # makes `estimator`
+    fit_time: float = 0.0
+    error: str | None = None
+    algorithm: str = ""
+
+    @cached_property
+    def estimator(self) -> Any:
+        """The fitted clusterer, without its preprocessing. It is built on first use."""
+        assert self.build is not None, self.error
+        return self.build()
+
+
+class Sweep(Protocol):
+    """A picklable recipe for all candidates of a search."""
+
+    def fit(self, X: Any, sample_weight: Any, seed: int, pool: Pool) -> list[Fit]:
+        """Fit every candidate. Their number and order do not depend on the data."""
+
+
+@dataclass(frozen=True)
+class Refit:
+    """Fits a trial's candidates to other rows. It pickles, so it can run inside a pool's task."""
+
+    sweep: Sweep
+    positions: Sequence[int]
+
+    def __call__(self, X: Any, sample_weight: Any, seed: int) -> list[Fit]:
+        """X is a matrix like `trial.rows.matrix`. A failed fit has an error and no labels."""
+        with warnings.catch_warnings(action="ignore"):  # they are not about the user's data
+            fits = self.sweep.fit(X, sample_weight, seed, Pool(1))
+        return [fits[position] for position in self.positions]
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """The candidates that may still win, and the rows that they are judged on."""
+
+    rows: Rows  # what the clusterers saw, with the metric to score in
+    weights: Any  # from check_weights
+    noise: str
+    fits: Sequence[Fit]
+    labelings: Sequence[Labeling]
+    seed: int
+    pool: Pool
+    refit: Refit
+    seen: Any  # what the clusterers saw, as they saw it: a data frame stays one
+    X: Any = None  # what the search was given
+    y: Any = None
+    complete: Callable[[Fit], Any] | None = None  # a candidate's estimator, with preprocessing
+
+    @property
+    def k(self) -> list[int]:
+        """The number of clusters that each candidate found."""
+        return [labeling.n_clusters for labeling in self.labelings]

@@ -1,0 +1,134 @@
+"""One pass over all pairs of rows, shared by any number of labellings."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._validation.labels import Labeling
+from .blocks import spans
+from .extremes import Extremes
+from .pairs import Pairs
+from .threads import map_in_threads, run_in_threads
+from .tiling import Block, cluster_offsets, sort_into_blocks
+
+_PANEL_CELLS = 2**23
+
+
+@dataclass(eq=False)
+class PairSums:
+    """Weighted distances from each row to the clustered rows; zero for rows left out."""
+
+    own: NDArray  # the sum over its own cluster
+    others: NDArray  # the sum over all other clusters
+    nearest_mean: NDArray  # the smallest mean over another cluster
+    squares: float = 0.0  # the sum of squared distances over all ordered pairs, if asked for
+
+
+@dataclass(eq=False)
+class _Share:
+    """What one block adds to a panel's sums."""
+
+    pieces: list[tuple[NDArray | slice, slice, NDArray]] = field(default_factory=list)
+    squares: NDArray | float = 0.0
+
+
+def sum_pairs(
+    pairs: Pairs,
+    labelings: Sequence[Labeling],
+    weights: NDArray,
+    squares: bool = False,
+    extremes: Sequence[Extremes] = (),
+) -> list[PairSums]:
+    """Sum distances by cluster, and show every tile to `extremes`, one per labelling.
+
+    A panel is as many rows as have room for their sums to every cluster. Within a panel each
+    pair is computed once and counted both ways. Usually all rows are one panel.
+    """
+    blocks = sort_into_blocks(labelings, weights, pairs.tile_rows)
+    offsets = cluster_offsets(labelings)
+    results = [PairSums(*np.zeros((3, len(weights)))) for _ in labelings]
+
+    def sum_panel(panel: list[Block]) -> NDArray:
+        start, stop = panel[0].span.start, panel[-1].span.stop
+        sums = np.zeros((offsets[-1], stop - start))
+
+        def visit(target: Block) -> _Share:
+            share = _Share()
+            is_inside = start <= target.span.start < stop
+            sources = panel[: panel.index(target) + 1] if is_inside else panel
+            to_target = np.empty((len(target.clusters), sources[-1].span.stop - start))
+            mirrored = np.zeros((offsets[-1], len(target.positions)))
+            distances = pairs.to(target.positions)
+            for source in sources:
+                tile = distances(source.positions)
+                to_target[:, _shift(source.span, start)] = target.members @ tile.T
+                counts_twice = is_inside and source is not target
+                if counts_twice:
+                    mirrored[source.clusters] += source.members @ tile
+                if source.span.start <= target.span.start:
+                    _show(extremes, tile, source, target)
+                if squares:
+                    weighted = source.weights @ np.square(tile, out=tile) * target.weights
+                    share.squares += weighted.sum(axis=1) * (1 + counts_twice)
+            share.pieces.append((target.clusters, slice(to_target.shape[1]), to_target))
+            if is_inside and len(sources) > 1:
+                share.pieces.append((slice(None), _shift(target.span, start), mirrored))
+            return share
+
+        def absorb(share: _Share) -> None:
+            for clusters, span, values in share.pieces:
+                sums[clusters, span] += values
+            for result, total in zip(results, np.broadcast_to(share.squares, len(results))):
+                result.squares += total
+
+        run_in_threads(visit, blocks[::-1], absorb)  # the longest tasks first
+        return sums
+
+    blocks_per_panel = max(1, _PANEL_CELLS // (offsets[-1] * pairs.tile_rows))
+    for panel in (blocks[span] for span in spans(len(blocks), blocks_per_panel)):
+        positions = np.concatenate([block.positions for block in panel])
+        parts = np.split(sum_panel(panel), offsets[1:-1])
+        for result, labeling in zip(results, labelings):
+            _record(result, parts.pop(0), positions, labeling)
+    return results
+
+
+def scan_pairs(
+    pairs: Pairs, labelings: Sequence[Labeling], weights: NDArray, extremes: Sequence[Extremes]
+) -> None:
+    """Show each pair once to `extremes`, where no sums are wanted."""
+    blocks = sort_into_blocks(labelings, weights, pairs.tile_rows)
+
+    def visit(first: int) -> None:
+        target = blocks[first]
+        ranking = pairs.ranking_to(target.positions)
+        for source in blocks[first:]:
+            _show(extremes, ranking(source.positions), source, target)
+
+    map_in_threads(visit, range(len(blocks)))
+
+
+def _show(extremes: Sequence[Extremes], tile: NDArray, source: Block, target: Block) -> None:
+    if extremes:
+        bounds = tile.min(), tile.max()
+        for labeling, tracker in enumerate(extremes):
+            tracker.inspect(tile, bounds, source, target, labeling)
+
+
+def _shift(span: slice, start: int) -> slice:
+    return slice(span.start - start, span.stop - start)
+
+
+def _record(result: PairSums, sums: NDArray, positions: NDArray, labeling: Labeling) -> None:
+    """Reduce a panel's (clusters, rows) sums to three numbers per row, overwriting them."""
+    codes = labeling.codes[positions]
+    clustered = np.flatnonzero(codes < labeling.n_clusters)
+    own, rows = (codes[clustered], clustered), positions[clustered]
+    result.own[rows] = sums[own]
+    sums[own] = 0
+    result.others[rows] = sums.sum(axis=0)[clustered]
+    sums[own] = np.inf
+    sums /= labeling.sizes[:, None]
+    result.nearest_mean[rows] = sums.min(axis=0)[clustered]

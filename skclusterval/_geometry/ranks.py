@@ -1,0 +1,82 @@
+"""All pairwise distances, held and sorted, for indices that depend on their order."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .blocks import BLOCK_CELLS, spans
+from .pairs import Pairs
+from .threads import map_in_threads
+
+MAX_HELD_ROWS = 20_000
+
+
+class SortedDistances:
+    """Distances in rising order, each standing for some number of pairs."""
+
+    def __init__(self, values: NDArray, weights: NDArray | None) -> None:
+        if weights is None:
+            values.sort()
+        else:
+            order = np.argsort(values)
+            values, weights = values[order], weights[order]
+        self.values, self.weights = values, weights
+
+    @property
+    def total(self) -> float:
+        return float(self.count_below(np.inf, "right"))
+
+    def count_below(self, limits: NDArray | float, side: str = "left") -> NDArray:
+        """The pairs closer than each limit; with side="right", those at the limit too."""
+        positions = self.values.searchsorted(limits, "left" if side == "left" else "right")
+        return positions if self.weights is None else self._running_totals[positions]
+
+    def chunks(self) -> Iterator[tuple[NDArray, NDArray]]:
+        """Values and their weights, a few at a time."""
+        for span in spans(len(self.values), BLOCK_CELLS):
+            values = self.values[span]
+            yield values, np.ones(len(values)) if self.weights is None else self.weights[span]
+
+    @cached_property
+    def _running_totals(self) -> NDArray:
+        assert self.weights is not None
+        totals = np.zeros(len(self.weights) + 1)
+        np.cumsum(self.weights, out=totals[1:])
+        return totals
+
+
+def sort_distances(
+    pairs: Pairs, groups: Sequence[NDArray], weights: NDArray | None, twin_pairs: float
+) -> tuple[SortedDistances, SortedDistances]:
+    """The distances within clusters and between them.
+
+    `twin_pairs` counts the pairs among the copies of a row that a weight stands for.
+    """
+    order = np.concatenate(groups)
+    counts = [len(group) for group in groups]
+    # After each row come the rest of its cluster, and then the rows of other clusters.
+    rest_of_cluster = np.repeat(np.cumsum(counts), counts) - np.arange(1, len(order) + 1)
+    other_rows = np.arange(len(order))[::-1] - rest_of_cluster
+    starts = [np.cumsum([0, *lengths]) for lengths in (rest_of_cluster, other_rows)]
+    has_twins = twin_pairs > 0
+    values = [np.zeros(starts[0][-1] + has_twins), np.empty(starts[1][-1])]
+    pair_weights = [None if weights is None else np.full(len(v), twin_pairs) for v in values]
+
+    def fill(block: slice) -> None:
+        targets, sources = order[block], order[block.start :]
+        distances = pairs.to(targets)
+        strips = pairs.strips(len(sources), len(targets))
+        tile = np.concatenate([distances(sources[strip]) for strip in strips]).T
+        for line, row in enumerate(range(block.start, block.stop)):
+            split = line + 1 + rest_of_cluster[row]
+            for kind, columns in enumerate((slice(line + 1, split), slice(split, None))):
+                slot = slice(starts[kind][row], starts[kind][row + 1])
+                values[kind][slot] = tile[line, columns]
+                if (products := pair_weights[kind]) is not None and weights is not None:
+                    products[slot] = weights[order[row]] * weights[sources[columns]]
+
+    map_in_threads(fill, spans(len(order), 128))
+    within, between = map_in_threads(lambda i: SortedDistances(values[i], pair_weights[i]), (0, 1))
+    return within, between

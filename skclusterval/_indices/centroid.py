@@ -1,0 +1,269 @@
+"""Indices that weigh the spread about centroids against the distances between them."""
+
+from typing import Any
+
+import numpy as np
+
+from .._partition import rivals
+from .._partition.batch import Needs
+from .._partition.partition import Partition
+from .._validation.options import check_order
+from .evaluate import score
+from .registry import Index, register
+
+
+def davies_bouldin_score(
+    X: Any,
+    labels: Any,
+    *,
+    p: float = 2,
+    q: float = 1,
+    sample_weight: Any = None,
+    noise: str = "penalize",
+    metric: str = "euclidean",
+) -> float:
+    """The Davies-Bouldin index. Lower is better.
+
+    Each cluster's worst rival is the one with the largest ratio of the two clusters' scatters,
+    added, to the distance between their centroids. The index is the mean of those ratios. It is
+    infinite if two clusters share a centroid.
+
+    Parameters
+    ----------
+    X, labels, sample_weight, noise, metric
+        As in `evaluate`.
+    p : float, default=2
+        The order of the Minkowski distance between centroids.
+    q : float, default=1
+        The order of the mean that gives a cluster's scatter from the Euclidean distances to its
+        centroid: 1 is their mean, 2 their root mean square.
+
+    References
+    ----------
+    Davies and Bouldin (1979), "A cluster separation measure", IEEE TPAMI 1(2), 224-227.
+
+    Examples
+    --------
+    >>> davies_bouldin_score([[0], [1], [4], [5]], [0, 0, 1, 1])
+    0.25
+    """
+    check_order("p", p)
+    check_order("q", q)
+    index = _DAVIES_BOULDIN if (p, q) == (2, 1) else _DAVIES_BOULDIN.with_options(p=p, q=q)
+    return score(index, X, labels, sample_weight, noise, metric)
+
+
+def _davies_bouldin(partition: Partition, p: float = 2, q: float = 1) -> float:
+    return partition.rivals(p, q).worst_ratio.sum() / partition.n_clusters
+
+
+_DAVIES_BOULDIN = register(
+    Index(
+        name="davies_bouldin",
+        formula=_davies_bouldin,
+        function=davies_bouldin_score,
+        needs=Needs.CENTROIDS,
+        greater_is_better=False,
+        value_range="0 to inf",
+        cost="n",
+        use="Round clusters; quick, and names each cluster's worst rival",
+    )
+)
+
+
+def calinski_harabasz_score(
+    X: Any,
+    labels: Any,
+    *,
+    sample_weight: Any = None,
+    noise: str = "penalize",
+    metric: str = "euclidean",
+) -> float:
+    """The Calinski-Harabasz index. Higher is better.
+
+    The variance between clusters over the variance within them, (B / (k - 1)) / (W / (n - k)).
+    It is infinite if every row lies on its centroid.
+
+    Parameters
+    ----------
+    X, labels, sample_weight, noise, metric
+        As in `evaluate`.
+
+    References
+    ----------
+    Calinski and Harabasz (1974), "A dendrite method for cluster analysis", Communications in
+    Statistics 3(1), 1-27.
+
+    Examples
+    --------
+    >>> calinski_harabasz_score([[0], [1], [4], [5]], [0, 0, 1, 1])
+    32.0
+    """
+    return score(_CALINSKI_HARABASZ, X, labels, sample_weight, noise, metric)
+
+
+def _calinski_harabasz(partition: Partition) -> float:
+    k = partition.n_clusters
+    between = partition.between_sum_of_squares / (k - 1)
+    return between / (partition.sum_of_squares.sum() / (partition.size - k))
+
+
+_CALINSKI_HARABASZ = register(
+    Index(
+        name="calinski_harabasz",
+        formula=_calinski_harabasz,
+        function=calinski_harabasz_score,
+        needs=Needs.CENTROIDS,
+        greater_is_better=True,
+        value_range="0 to inf",
+        cost="n",
+        use="Round clusters of similar spread, as k-means assumes",
+    )
+)
+
+
+def wemmert_gancarski_score(
+    X: Any,
+    labels: Any,
+    *,
+    sample_weight: Any = None,
+    noise: str = "penalize",
+    metric: str = "euclidean",
+) -> float:
+    """The Wemmert-Gancarski index. Higher is better.
+
+    Each row's distance to its centroid is divided by that to the nearest other centroid. A
+    cluster scores 1 less the mean ratio, or 0 if that is negative, and counts by its size.
+
+    Parameters
+    ----------
+    X, labels, sample_weight, noise, metric
+        As in `evaluate`.
+
+    References
+    ----------
+    Desgraupes (2017), "Clustering indices", the vignette of the R package clusterCrit.
+
+    Examples
+    --------
+    >>> wemmert_gancarski_score([[0], [1], [4], [5]], [0, 0, 1, 1])
+    0.873...
+    """
+    return score(_WEMMERT_GANCARSKI, X, labels, sample_weight, noise, metric)
+
+
+def _wemmert_gancarski(partition: Partition) -> float:
+    _, ratio_sums = partition.shared(rivals.nearest_centroid_sums)
+    return partition.mean_over_rows(np.maximum(0, 1 - ratio_sums / partition.sizes))
+
+
+_WEMMERT_GANCARSKI = register(
+    Index(
+        name="wemmert_gancarski",
+        formula=_wemmert_gancarski,
+        function=wemmert_gancarski_score,
+        needs=Needs.CENTROIDS,
+        greater_is_better=True,
+        value_range="0 to 1",
+        cost="n k",
+        use="Round clusters of unequal size; judges every row",
+    )
+)
+
+
+def pbm_score(
+    X: Any,
+    labels: Any,
+    *,
+    sample_weight: Any = None,
+    noise: str = "penalize",
+    metric: str = "euclidean",
+) -> float:
+    """The PBM index. Higher is better.
+
+    The square of (E_1 / E_k) D / k, where E_1 and E_k sum the distances to the grand mean and to
+    the own centroid, and D is the largest distance between centroids.
+
+    Parameters
+    ----------
+    X, labels, sample_weight, noise, metric
+        As in `evaluate`.
+
+    References
+    ----------
+    Pakhira, Bandyopadhyay and Maulik (2004), "Validity index for crisp and fuzzy clusters",
+    Pattern Recognition 37(3), 487-501.
+
+    Examples
+    --------
+    >>> pbm_score([[0], [1], [4], [5]], [0, 0, 1, 1])
+    64.0
+    """
+    return score(_PBM, X, labels, sample_weight, noise, metric)
+
+
+def _pbm(partition: Partition) -> float:
+    gain = partition.whole.scatter()[0] / partition.mean_over_rows(partition.scatter())
+    return (gain * partition.rivals().farthest * partition.unit / partition.n_clusters) ** 2
+
+
+_PBM = register(
+    Index(
+        name="pbm",
+        formula=_pbm,
+        function=pbm_score,
+        needs=Needs.CENTROIDS,
+        greater_is_better=True,
+        value_range="0 to inf",
+        cost="n",
+        use="Round clusters; leans towards few",
+    )
+)
+
+
+def xie_beni_score(
+    X: Any,
+    labels: Any,
+    *,
+    sample_weight: Any = None,
+    noise: str = "penalize",
+    metric: str = "euclidean",
+) -> float:
+    """The Xie-Beni index, which for hard labels is also Ray and Turi's. Lower is better.
+
+    The mean squared distance to the own centroid, over the smallest squared distance between
+    two centroids.
+
+    Parameters
+    ----------
+    X, labels, sample_weight, noise, metric
+        As in `evaluate`.
+
+    References
+    ----------
+    Xie and Beni (1991), "A validity measure for fuzzy clustering", IEEE TPAMI 13(8), 841-847.
+
+    Examples
+    --------
+    >>> xie_beni_score([[0], [1], [4], [5]], [0, 0, 1, 1])
+    0.015625
+    """
+    return score(_XIE_BENI, X, labels, sample_weight, noise, metric)
+
+
+def _xie_beni(partition: Partition) -> float:
+    return partition.sum_of_squares.sum() / partition.size / partition.rivals().nearest.min() ** 2
+
+
+_XIE_BENI = register(
+    Index(
+        name="xie_beni",
+        formula=_xie_beni,
+        function=xie_beni_score,
+        needs=Needs.CENTROIDS,
+        greater_is_better=False,
+        value_range="0 to inf",
+        cost="n",
+        use="Punishes the one closest pair of clusters",
+    )
+)

@@ -1,0 +1,145 @@
+"""Indices for clusters that are not round."""
+
+from typing import Any
+
+import numpy as np
+
+from .._geometry.pairs import MAX_ALL_PAIRS_ROWS
+from .._partition import pairwise, rivals
+from .._partition.batch import Needs
+from .._partition.partition import Partition
+from .._validation.options import check_count
+from .evaluate import MetricLike, MetricParams, score
+from .registry import Index, register
+
+
+def dbcv_score(
+    X: Any,
+    labels: Any,
+    *,
+    n_features: int | None = None,
+    sample_weight: Any = None,
+    noise: str = "penalize",
+    metric: MetricLike = "euclidean",
+    metric_params: MetricParams = None,
+    sample_size: int | None = None,
+    random_state: Any = None,
+) -> float:
+    """Density-based clustering validation (DBCV). Higher is better.
+
+    Each cluster's sparsest inner link, in its spanning tree of mutual reachability distances, is
+    set against its densest link to another cluster. Tied links are ordered by plain distance and
+    then by the rows' density, so the order of the rows does not matter. Duplicate rows count as
+    one row of greater weight, and a row alone in its cluster scores 0.
+
+    Parameters
+    ----------
+    X, labels, sample_weight, noise, metric, metric_params, sample_size, random_state
+        As in `evaluate`.
+    n_features : int, optional
+        The dimension in the paper's density estimate. By default the number of columns of X;
+        required with ``metric="precomputed"``.
+
+    References
+    ----------
+    Moulavi, Jaskowiak, Campello, Zimek and Sander (2014), "Density-based clustering validation",
+    SIAM International Conference on Data Mining, 839-847.
+
+    Examples
+    --------
+    >>> dbcv_score([[0], [1], [4], [5]], [0, 0, 1, 1])
+    0.666...
+    """
+    if n_features is not None:
+        check_count("n_features", n_features, minimum=1)
+    index = _DBCV.with_options(n_features=n_features)
+    return score(
+        index, X, labels, sample_weight, noise, metric, metric_params, sample_size, random_state
+    )
+
+
+def _dbcv(partition: Partition, n_features: int | None = None) -> float:
+    rows = partition.batch.rows
+    if n_features is None and rows.metric.is_precomputed:
+        raise ValueError(
+            "dbcv needs the dimension of the data, which precomputed distances do not tell. "
+            "Pass n_features to dbcv_score, or to make_cluster_scorer(dbcv_score, ...)."
+        )
+    sparseness, separation = partition.density_bounds(n_features or rows.shape[1])
+    validities = rivals.silhouette_widths(sparseness, separation)
+    return partition.mean_over_rows(np.where(partition.is_singleton, 0, validities))
+
+
+_DBCV = register(
+    Index(
+        name="dbcv",
+        formula=_dbcv,
+        function=dbcv_score,
+        needs=Needs.OTHER_PAIRS,
+        greater_is_better=True,
+        value_range="-1 to 1",
+        cost="n²",
+        use="Any shape with density gaps; tuning DBSCAN and HDBSCAN",
+        max_rows=MAX_ALL_PAIRS_ROWS,
+    )
+)
+
+
+def neighbor_agreement_score(
+    X: Any,
+    labels: Any,
+    *,
+    n_neighbors: int = 10,
+    sample_weight: Any = None,
+    noise: str = "penalize",
+    metric: MetricLike = "euclidean",
+    metric_params: MetricParams = None,
+    sample_size: int | None = None,
+    random_state: Any = None,
+) -> float:
+    """The mean share of each row's nearest neighbours that lie in its cluster. Higher is better.
+
+    Rows tied for the last places share them. With ``sample_size``, each sampled row fills as many
+    places as it stands for, so the neighbourhoods are no finer than the sample.
+
+    Parameters
+    ----------
+    X, labels, sample_weight, noise, metric, metric_params, sample_size, random_state
+        As in `evaluate`.
+    n_neighbors : int, default=10
+        The neighbours of each row; all other rows, if there are fewer.
+
+    References
+    ----------
+    After the connectivity of Handl and Knowles (2007), "An evolutionary approach to
+    multiobjective clustering", IEEE Transactions on Evolutionary Computation 11(1), 56-76.
+
+    Examples
+    --------
+    >>> neighbor_agreement_score([[0], [1], [4], [5]], [0, 0, 1, 1], n_neighbors=2)
+    0.5
+    """
+    check_count("n_neighbors", n_neighbors, minimum=1)
+    index = _NEIGHBOR_AGREEMENT.with_options(n_neighbors=n_neighbors)
+    return score(
+        index, X, labels, sample_weight, noise, metric, metric_params, sample_size, random_state
+    )
+
+
+def _neighbor_agreement(partition: Partition, n_neighbors: int = 10) -> float:
+    shares = partition.shared(pairwise.neighbor_shares, n_neighbors)
+    return partition.sum_by_cluster(shares).sum() / partition.size
+
+
+_NEIGHBOR_AGREEMENT = register(
+    Index(
+        name="neighbor_agreement",
+        formula=_neighbor_agreement,
+        function=neighbor_agreement_score,
+        needs=Needs.OTHER_PAIRS,
+        greater_is_better=True,
+        value_range="0 to 1",
+        cost="n log n to n²",
+        use="Any shape, at one k: are the cuts clean?",
+    )
+)

@@ -1,0 +1,188 @@
+"""From what users pass to index values, warnings and errors."""
+
+import warnings
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.exceptions import UndefinedMetricWarning
+
+from .._geometry.rows import Rows
+from .._validation.labels import Labeling, check_labelings
+from .._validation.metrics import check_metric
+from .._validation.weights import check_weights
+from .measure import Sampling, check_metric_suits, find_obstacle, measure
+from .registry import DEFAULT_INDICES, Index, get_index
+
+MetricLike = str | Callable[..., float]
+MetricParams = Mapping[str, Any] | None
+
+
+def evaluate(
+    X: Any,
+    labels: Any,
+    indices: str | Iterable[str] | None = None,
+    *,
+    sample_weight: Any = None,
+    noise: str = "penalize",
+    metric: MetricLike = "euclidean",
+    metric_params: MetricParams = None,
+    sample_size: int | None = None,
+    random_state: Any = None,
+) -> dict[str, float]:
+    """Several indices of one labelling, with the work on the rows shared.
+
+    Every ``<name>_score`` function takes its data and options as described here.
+
+    Parameters
+    ----------
+    X : array, data frame, sparse matrix or Dask collection of shape (n_samples, n_features)
+        The rows, or their distance matrix with ``metric="precomputed"``.
+    labels : array-like of shape (n_samples,)
+        Each row's cluster, of any type. Negative numbers mark noise.
+    indices : str or list of str, optional
+        Names from `get_index_names`. By default Davies-Bouldin, Calinski-Harabasz, the
+        silhouette and Dunn.
+    sample_weight : array-like of shape (n_samples,), optional
+        How many times each row occurs. Weights that average less than 1 are proportions, and
+        are scaled to average 1.
+    noise : {"penalize", "ignore", "cluster"}, default="penalize"
+        "penalize" leaves noise rows out and worsens the score by their share, "ignore" only
+        leaves them out, and "cluster" treats each negative label as a cluster.
+    metric : str or callable, default="euclidean"
+        Pairwise indices take any metric of `sklearn.metrics.pairwise_distances`, or
+        "precomputed". Centroid indices take "euclidean" or "cosine", for which they scale
+        rows to length 1 and measure Euclidean distances.
+    metric_params : dict, optional
+        Keyword arguments of the metric, such as ``{"p": 3}`` for "minkowski".
+    sample_size : int, optional
+        Estimate pairwise indices from about this many rows, drawn within each cluster and
+        reweighted. Centroid indices always use all rows.
+    random_state : int, RandomState or None
+        Fixes the sample.
+
+    Returns
+    -------
+    dict
+        Each index's published value, never negated. One that is undefined is NaN, with a warning.
+
+    Examples
+    --------
+    >>> evaluate([[0], [1], [4], [5]], [0, 0, 1, 1])
+    {'davies_bouldin': 0.25, 'calinski_harabasz': 32.0, 'silhouette': 0.746..., 'dunn': 3.0}
+    """
+    chosen, sampling = _get_indices(indices), Sampling.of(sample_size, random_state)
+    values = _score(chosen, X, [labels], sample_weight, noise, metric, metric_params, sampling)
+    return {index.name: row[0] for index, row in zip(chosen, values)}
+
+
+def evaluate_many(
+    X: Any,
+    labelings: Iterable[Any],
+    indices: str | Iterable[str] | None = None,
+    *,
+    sample_weight: Any = None,
+    noise: str = "penalize",
+    metric: MetricLike = "euclidean",
+    metric_params: MetricParams = None,
+    sample_size: int | None = None,
+    random_state: Any = None,
+) -> dict[str, NDArray[np.float64]]:
+    """Indices of several labellings of the same rows. Each distance is computed once for all.
+
+    The other parameters are those of `evaluate`.
+
+    Parameters
+    ----------
+    labelings : list of array-like, or array of shape (n_labelings, n_samples)
+        The labellings. In a data frame or a dict, each column or value is one.
+
+    Returns
+    -------
+    dict
+        For each index, an array with one value per labelling.
+
+    Examples
+    --------
+    >>> evaluate_many([[0], [1], [4], [5]], [[0, 0, 1, 1], [0, 1, 1, 1]], "dunn")
+    {'dunn': array([3.  , 0.25])}
+    """
+    chosen, sampling = _get_indices(indices), Sampling.of(sample_size, random_state)
+    columns = _list_labelings(labelings)
+    values = _score(chosen, X, columns, sample_weight, noise, metric, metric_params, sampling)
+    return {index.name: np.array(row) for index, row in zip(chosen, values)}
+
+
+def score(
+    index: Index,
+    X: Any,
+    labels: Any,
+    sample_weight: Any,
+    noise: str,
+    metric: MetricLike,
+    metric_params: MetricParams = None,
+    sample_size: int | None = None,
+    random_state: Any = None,
+) -> float:
+    """The body of every ``<name>_score`` function."""
+    sampling = Sampling.of(sample_size, random_state)
+    return _score([index], X, [labels], sample_weight, noise, metric, metric_params, sampling)[0][0]
+
+
+def check_inputs(
+    indices: Sequence[Index],
+    X: Any,
+    labelings: Sequence[Any],
+    sample_weight: Any,
+    noise: str,
+    metric: MetricLike,
+    metric_params: MetricParams,
+) -> tuple[Rows, list[Labeling], Any]:
+    """Canonical rows, labellings and weights. Raises for a labelling that no index can judge."""
+    checked_metric = check_metric(metric, metric_params)
+    check_metric_suits(indices, checked_metric)
+    rows = Rows.of(X, checked_metric)
+    weights = check_weights(sample_weight, rows.matrix)
+    encoded = check_labelings(labelings, rows.matrix, weights, noise)
+    for position, labeling in enumerate(encoded):
+        obstacles = [find_obstacle(index, labeling) for index in indices]
+        if all(obstacles):
+            where = f"In labelings[{position}]: " if len(encoded) > 1 else ""
+            raise ValueError(f"{where}{obstacles[0]}")
+    return rows, encoded, weights
+
+
+def _score(
+    indices: Sequence[Index],
+    X: Any,
+    labelings: Sequence[Any],
+    sample_weight: Any,
+    noise: str,
+    metric: MetricLike,
+    metric_params: MetricParams,
+    sampling: Sampling | None,
+) -> list[list[float]]:
+    inputs = check_inputs(indices, X, labelings, sample_weight, noise, metric, metric_params)
+    scores = measure(indices, *inputs, noise, sampling)
+    for row in scores:
+        for problem in {each.problem for each in row if each.problem}:
+            warnings.warn(problem, UndefinedMetricWarning, stacklevel=4)
+    return [[each.value for each in row] for row in scores]
+
+
+def _get_indices(names: str | Iterable[str] | None) -> list[Index]:
+    names = DEFAULT_INDICES if names is None else [names] if isinstance(names, str) else names
+    indices = [get_index(name) for name in names]
+    if not indices:
+        raise ValueError("indices is empty. Name at least one from get_index_names().")
+    return indices
+
+
+def _list_labelings(labelings: Any) -> list[Any]:
+    if hasattr(labelings, "columns"):
+        return [labelings[name] for name in labelings.columns]
+    columns = list(labelings.values() if isinstance(labelings, Mapping) else labelings)
+    if not columns or np.isscalar(columns[0]):
+        raise ValueError("labelings must list one or more labellings. For just one, use evaluate.")
+    return columns

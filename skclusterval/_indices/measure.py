@@ -1,0 +1,168 @@
+"""The one road from checked rows and labellings to index values."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from operator import or_
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._geometry.pairs import check_all_pairs_limit
+from .._geometry.ranks import MAX_HELD_ROWS
+from .._geometry.rows import Rows
+from .._partition.batch import Batch, Needs
+from .._partition.partition import Partition
+from .._partition.sampling import sample_each
+from .._validation.labels import Labeling
+from .._validation.metrics import Metric, looks_like_distances
+from .._validation.options import check_count, draw_seed
+from .registry import INDICES, Index, get_index_names
+
+
+class Score(NamedTuple):
+    value: float
+    problem: str | None = None  # why the value is NaN
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """How many rows all-pairs indices may look at, and which."""
+
+    size: int
+    seed: int
+
+    @classmethod
+    def of(cls, sample_size: Any, random_state: Any) -> "Sampling | None":
+        if sample_size is None:
+            return None
+        check_count("sample_size", sample_size, minimum=2)
+        return cls(int(sample_size), draw_seed(random_state))
+
+
+def measure(
+    indices: Sequence[Index],
+    rows: Rows,
+    labelings: Sequence[Labeling],
+    weights: Any,
+    noise: str,
+    sampling: Sampling | None = None,
+) -> list[list[Score]]:
+    """For each index, the score of each labelling. Work on the rows is shared."""
+    check_inputs_suit(indices, rows, sampling)
+    if sampling is None and len(rows) > MAX_HELD_ROWS:
+        check_row_limits(indices, max((int(each.counts.sum()) for each in labelings), default=0))
+    scores = [[Score(np.nan, find_obstacle(i, each)) for each in labelings] for i in indices]
+    for numbers, needs in _sharing_groups(indices, rows, sampling):
+        usable = [
+            position
+            for position in range(len(labelings))
+            if any(scores[number][position].problem is None for number in numbers)
+        ]
+        chosen = [labelings[position] for position in usable]
+        for position, partition in zip(usable, _partitions(rows, chosen, weights, needs, sampling)):
+            for number in numbers:
+                if scores[number][position].problem is None:
+                    scores[number][position] = apply(indices[number], partition, noise)
+    return scores
+
+
+def apply(index: Index, partition: Partition, noise: str) -> Score:
+    """One index of one partition, with the noise penalty."""
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        value = float(index.formula(partition))
+    if value != value:
+        return Score(value, f"{index.name} is undefined here: it is 0/0, as when rows coincide.")
+    if noise == "penalize" and partition.labeling.noise_size:
+        share = float(partition.size / (partition.size + partition.labeling.noise_size))
+        value = value * share if (value > 0) == index.greater_is_better else value / share
+    return Score(value)
+
+
+def find_obstacle(index: Index, labeling: Labeling) -> str | None:
+    """Why an index cannot judge a labelling, if it cannot."""
+    k = labeling.n_clusters
+    if k < index.min_clusters:
+        found = f"{index.name} needs at least {index.min_clusters} clusters, but labels has {k}"
+        if labeling.noise_size:
+            return (
+                f"{found} besides noise. Negative labels count as noise; if they name clusters, "
+                'pass noise="cluster".'
+            )
+        return f"{found}."
+    if index.min_clusters > 1 and labeling.counts.max() == 1 and labeling.sizes.sum() <= k:
+        return f"{index.name} needs fewer clusters than rows, but each of {k} rows is a cluster."
+    return None
+
+
+def check_inputs_suit(indices: Sequence[Index], rows: Rows, sampling: Sampling | None) -> None:
+    """Raise where an index would give a plausible but wrong number for these rows."""
+    check_metric_suits(indices, rows.metric)
+    if not rows.metric.is_precomputed and looks_like_distances(rows.matrix):
+        raise ValueError(
+            "X looks like a precomputed distance matrix: square and symmetric, with a zero "
+            f'diagonal. Pass metric="precomputed" to one of {_pairwise_names()}. If its columns '
+            "are meant as features, centre them first: X - X.mean(axis=0)."
+        )
+    if sampling is None and rows.is_lazy:
+        for index in indices:
+            if index.needs & Needs.PAIRS:
+                raise ValueError(
+                    f"{index.name} compares all pairs of rows, which a Dask array cannot offer. "
+                    "Pass sample_size to estimate it, or ask for centroid indices only."
+                )
+
+
+def check_row_limits(indices: Sequence[Index], n_rows: int) -> None:
+    """Refuse at once what one of the indices would refuse in its turn."""
+    for index in indices:
+        if index.max_rows:
+            check_all_pairs_limit(n_rows, index.max_rows)
+
+
+def check_metric_suits(indices: Sequence[Index], metric: Metric) -> None:
+    if metric.has_centroids:
+        return
+    for index in indices:
+        if Needs.CENTROIDS in index.needs:
+            raise ValueError(
+                f"{index.name} measures from centroids, which need features and the euclidean or "
+                f"cosine metric, not metric={metric.name!r}. These indices take any metric, and "
+                f"precomputed distances: {_pairwise_names()}."
+            )
+
+
+def _pairwise_names() -> str:
+    return ", ".join(n for n in get_index_names() if Needs.CENTROIDS not in INDICES[n].needs)
+
+
+def _sharing_groups(
+    indices: Sequence[Index], rows: Rows, sampling: Sampling | None
+) -> list[tuple[list[int], Needs]]:
+    """Indices that see the same rows at the same distances, and what they need together."""
+    if len(indices) == 1:
+        return [([0], indices[0].needs)]
+    groups: dict[tuple[bool, bool], list[int]] = {}
+    for number, index in enumerate(indices):
+        is_sampled = bool(sampling and index.needs & Needs.PAIRS)
+        is_chordal = rows.metric.name == "cosine" and Needs.CENTROIDS in index.needs
+        groups.setdefault((is_sampled, is_chordal), []).append(number)
+    return [(group, reduce(or_, (indices[n].needs for n in group))) for group in groups.values()]
+
+
+def _partitions(
+    rows: Rows, labelings: list[Labeling], weights: Any, needs: Needs, sampling: Sampling | None
+) -> Iterator[Partition]:
+    if not labelings:
+        return
+    if sampling and needs & Needs.PAIRS and (sampling.size < len(rows) or rows.is_lazy):
+        rows.require_finite()
+        for sample in sample_each(rows, labelings, weights, needs, sampling.size, sampling.seed):
+            yield Partition(sample.batch)
+    elif rows.metric.depends_on_rows:  # and so on which of them are noise
+        for labeling in labelings:
+            yield Partition(Batch(rows, [labeling], weights, needs))
+    else:
+        batch = Batch(rows, labelings, weights, needs)
+        for position in range(len(labelings)):
+            yield Partition(batch, position)

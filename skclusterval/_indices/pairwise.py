@@ -1,0 +1,291 @@
+"""Indices that set the distances within clusters against those between them."""
+
+from bisect import bisect_left
+from typing import Any
+
+import numpy as np
+
+from .._geometry.pairs import MAX_ALL_PAIRS_ROWS
+from .._geometry.ranks import MAX_HELD_ROWS, SortedDistances
+from .._partition.batch import Needs
+from .._partition.partition import Partition
+from .evaluate import MetricLike, MetricParams, score
+from .registry import Index, register
+
+
+def mcclain_rao_score(
+    X: Any,
+    labels: Any,
+    *,
+    sample_weight: Any = None,
+    noise: str = "penalize",
+    metric: MetricLike = "euclidean",
+    metric_params: MetricParams = None,
+    sample_size: int | None = None,
+    random_state: Any = None,
+) -> float:
+    """The McClain-Rao index. Lower is better.
+
+    The mean distance within clusters over the mean distance between them.
+
+    Parameters
+    ----------
+    X, labels, sample_weight, noise, metric, metric_params, sample_size, random_state
+        As in `evaluate`.
+
+    References
+    ----------
+    McClain and Rao (1975), "CLUSTISZ: a program to test for the quality of clustering of a set of
+    objects", Journal of Marketing Research 12(4), 456-460.
+
+    Examples
+    --------
+    >>> mcclain_rao_score([[0], [1], [4], [5]], [0, 0, 1, 1])
+    0.25
+    """
+    return score(
+        _MCCLAIN_RAO,
+        X,
+        labels,
+        sample_weight,
+        noise,
+        metric,
+        metric_params,
+        sample_size,
+        random_state,
+    )
+
+
+def _mcclain_rao(partition: Partition) -> float:
+    totals = partition.pair_totals
+    return (totals.within / totals.n_within) / (totals.between / totals.n_between)
+
+
+_MCCLAIN_RAO = register(
+    Index(
+        name="mcclain_rao",
+        formula=_mcclain_rao,
+        function=mcclain_rao_score,
+        needs=Needs.SUMS,
+        greater_is_better=False,
+        value_range="0 to inf",
+        cost="n²",
+        use="Comparing methods at one k; falls as k grows",
+        max_rows=MAX_ALL_PAIRS_ROWS,
+    )
+)
+
+
+def point_biserial_score(
+    X: Any,
+    labels: Any,
+    *,
+    sample_weight: Any = None,
+    noise: str = "penalize",
+    metric: MetricLike = "euclidean",
+    metric_params: MetricParams = None,
+    sample_size: int | None = None,
+    random_state: Any = None,
+) -> float:
+    """The point-biserial index. Higher is better.
+
+    Over all pairs of rows, the correlation of their distance with lying in different clusters.
+
+    Parameters
+    ----------
+    X, labels, sample_weight, noise, metric, metric_params, sample_size, random_state
+        As in `evaluate`.
+
+    References
+    ----------
+    Milligan (1981), "A Monte Carlo study of thirty internal criterion measures for cluster
+    analysis", Psychometrika 46(2), 187-199.
+
+    Examples
+    --------
+    >>> point_biserial_score([[0], [1], [4], [5]], [0, 0, 1, 1])
+    0.925...
+    """
+    return score(
+        _POINT_BISERIAL,
+        X,
+        labels,
+        sample_weight,
+        noise,
+        metric,
+        metric_params,
+        sample_size,
+        random_state,
+    )
+
+
+def _point_biserial(partition: Partition) -> float:
+    n_within, n_between, within, between = partition.pair_totals
+    n_pairs = n_within + n_between
+    mean_square = partition.pair_sums.squares / 2 / n_pairs
+    variance = mean_square - ((within + between) / n_pairs) ** 2
+    if variance <= 1e-14 * mean_square:  # all distances are equal, but for rounding
+        return np.nan
+    contrast = between / n_between - within / n_within
+    return contrast * np.sqrt(n_within * n_between / variance) / n_pairs
+
+
+_POINT_BISERIAL = register(
+    Index(
+        name="point_biserial",
+        formula=_point_biserial,
+        function=point_biserial_score,
+        needs=Needs.SUMS | Needs.SQUARES,
+        greater_is_better=True,
+        value_range="-1 to 1",
+        cost="n²",
+        use="How well the labels summarise the distances",
+        max_rows=MAX_ALL_PAIRS_ROWS,
+    )
+)
+
+
+def c_index_score(
+    X: Any,
+    labels: Any,
+    *,
+    sample_weight: Any = None,
+    noise: str = "penalize",
+    metric: MetricLike = "euclidean",
+    metric_params: MetricParams = None,
+    sample_size: int | None = None,
+    random_state: Any = None,
+) -> float:
+    """The C-index. Lower is better.
+
+    Where the sum of the distances within clusters lies between the smallest and the largest sum
+    that so many pairs could have. It holds all distances, for at most 20,000 rows.
+
+    Parameters
+    ----------
+    X, labels, sample_weight, noise, metric, metric_params, sample_size, random_state
+        As in `evaluate`.
+
+    References
+    ----------
+    Hubert and Levin (1976), "A general statistical framework for assessing categorical
+    clustering in free recall", Psychological Bulletin 83(6), 1072-1080.
+
+    Examples
+    --------
+    >>> c_index_score([[0], [1], [4], [5]], [0, 0, 1, 1])
+    0.0
+    """
+    return score(
+        _C_INDEX, X, labels, sample_weight, noise, metric, metric_params, sample_size, random_state
+    )
+
+
+def _c_index(partition: Partition) -> float:
+    within, between, _ = partition.sorted_distances
+    above_smallest = _gain_from_swaps(within, between)
+    return np.divide(above_smallest, above_smallest + _gain_from_swaps(between, within))
+
+
+def _gain_from_swaps(long: SortedDistances, short: SortedDistances) -> float:
+    """How much the sum of `long` falls if it swaps pairs with `short` for as long as that helps."""
+
+    def as_float(bits: int) -> float:
+        return float(np.int64(bits).view(np.float64))
+
+    def is_past_last_swap(bits: int) -> bool:
+        limit = as_float(bits)
+        return short.count_below(limit, "right") >= long.total - long.count_below(limit, "right")
+
+    # Positive floats are ordered as their bits are, so this bisects over all of them.
+    pivot = as_float(
+        bisect_left(range(np.float64(np.inf).view(np.int64)), True, key=is_past_last_swap)
+    )
+    given = sum((weights * np.maximum(d - pivot, 0)).sum() for d, weights in long.chunks())
+    taken = sum((weights * np.maximum(pivot - d, 0)).sum() for d, weights in short.chunks())
+    return given + taken
+
+
+_C_INDEX = register(
+    Index(
+        name="c_index",
+        formula=_c_index,
+        function=c_index_score,
+        needs=Needs.OTHER_PAIRS,
+        greater_is_better=False,
+        value_range="0 to 1",
+        cost="n² log n, holds n²",
+        use="Whether clusters hold the shortest distances",
+        max_rows=MAX_HELD_ROWS,
+    )
+)
+
+
+def baker_hubert_gamma_score(
+    X: Any,
+    labels: Any,
+    *,
+    sample_weight: Any = None,
+    noise: str = "penalize",
+    metric: MetricLike = "euclidean",
+    metric_params: MetricParams = None,
+    sample_size: int | None = None,
+    random_state: Any = None,
+) -> float:
+    """Baker and Hubert's gamma. Higher is better.
+
+    Every distance within a cluster is compared with every distance between clusters. Gamma is
+    (shorter - longer) / (shorter + longer), and ties count for neither. It holds all distances,
+    for at most 20,000 rows.
+
+    Parameters
+    ----------
+    X, labels, sample_weight, noise, metric, metric_params, sample_size, random_state
+        As in `evaluate`.
+
+    References
+    ----------
+    Baker and Hubert (1975), "Measuring the power of hierarchical cluster analysis", Journal of
+    the American Statistical Association 70(349), 31-38.
+
+    Examples
+    --------
+    >>> baker_hubert_gamma_score([[0], [1], [4], [5]], [0, 0, 1, 1])
+    1.0
+    """
+    return score(
+        _BAKER_HUBERT_GAMMA,
+        X,
+        labels,
+        sample_weight,
+        noise,
+        metric,
+        metric_params,
+        sample_size,
+        random_state,
+    )
+
+
+def _baker_hubert_gamma(partition: Partition) -> float:
+    within, between, tie = partition.sorted_distances
+    concordant = discordant = np.float64(0)
+    for distances, weights in within.chunks():
+        longer = between.total - between.count_below(distances * (1 + tie), "right")
+        concordant += (weights * longer).sum()
+        discordant += (weights * between.count_below(distances * (1 - tie))).sum()
+    return (concordant - discordant) / (concordant + discordant)
+
+
+_BAKER_HUBERT_GAMMA = register(
+    Index(
+        name="baker_hubert_gamma",
+        formula=_baker_hubert_gamma,
+        function=baker_hubert_gamma_score,
+        needs=Needs.OTHER_PAIRS,
+        greater_is_better=True,
+        value_range="-1 to 1",
+        cost="n² log n, holds n²",
+        use="Dissimilarities of which only the order is trusted",
+        max_rows=MAX_HELD_ROWS,
+    )
+)

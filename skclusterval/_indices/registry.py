@@ -1,0 +1,59 @@
+"""The one table of indices, which scorers, searches, docs and tests all read."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+from .._partition.batch import Needs
+from .._validation.options import check_choice
+
+DEFAULT_INDICES = ("davies_bouldin", "calinski_harabasz", "silhouette", "dunn")
+
+
+@dataclass(frozen=True)
+class Index:
+    """A formula over a partition, and what other code must know about it."""
+
+    name: str
+    formula: Callable[..., Any]
+    function: Callable[..., float]  # the public <name>_score
+    needs: Needs
+    greater_is_better: bool
+    value_range: str
+    cost: str
+    use: str
+    min_clusters: int = 2
+    has_knee: bool = False  # improves with every k, so the bend of its curve decides
+    variant_options: Mapping[str, Any] = field(default_factory=dict)  # what `function` needs for it
+    max_rows: int | None = None  # past this, it always needs sample_size
+
+    def with_options(self, **options: Any) -> "Index":
+        return replace(self, formula=partial(self.formula, **options))
+
+
+INDICES: dict[str, Index] = {}
+
+
+def register(index: Index) -> Index:
+    INDICES[index.name] = index
+    return index
+
+
+def get_index(name: object) -> Index:
+    check_choice("index", name, INDICES)
+    return INDICES[str(name)]
+
+
+def get_index_names() -> list[str]:
+    """The names of the indices, for `evaluate` and for ``scoring=``.
+
+    Each has a function ``<name>_score``. The variants ``"silhouette_cluster_mean"`` and
+    ``"gdi11"`` to ``"gdi53"`` (see `dunn_score`) are accepted as names too.
+
+    Examples
+    --------
+    >>> get_index_names()[:2]
+    ['davies_bouldin', 'calinski_harabasz']
+    """
+    return [name for name, index in INDICES.items() if not index.variant_options]

@@ -1,0 +1,1 @@
+"""One labelling's statistics, each computed once, on demand, for all labellings of a batch."""

@@ -1,0 +1,115 @@
+"""Per-cluster sums over rows. They merge across blocks, so they serve Dask arrays too."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._geometry.blocks import cluster_sums, norms, squared_norms
+from .._geometry.centroids import Centroids, find_centroids, reduce_own_distances
+from .._validation.labels import Labeling
+from .batch import Batch
+
+# A plain mean resolves lengths down to this share of its distance from zero, to ten digits.
+# Sparse rows lose twice as many digits, since their distances come from differences of squares.
+_DENSE_RESOLUTION, _SPARSE_RESOLUTION = 5e-5, 1e-2
+
+
+class Moments(NamedTuple):
+    centroids: Centroids
+    sum_of_squares: NDArray
+    sum_of_distances: NDArray
+    resolution: NDArray  # per cluster, the shortest length that these figures get right
+
+
+def moments(batch: Batch) -> list[Moments]:
+    """Centroids and spreads from two passes, measured again where rounding may matter."""
+    results = measure_moments(batch, batch.labelings, anchored=False)
+    blurred = [
+        position
+        for position, (result, labeling) in enumerate(zip(results, batch.labelings))
+        if ((labeling.sizes - 1) * np.square(result.resolution) > result.sum_of_squares).any()
+        or (batch.weights is not None and (labeling.counts == 1).any())
+    ]
+    if blurred:
+        sharp = measure_moments(batch, [batch.labelings[p] for p in blurred], anchored=True)
+        for position, result in zip(blurred, sharp):
+            results[position] = result
+    return results
+
+
+def measure_moments(batch: Batch, labelings: Sequence[Labeling], anchored: bool) -> list[Moments]:
+    counts = [labeling.n_clusters for labeling in labelings]
+    centroids = find_centroids(batch.rows, labelings, batch.weights, anchored)
+
+    def summarize(position: int, squared: NDArray, codes: NDArray, weights: Any) -> NDArray:
+        # One complex column carries both sums through a single scatter-add.
+        both = np.empty(len(squared), np.complex128)
+        both.real = squared
+        np.sqrt(squared, out=both.imag)
+        sums = np.zeros(counts[position] + 1, np.complex128)
+        np.add.at(sums, codes, both if weights is None else both * weights)
+        return sums[:-1]
+
+    totals = reduce_own_distances(batch.rows, labelings, batch.weights, centroids, summarize)
+    share = 0 if anchored else _SPARSE_RESOLUTION if batch.rows.is_sparse else _DENSE_RESOLUTION
+    return [
+        Moments(own, total.real, total.imag, share * norms(own.points.base))
+        for own, total in zip(centroids, totals)
+    ]
+
+
+def radii(batch: Batch) -> list[NDArray]:
+    """Per cluster, the largest distance to the centroid."""
+    counts = [labeling.n_clusters for labeling in batch.labelings]
+
+    def summarize(position: int, squared: NDArray, codes: NDArray, weights: Any) -> NDArray:
+        largest = np.zeros(counts[position] + 1)
+        np.maximum.at(largest, codes, squared)
+        return np.sqrt(largest[:-1])
+
+    return _reduce(batch, summarize, merge=np.maximum)
+
+
+def power_means(batch: Batch, order: float) -> list[NDArray]:
+    """Per cluster, the generalised mean of the distances to the centroid."""
+    largest = batch.compute(radii)
+    if order == np.inf:
+        return largest
+    # Powers of ratios up to 1 cannot overflow.
+    scales = [np.append(np.where(radius > 0, radius, 1), np.inf) for radius in largest]
+
+    def summarize(position: int, squared: NDArray, codes: NDArray, weights: Any) -> NDArray:
+        powers = (np.sqrt(squared) / scales[position][codes]) ** order
+        return cluster_sums(powers, codes, weights, len(scales[position]) - 1)[:-1]
+
+    return [
+        radius * (total / labeling.sizes) ** (1 / order)
+        for radius, total, labeling in zip(largest, _reduce(batch, summarize), batch.labelings)
+    ]
+
+
+def variance_norms(batch: Batch) -> list[NDArray]:
+    """Per cluster, the length of the vector of its columns' variances."""
+    centroids = all_centroids(batch)
+
+    def kernel(block: Any, weights: Any, *all_codes: NDArray) -> list[Any]:
+        return [own.column_squares(block, c, weights) for own, c in zip(centroids, all_codes)]
+
+    totals = batch.rows.reduce(kernel, batch.weights, *batch.codes)
+    return [
+        np.sqrt(squared_norms(own.column_variances(total, labeling.sizes)))
+        for own, total, labeling in zip(centroids, totals, batch.labelings)
+    ]
+
+
+def all_centroids(batch: Batch) -> list[Centroids]:
+    return [each.centroids for each in batch.compute(moments)]
+
+
+def _reduce(batch: Batch, summarize: Any, **options: Any) -> list[NDArray]:
+    centroids = all_centroids(batch)
+    return reduce_own_distances(
+        batch.rows, batch.labelings, batch.weights, centroids, summarize, **options
+    )

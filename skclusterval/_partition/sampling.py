@@ -1,0 +1,92 @@
+"""Samples drawn within each cluster and reweighted, for all-pairs indices on large data."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._geometry.rows import Rows
+from .._validation.labels import Labeling
+from .batch import Batch, Needs
+
+_EVEN_SHARE = 0.25  # of the sample is split evenly among clusters, so that small ones are seen
+
+
+class Sample(NamedTuple):
+    positions: NDArray  # among all rows
+    batch: Batch
+
+
+def sample_each(
+    rows: Rows,
+    labelings: Sequence[Labeling],
+    weights: Any,
+    needs: Needs,
+    sample_size: int,
+    seed: int,
+) -> list[Sample]:
+    """For each labelling, about `sample_size` rows that stand for all clustered rows.
+
+    Each row has a lot, which only its position and the seed decide, and each cluster takes its
+    lowest lots. Labellings therefore share rows as far as possible, wherever X is stored.
+    """
+    quotas = [_quotas(labeling.counts, sample_size) for labeling in labelings]
+    # Lots above these cut-offs all but never make the quota, and need not be collected.
+    cutoffs = [
+        np.append((quota + 6 * np.sqrt(quota) + 30) / labeling.counts, 0)
+        for quota, labeling in zip(quotas, labelings)
+    ]
+
+    def shortlist(positions: NDArray, weights: Any, *all_codes: NDArray) -> list[NDArray]:
+        lots = _lots(positions[:, 0], seed)
+        weights = np.ones(len(lots)) if weights is None else weights
+        kept = [np.flatnonzero(lots < cutoff[codes]) for codes, cutoff in zip(all_codes, cutoffs)]
+        return [
+            np.stack([codes[i], lots[i], positions[i, 0], weights[i]])
+            for codes, i in zip(all_codes, kept)
+        ]
+
+    columns = [labeling.codes for labeling in labelings]
+    shortlists = rows.positions().reduce(shortlist, weights, *columns, merge=_side_by_side)
+    drawn = [_draw(entries, quota) for entries, quota in zip(shortlists, quotas)]
+    union = np.unique(np.concatenate([positions for positions, _, _ in drawn]))
+    gathered = rows.subset(union)
+
+    samples = []
+    for labeling, (positions, codes, own) in zip(labelings, drawn):
+        scaled = own * (labeling.sizes / np.bincount(codes, own))[codes]
+        sampled = replace(labeling, codes=codes, counts=np.bincount(codes))
+        subset = gathered.subset(np.searchsorted(union, positions))
+        batch = Batch(subset, [sampled], scaled, needs, twins=np.maximum(own - 1, 0))
+        samples.append(Sample(positions, batch))
+    return samples
+
+
+def _quotas(counts: NDArray, sample_size: int) -> NDArray:
+    """Rows per cluster: an even share, but at least two, and the rest in proportion."""
+    even = np.minimum(counts, max(2, int(_EVEN_SHARE * sample_size / len(counts))))
+    spare = counts - even
+    fraction = np.clip((sample_size - even.sum()) / max(spare.sum(), 1), 0, 1)
+    return even + np.diff(np.floor(spare.cumsum() * fraction + 0.5), prepend=0).astype(int)
+
+
+def _lots(positions: NDArray, seed: int) -> NDArray:
+    """Uniform numbers in [0, 1) from the SplitMix64 generator, which can jump to any position."""
+    state = (positions.astype(np.uint64) + np.uint64(seed << 32)) * np.uint64(0x9E3779B97F4A7C15)
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        state = (state ^ (state >> np.uint64(shift))) * np.uint64(factor)
+    return (state >> np.uint64(11)) / 2.0**53
+
+
+def _side_by_side(first: NDArray, second: NDArray) -> NDArray:
+    return np.concatenate([first, second], axis=1)
+
+
+def _draw(shortlist: NDArray, quotas: NDArray) -> tuple[NDArray, NDArray, NDArray]:
+    """The positions, codes and weights of each cluster's lowest lots."""
+    codes, _, positions, weights = shortlist[:, np.lexsort(shortlist[1::-1])]
+    codes = codes.astype(np.intp)
+    wins = np.arange(len(codes)) - np.searchsorted(codes, codes) < quotas[codes]
+    return positions[wins].astype(np.intp), codes[wins], weights[wins]

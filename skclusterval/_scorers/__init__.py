@@ -1,0 +1,1 @@
+"""Labels out of an estimator, and indices turned into scikit-learn scorers."""

@@ -1,0 +1,1 @@
+"""Candidates in, fitted in parallel, scored together, one chosen."""

@@ -1,0 +1,189 @@
+"""The search over the number of clusters."""
+
+import warnings
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from typing import Any
+
+from sklearn.base import clone
+from sklearn.cluster import KMeans
+from sklearn.utils.validation import check_is_fitted
+
+from .._criteria.trial import Sweep
+from .._geometry.rows import Rows
+from .._kmeans import nearest_centre
+from .._scorers.clusterer import flat_steps
+from .._validation.lazy import is_lazy
+from .._validation.options import check_choice, check_count
+from .base import MAX_CANDIDATES, BaseSearch
+from .engine import Verdict
+from .sweeps import Candidate, KMeansSweep
+
+
+class ClusterCountSearch(BaseSearch):
+    """Find the number of clusters: fit a clusterer for each k, and keep the best.
+
+    Parameters
+    ----------
+    estimator : clusterer or Pipeline, optional
+        Fitted exactly as given, for each k. A Pipeline's preprocessing is fitted once, and
+        scores are taken on what its last step saw. The default is KMeans, with the quality of
+        ``n_init=10`` but far quicker.
+    k_values : iterable of int, default=(2, 3, 4, 5, 6, 7, 8, 9, 10)
+        The numbers of clusters to try; at most 10,000.
+    scoring : str, criterion, scorer, or a list or dict of them, default="davies_bouldin"
+        A name from `get_index_names` or `get_scorer_names`; "gap", "prediction_strength",
+        "stability", "consensus", "bic" or "aic"; a criterion with options, such as
+        `GapStatistic`; or a scorer. The first decides, and the rest are reported.
+    select : {"best", "knee", "parsimonious"} or callable, optional
+        How the scores become a choice. None uses the criterion's own rule, which for most is
+        the best score, with ties going to the smaller k. A callable takes `results_` and
+        returns the position of a row.
+    k_param : str, optional
+        The parameter that sets k. By default the last step's ``n_clusters``, or else its
+        ``n_components``.
+    min_cluster_size : int, default=1
+        A candidate with a smaller cluster cannot win.
+    noise : {"penalize", "ignore", "cluster"}, default="penalize"
+        How negative labels are scored. See `evaluate`.
+    metric : str or callable, optional
+        The metric to score in. None follows the clusterer's ``metric`` or ``affinity``, and is
+        otherwise Euclidean.
+    n_jobs : int, optional
+        The number of joblib workers for the fits.
+    random_state : int, RandomState or None
+        Fixes the result for any ``n_jobs``. It also seeds each ``random_state`` of the
+        estimator that is None.
+    verbose : int, default=0
+        1 shows a progress bar that counts finished fits.
+
+    Attributes
+    ----------
+    best_k_ : int
+        The winning number of clusters.
+    best_score_ : float
+        The winner's deciding score, as it was asked for: an index is not negated.
+    best_params_ : dict
+        The parameters that the search set on the winner.
+    best_index_ : int
+        The winner's row in `results_`.
+    best_estimator_ : estimator
+        The fitted winner.
+    labels_ : ndarray of shape (n_samples,)
+        The winner's labels.
+    candidate_labels_ : ndarray of shape (n_candidates, n_samples)
+        Every candidate's labels, in a small integer type; all -1 where the fit failed.
+    results_ : dict of columns
+        Ready for ``pandas.DataFrame``: ``k``, ``params``, ``algorithm``, ``n_clusters`` (found),
+        ``smallest_cluster``, ``noise_fraction``, one column per scoring with any evidence beside
+        it, ``rank`` (the winner, then by score), ``fit_time``, and ``error``, which says why a
+        candidate has no score and is otherwise None.
+    greater_is_better_ : dict
+        For each scoring's column, its direction. The first one decided.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> X, _ = make_blobs(300, centers=4, random_state=42)
+    >>> ClusterCountSearch(random_state=0).fit(X).best_k_
+    4
+    """
+
+    _needs_all_k = True
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        k_values: Iterable[int] = (2, 3, 4, 5, 6, 7, 8, 9, 10),
+        scoring: Any = "davies_bouldin",
+        select: Any = None,
+        k_param: str | None = None,
+        min_cluster_size: int = 1,
+        noise: str = "penalize",
+        metric: Any = None,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: int = 0,
+    ) -> None:
+        self.estimator = estimator
+        self.k_values = k_values
+        self.scoring = scoring
+        self.select = select
+        self.k_param = k_param
+        self.min_cluster_size = min_cluster_size
+        self.noise = noise
+        self.metric = metric
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def _keep(self, verdict: Verdict) -> None:
+        super()._keep(verdict)
+        tried = self.results_["k"]
+        if len(tried) > 1 and self.best_k_ == tried.max():
+            warnings.warn(
+                f"The best k, {self.best_k_}, is the largest of those tried, so a better one may "
+                "lie beyond it. Consider extending k_values.",
+                UserWarning,
+                stacklevel=3,
+            )
+
+    def _candidates(self) -> Sequence[Candidate] | Sweep:
+        k_values = _check_k_values(self.k_values)
+        if self.estimator is None:
+            check_choice("k_param", self.k_param or "n_clusters", ["n_clusters"])
+            return KMeansSweep(k_values)
+        name = _find_k_param(self.estimator, self.k_param)
+        return [
+            Candidate(clone(self.estimator).set_params(**{name: k}), {name: k}, k) for k in k_values
+        ]
+
+    def _templates(self) -> list[Any]:
+        return [KMeans() if self.estimator is None else self.estimator]
+
+    def _delegate(self, method: str, X: Any) -> Any:
+        if self.estimator is not None:
+            return super()._delegate(method, X)
+        check_is_fitted(self)
+        rows = Rows.of(X)
+        self._check_columns(X)
+        if method != "predict":
+            if is_lazy(X):
+                raise ValueError("transform needs X in memory. For Dask collections use predict.")
+            return super()._delegate(method, X)
+        if not rows.is_lazy:
+            rows.require_finite()
+        return nearest_centre(rows, self.cluster_centers_).astype(self.labels_.dtype)
+
+
+def _check_k_values(k_values: Any) -> list[int]:
+    if not isinstance(k_values, Iterable):
+        raise TypeError(f"k_values must list the k to try, as range(2, 11) does, not {k_values!r}.")
+    values = list(islice(k_values, MAX_CANDIDATES + 1))
+    if not 0 < len(values) <= MAX_CANDIDATES:
+        raise ValueError(
+            f"k_values must hold between 1 and {MAX_CANDIDATES:,} values. To cover a wide range, "
+            "take steps, as range(10, 1000, 10) does."
+        )
+    for k in values:
+        check_count("Each of k_values", k, minimum=1)
+    return list(dict.fromkeys(map(int, values)))
+
+
+def _find_k_param(estimator: Any, k_param: str | None) -> str:
+    if isinstance(estimator, type) or not hasattr(estimator, "get_params"):
+        raise TypeError(f"estimator must be a clusterer such as KMeans(), not {estimator!r}.")
+    names = estimator.get_params()
+    prefix, clusterer = flat_steps(estimator)[-1]
+    if k_param is not None:
+        name = prefix + k_param if prefix + k_param in names else k_param
+        check_choice("k_param", name, names)
+        return name
+    for name in ("n_clusters", "n_components"):
+        if prefix + name in names:
+            return prefix + name
+    raise ValueError(
+        f"{type(clusterer).__name__} has neither n_clusters nor n_components. Name the parameter "
+        "that sets k with k_param, or tune other parameters with ClusterSearch."
+    )

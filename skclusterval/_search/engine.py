@@ -1,0 +1,185 @@
+"""Fit a plan's candidates, set aside those that cannot win, score the rest and choose."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._criteria.base import Criterion, Measurement, best_position
+from .._criteria.curves import knee, parsimonious
+from .._criteria.indices import measure_all
+from .._criteria.scorers import ForeignScorer
+from .._criteria.trial import Fit, Refit, Trial
+from .._geometry.lazy import persisted
+from .._geometry.rows import Rows
+from .._pool import Pool
+from .._validation.labels import Labeling, check_labelings
+from .._validation.lazy import is_lazy
+from .._validation.weights import check_weights
+from .plans import BuiltInPlan, EstimatorPlan
+
+SELECTION_RULES = ("best", "knee", "parsimonious")
+
+
+@dataclass(frozen=True)
+class Rules:
+    """How a search judges."""
+
+    criteria: Mapping[str, Criterion]
+    select: Any
+    noise: str
+    min_cluster_size: float
+    needs_all_k: bool  # a candidate must find as many clusters as it was asked for
+
+
+class Verdict(NamedTuple):
+    fits: list[Fit]
+    results: dict[str, Any]
+    winner: int
+
+
+def reads_rows(criteria: Mapping[str, Criterion]) -> bool:
+    """Whether any criterion needs X as numbers. A user's own scorer can take any X."""
+    return not all(isinstance(criterion, ForeignScorer) for criterion in criteria.values())
+
+
+def run_search(plan: BuiltInPlan | EstimatorPlan, rules: Rules, seed: int, pool: Pool) -> Verdict:
+    rows = _check_rows(plan, rules.criteria)
+    weights = check_weights(plan.score_weights, rows.matrix)
+    fits = plan.fit(seed, pool)
+
+    fitted = [position for position, fit in enumerate(fits) if fit.error is None]
+    # Lazy labels are worked out once for the scoring, not again in each of its passes.
+    labels = persisted([fits[position].labels for position in fitted])
+    labelings = dict(zip(fitted, check_labelings(labels, rows.matrix, weights, rules.noise)))
+    errors = [fit.error or _objection(fit, labelings[i], rules) for i, fit in enumerate(fits)]
+    viable = np.flatnonzero([error is None for error in errors])
+    _require_any(viable, fits, errors)
+
+    trial = Trial(
+        rows=rows,
+        weights=weights,
+        noise=rules.noise,
+        fits=[fits[position] for position in viable],
+        labelings=[labelings[position] for position in viable.tolist()],
+        seed=seed,
+        pool=pool,
+        refit=Refit(plan.sweep, viable.tolist()),
+        seen=plan.seen,
+        X=plan.data.X,
+        y=plan.data.y,
+        complete=plan.complete,
+    )
+    measurements = dict(zip(rules.criteria, measure_all([*rules.criteria.values()], trial)))
+    (name, deciding), *_ = measurements.items()
+    for i in np.flatnonzero(np.isnan(deciding.scores)).tolist():
+        errors[viable[i]] = deciding.problems.get(i, f"{name} is NaN.")
+    scored = np.flatnonzero(~np.isnan(deciding.scores))
+    _require_any(scored, fits, errors)
+
+    results = _tabulate(fits, labelings, viable, measurements, errors)
+    scored = scored[np.argsort(results["n_clusters"][viable[scored]], kind="stable")]
+    winner = _choose(rules, results, viable[scored], deciding.take(scored))
+    return Verdict(fits, results, winner)
+
+
+def _check_rows(plan: BuiltInPlan | EstimatorPlan, criteria: Mapping[str, Criterion]) -> Rows:
+    if reads_rows(criteria) or is_lazy(plan.seen):
+        rows = Rows.of(plan.seen, plan.metric)
+    else:
+        rows = Rows(np.empty((np.shape(plan.seen)[0], 0)))
+    if len(rows) == 1:
+        raise ValueError("X has 1 sample, and clustering needs at least 2.")
+    for criterion in criteria.values():
+        criterion.check(rows)
+    return rows
+
+
+def _objection(fit: Fit, labeling: Labeling, rules: Rules) -> str | None:
+    """Why a fitted candidate may not win, if it may not."""
+    if labeling.n_clusters == 0:
+        return "Every row is noise."
+    if rules.needs_all_k and fit.k and labeling.n_clusters < fit.k:
+        return f"It found only {labeling.n_clusters} of the {fit.k} clusters asked for."
+    if rules.min_cluster_size > 1 and labeling.sizes.min() < rules.min_cluster_size:
+        return (
+            f"Its smallest cluster has {labeling.sizes.min():g} rows, fewer than "
+            f"min_cluster_size={rules.min_cluster_size}."
+        )
+    return None
+
+
+def _require_any(left: NDArray, fits: Sequence[Fit], errors: Sequence[str | None]) -> None:
+    if not len(left):
+        firsts = {error: fit.params for fit, error in [*zip(fits, errors)][::-1]}
+        reasons = [f"\n- {firsts[error]}: {error}" for error in dict.fromkeys(errors)]
+        raise ValueError(f"All {len(fits)} candidates failed.{''.join(reasons[:5])}")
+
+
+def _tabulate(
+    fits: Sequence[Fit],
+    labelings: Mapping[int, Labeling],
+    viable: NDArray,
+    measurements: Mapping[str, Measurement],
+    errors: list[str | None],
+) -> dict[str, Any]:
+    found, smallest, noise = np.zeros(len(fits), int), *np.full((2, len(fits)), [[0], [np.nan]])
+    for position, labeling in labelings.items():
+        found[position], noise[position] = labeling.n_clusters, labeling.noise_fraction
+        smallest[position] = labeling.sizes.min() if labeling.n_clusters else 0
+
+    def for_all_candidates(values: NDArray) -> NDArray:
+        is_numeric = values.dtype.kind in "biuf"
+        column = np.full(len(fits), np.nan if is_numeric else None)
+        column[viable] = values
+        return column
+
+    results = {
+        "k": np.array([fit.k or n for fit, n in zip(fits, found)]),
+        "params": [fit.params for fit in fits],
+        "algorithm": [fit.algorithm for fit in fits],
+        "n_clusters": found,
+        "smallest_cluster": smallest if (smallest % 1).any() else smallest.astype(int),
+        "noise_fraction": noise,
+    }
+    for name, measurement in measurements.items():
+        results[name] = for_all_candidates(measurement.scores)
+        for key, values in measurement.evidence.items():
+            results[f"{name}_{key}"] = for_all_candidates(values)
+    results["rank"] = np.zeros(len(fits), int)
+    results["fit_time"] = np.array([fit.fit_time for fit in fits])
+    results["error"] = errors
+    return results
+
+
+def _choose(rules: Rules, results: dict[str, Any], rows: NDArray, curve: Measurement) -> int:
+    """The winning row of `results`, which gets its ranks. `rows` are those with a score."""
+    criterion = next(iter(rules.criteria.values()))
+    k, greater = results["n_clusters"][rows], criterion.greater_is_better
+    by_score = rows[np.argsort(-curve.scores if greater else curve.scores, kind="stable")]
+    _rank(results, by_score)
+
+    if callable(rules.select):
+        winner = rules.select(results)
+        if not isinstance(winner, (int, np.integer)) or winner not in rows:
+            raise ValueError(
+                f"select returned {winner!r}, but must return the position in results_ of a "
+                f"candidate that has a score: one of {sorted(rows.tolist())}."
+            )
+    elif rules.select == "knee":
+        winner = rows[knee(k, curve.scores, greater)]
+    elif rules.select == "parsimonious":
+        winner = rows[parsimonious(k, curve.scores, greater, curve.evidence.get("se"))]
+    elif rules.select == "best":
+        winner = rows[best_position(curve.scores, greater)]
+    else:
+        winner = rows[criterion.choose(k, curve)]
+    _rank(results, np.array([winner, *by_score[by_score != winner]]))
+    return int(winner)
+
+
+def _rank(results: dict[str, Any], order: NDArray) -> None:
+    results["rank"][:] = len(order) + 1
+    results["rank"][order] = np.arange(1, len(order) + 1)
