@@ -1,0 +1,134 @@
+"""Distributions that resemble the data but hold no clusters, for the gap statistic."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+import numpy as np
+from numpy.polynomial.hermite_e import hermevander
+from numpy.typing import NDArray
+from scipy.special import factorial
+
+from .unimodal import Floats, Unimodal
+
+_HERMITE_TERMS = 20
+_BISECTIONS = 20
+
+
+class Reference(Protocol):
+    """A distribution fitted to weighted rows, which draws as many rows."""
+
+    def draw(self, rng: np.random.Generator) -> Floats: ...
+
+
+class BoxReference:
+    """Uniform over the range of each column."""
+
+    def __init__(self, X: Floats, weights: Floats) -> None:
+        self.low, self.high, self.shape = X.min(axis=0), X.max(axis=0), X.shape
+
+    def draw(self, rng: np.random.Generator) -> Floats:
+        return rng.uniform(self.low, self.high, self.shape)
+
+
+class PCAReference:
+    """Uniform over a box aligned with the principal components."""
+
+    def __init__(self, X: Floats, weights: Floats) -> None:
+        self.mean = np.average(X, axis=0, weights=weights)
+        centred = X - self.mean
+        self.axes = np.linalg.svd(centred * np.sqrt(weights)[:, None], full_matrices=False).Vh
+        self.box = BoxReference(centred @ self.axes.T, weights)
+
+    def draw(self, rng: np.random.Generator) -> Floats:
+        return self.box.draw(rng) @ self.axes + self.mean
+
+
+class UnimodalReference:
+    """The nearest one-peaked distribution per column, joined by a Gaussian copula.
+
+    It keeps skew, long tails and correlation, which a box mistakes for clusters, and fills in
+    the valleys, which shuffled columns would keep.
+    """
+
+    def __init__(self, X: Floats, weights: Floats) -> None:
+        originals, self.copies = _find_copies(X)
+        X, weights = X[originals], np.bincount(self.copies, weights).astype(np.float64)
+        self.shape = X.shape
+        self.columns = [Unimodal.nearest_to(column, weights) for column in X.T]
+        self.mixing = _unit_root(_normal_correlations(self.columns, _correlations(X, weights)))
+
+    def draw(self, rng: np.random.Generator) -> Floats:
+        rows = rng.standard_normal(self.shape) @ self.mixing
+        for scores, column in zip(rows.T, self.columns):
+            scores[:] = column.from_normal(scores)
+        return rows[self.copies]
+
+
+REFERENCES: dict[str, Callable[[Floats, Floats], Reference]] = {
+    "unimodal": UnimodalReference,
+    "box": BoxReference,
+    "pca": PCAReference,
+}
+
+
+def _find_copies(X: Floats) -> tuple[NDArray, NDArray]:
+    """The positions of the original rows, and which of those each row is.
+
+    A copy is no new evidence, so the reference repeats its rows too. Rows of counts or ratings
+    also coincide by chance; they are copies only if two columns each tell all rows apart.
+    """
+    n_values = np.array([len(np.unique(column)) for column in X.T])
+    if n_values.max() < len(X) and (n_values == n_values.max()).sum() > 1:
+        column = X[:, n_values.argmax()]
+        _, originals, copies = np.unique(column, return_index=True, return_inverse=True)
+        if np.array_equal(X[originals[copies]], X):
+            return originals, copies
+    return np.arange(len(X)), np.arange(len(X))
+
+
+def _standardized(X: Floats, weights: Floats) -> Floats:
+    """Columns with mean 0 and length 1 once the weights are folded in; constant ones are 0."""
+    X = X - X[0]
+    X /= np.where(X.any(axis=0), np.ptp(X, axis=0), 1)
+    X -= np.average(X, axis=0, weights=weights)
+    X *= np.sqrt(weights)[:, None]
+    X /= np.where(X.any(axis=0), np.linalg.norm(X, axis=0), 1)
+    return X
+
+
+def _correlations(X: Floats, weights: Floats) -> Floats:
+    standard = _standardized(X, weights)
+    return standard.T @ standard
+
+
+def _normal_correlations(columns: list[Unimodal], wanted: Floats) -> Floats:
+    """The correlations of normal scores that give the columns the wanted correlations.
+
+    Bending or rounding normal scores weakens their correlation. Left so, the reference would be
+    rounder than the data, and a long cloud would pass for a row of clusters. By Mehler's
+    formula, the weakened value is a power series in the original, with the products of the two
+    columns' Hermite coefficients as its own.
+    """
+    scores = np.linspace(-5, 5, 1001)
+    density = np.exp(-(scores**2) / 2)
+    values = _standardized(np.column_stack([c.from_normal(scores) for c in columns]), density)
+    orders = np.arange(1, _HERMITE_TERMS + 1)
+    basis = hermevander(scores, _HERMITE_TERMS)[:, 1:] / np.sqrt(factorial(orders))
+    coefficients = (basis.T * np.sqrt(density / density.sum())) @ values
+
+    found = np.zeros_like(wanted)
+    for step in 0.5 ** np.arange(1, _BISECTIONS + 1):
+        reached = np.zeros_like(wanted)
+        for term in coefficients[::-1]:
+            reached += np.outer(term, term)
+            reached *= found
+        found += step * np.sign(wanted - reached)
+    np.fill_diagonal(found, 1)
+    return found
+
+
+def _unit_root(correlations: Floats) -> Floats:
+    """A matrix that mixes independent normal scores into ones with about these correlations."""
+    variances, axes = np.linalg.eigh(correlations)
+    root = (axes * np.sqrt(variances.clip(min=0))) @ axes.T
+    return root / np.linalg.norm(root, axis=0)
