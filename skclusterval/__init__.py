@@ -1,5 +1,8 @@
 """How many clusters, and are they any good? Cluster validation for scikit-learn."""
 
+from ._criteria.gap import GapStatistic
+from ._criteria.prediction_strength import PredictionStrength
+from ._criteria.stability import Stability
 from ._indices.centroid import (
     calinski_harabasz_score,
     davies_bouldin_score,
@@ -28,6 +31,9 @@ __all__ = [
     "ClusterCountSearch",
     "ClusterSearch",
     "FullDataSplit",
+    "GapStatistic",
+    "PredictionStrength",
+    "Stability",
     "baker_hubert_gamma_score",
     "ball_hall_score",
     "banfeld_raftery_score",

@@ -7,8 +7,11 @@ from typing import Any
 from sklearn import metrics
 
 from .._criteria.base import Criterion
+from .._criteria.gap import GapStatistic
 from .._criteria.indices import SHAREABLE_OPTIONS, IndexCriterion
+from .._criteria.prediction_strength import PredictionStrength
 from .._criteria.scorers import ForeignScorer, InformationCriterion, LabelScorer
+from .._criteria.stability import Stability
 from .._indices.registry import INDICES
 from .._scorers.scorer import SCORER_INDICES, ClusterScorer, index_of, make_cluster_scorer
 from .._validation.options import check_choice
@@ -20,6 +23,9 @@ RESULT_COLUMNS = (
 
 _BY_NAME: dict[str, Callable[[], Criterion]] = {
     **{name: partial(IndexCriterion, index) for name, index in INDICES.items()},
+    "gap": GapStatistic,
+    "prediction_strength": PredictionStrength,
+    "stability": Stability,
     "bic": partial(InformationCriterion, "bic"),
     "aic": partial(InformationCriterion, "aic"),
     **{
