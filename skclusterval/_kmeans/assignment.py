@@ -6,8 +6,7 @@ fitted estimator predicts. Elsewhere they come from distances that keep their di
 """
 
 import copy
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,8 +19,8 @@ from sklearn.cluster import KMeans
 from .._geometry.blocks import cells_per_row, entry_rows, is_dense, spans, squared_norms, sum_stored
 from .._geometry.euclidean import Points, SquaredDistancesTo
 from .._geometry.rows import Rows
-from .._geometry.threads import thread_controller
 from .._validation.labels import smallest_integer_type
+from .threads import bare_kmeans
 
 # Rounding may move a border by this share of the gap between the closest two centres.
 _BORDER_TOLERANCE = 1e-4
@@ -107,16 +106,6 @@ def unplaced_kmeans(k: int, n_features: int, kind: type[KMeans] = KMeans) -> KMe
     rows = np.zeros((k, n_features))
     rows[:, 0] = np.arange(k)
     return kind(k, init=rows, n_init=1, max_iter=1, tol=0).fit(rows)
-
-
-@contextmanager
-def bare_kmeans() -> Iterator[None]:
-    """Spare KMeans its checks, and hold it to one thread: its sums depend on their number."""
-    with (
-        sklearn.config_context(assume_finite=True, skip_parameter_validation=True),
-        thread_controller().limit(limits=1, user_api="openmp"),
-    ):
-        yield
 
 
 def _labeller(

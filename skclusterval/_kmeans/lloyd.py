@@ -2,7 +2,7 @@
 
 import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -12,32 +12,39 @@ from sklearn.cluster import KMeans
 from sklearn.neighbors import NearestNeighbors
 
 from .._geometry.blocks import take_rows, to_dense
-from .assignment import bare_kmeans, own_squared_distances
+from .assignment import own_squared_distances
 from .sample import Sample
 from .sampling import draw
+from .threads import bare_kmeans
 
+_ITERATIONS_PER_RIVAL = 10
 _RELOCATION_ROUNDS = 4
 _UNUSED_RANDOM_STATE = np.random.RandomState(0)  # seeding a new one takes half a small fit
 
 
+class Plan(NamedTuple):
+    """How to fit one k: from these starts, best first, or else from k-means++."""
+
+    k: int
+    starts: Sequence[NDArray] = ()
+    tol: float = 1e-4
+
+
 class Solution(NamedTuple):
-    """Centres in the sample's coordinates, with the work that finding them took."""
+    """Centres, with the work that finding them took."""
 
     centres: NDArray
     n_iter: int = 1
     seconds: float = 0.0
 
 
-def solve(sample: Sample, k: int, starts: list[NDArray], tol: float, seed: int) -> Solution:
-    """The best result from the starts; without any, from k-means++ and relocations."""
+def solve(sample: Sample, plan: Plan, seed: int) -> Solution:
+    """Carry out a plan. With too few distinct rows, they are the centres, some repeatedly."""
+    if plan.k >= len(sample):
+        return Solution(to_dense(take_rows(sample.X, np.arange(plan.k) % len(sample))))
     began = time.perf_counter()
     with bare_kmeans():
-        if starts:
-            model = min((_run(sample, start, tol) for start in starts), key=lambda m: m.inertia_)
-        else:
-            model = KMeans(k, n_init=1, tol=tol, random_state=seed)
-            model.fit(sample.X, sample_weight=sample.weights)
-            model = _relocate(sample, model, np.random.default_rng(seed))
+        model = _from_starts(sample, plan) if plan.starts else _from_scratch(sample, plan, seed)
     return Solution(model.cluster_centers_, model.n_iter_, time.perf_counter() - began)
 
 
@@ -54,12 +61,22 @@ def _run(sample: Sample, start: NDArray, tol: float) -> KMeans:
     return model.fit(sample.X, sample_weight=sample.weights)
 
 
-def _relocate(sample: Sample, best: KMeans, rng: np.random.Generator) -> KMeans:
-    """Add centres where the inertia is highest, then merge where it costs least, a few times.
+def _from_starts(sample: Sample, plan: Plan) -> KMeans:
+    first = _run(sample, plan.starts[0], plan.tol)
+    # A long run shows that the cells were too coarse to rank the starts.
+    rivals = plan.starts[1 : 1 + first.n_iter_ // _ITERATIONS_PER_RIVAL]
+    runs = [first, *(_run(sample, start, plan.tol) for start in rivals)]
+    return min(runs, key=lambda run: run.inertia_)
+
+
+def _from_scratch(sample: Sample, plan: Plan, seed: int) -> KMeans:
+    """Fit once; then, a few times, add centres where inertia is high and merge where it is cheap.
 
     The idea is that of Fritzke's breathing k-means.
     """
-    k = best.n_clusters
+    k, rng = plan.k, np.random.default_rng(seed)
+    best = KMeans(k, n_init=1, tol=plan.tol, random_state=seed)
+    best.fit(sample.X, sample_weight=sample.weights)
     n_moved = k // 6 + 1
     for _ in range(_RELOCATION_ROUNDS):
         grown = _with_more_centres(sample, best, min(n_moved, len(sample) - k), rng)

@@ -30,23 +30,28 @@ class Sample:
 
     @classmethod
     def of(cls, X: Any, weights: NDArray, dtype: DTypeLike) -> "Sample":
-        """A prepared copy of `X`, which is a float64 array or CSR array."""
+        """A prepared copy of `X`, which is a float array or CSR array."""
         if not weights.all():
             X, weights = X[weights > 0], weights[weights > 0]
         origin = np.zeros(X.shape[1])
         columns, X = (slice(None), X) if is_dense(X) else _drop_empty_columns(X)
         X, weights = _merge_duplicates(X, weights)
+        X = X.astype(dtype, copy=False)
         if is_dense(X):
             # Subtracting a row, unlike a mean, is exact nearby and is not swayed by an outlier.
             origin[columns] = X[len(X) // 2]
-            X -= origin[columns]
+            X -= origin[columns].astype(dtype)
         values = X if is_dense(X) else X.data
         scale = binary_scale(values)
         values /= scale
-        return cls(X.astype(dtype, copy=False), weights / weights.sum(), origin, scale, columns)
+        return cls(X, weights / weights.sum(), origin, scale, columns)
 
     def __len__(self) -> int:
         return len(self.weights)
+
+    def embed(self, centres: NDArray) -> NDArray:
+        """Centres of the input in the coordinates of the sample."""
+        return (centres - self.origin)[:, self.columns] / self.scale
 
     def restore(self, centres: NDArray) -> NDArray:
         """Centres in the coordinates of the input, as float64."""
