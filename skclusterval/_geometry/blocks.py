@@ -42,7 +42,10 @@ def cells_per_row(block: Any) -> int:
 
 def sum_stored(block: sparse.csr_array, values: NDArray) -> NDArray:
     """Per row, the sum of `values`, which holds one number per stored entry."""
-    return np.bincount(entry_rows(block), values, block.shape[0])
+    sums = np.zeros(block.shape[0])
+    filled = np.diff(block.indptr) > 0
+    sums[filled] = np.add.reduceat(values, block.indptr[:-1][filled])
+    return sums
 
 
 def entry_rows(block: sparse.csr_array) -> NDArray:

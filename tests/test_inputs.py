@@ -1,0 +1,175 @@
+"""Data as users hold it gives the clean result, or an error that names the cause."""
+
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from cases import NAMES, blobs, close, function
+from scipy import sparse
+
+import skclusterval as scv
+
+X, LABELS = blobs()
+X = np.round(X * 4) + 60
+EXPECTED = close(scv.evaluate(X, LABELS))
+WORDS = np.array(["pear", "apple", "fig", "plum"])[LABELS]
+
+
+def with_duplicate_entries(X):
+    halves = sparse.csr_array(X / 2)
+    entries = halves.data.repeat(2), halves.indices.repeat(2), halves.indptr * 2
+    return sparse.csr_array(entries, shape=X.shape)
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        X.tolist(),
+        *(
+            X.astype(t)
+            for t in (np.uint8, np.int64, np.uint64, np.float16, np.longdouble, ">f8", object)
+        ),
+        np.asfortranarray(X),
+        X.repeat(2, axis=1)[:, ::2],
+        np.ma.masked_invalid(X),
+        [[Decimal(value) for value in row] for row in X.tolist()],
+        pd.DataFrame(X, index=np.arange(60)[::-1]),
+        pd.DataFrame(X).astype({0: "Int64", 1: "Float32", 2: "uint8"}),
+        pd.DataFrame(X).astype("float64[pyarrow]"),
+        pd.DataFrame(X).astype(object),
+        pd.DataFrame(X).astype(pd.SparseDtype(float, 0)),
+        pl.DataFrame(X),
+        pl.DataFrame(X).cast({"column_0": pl.Int16, "column_1": pl.Float32}),
+        *(sparse.csr_matrix(X).asformat(f) for f in ("csr", "csc", "coo", "lil", "dok", "bsr")),
+        sparse.csr_array(X.astype(np.uint8)),
+        with_duplicate_entries(X),
+    ],
+)
+def test_tables(table):
+    assert scv.evaluate(table, LABELS) == EXPECTED
+
+
+def test_boolean_columns():
+    frame = pd.DataFrame({"a": X[:, 0], "b": X[:, 1] > 60})
+    expected = close(scv.evaluate(frame.to_numpy(float), LABELS))
+    assert scv.evaluate(frame, LABELS) == expected
+    assert scv.evaluate(pl.from_pandas(frame), LABELS) == expected
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        *(LABELS.tolist(), LABELS[:, None], LABELS / 4, LABELS * 7 + 3, LABELS * 10**15),
+        *(LABELS.astype(np.uint8) * 85, LABELS.astype(np.uint64) + 2**63, LABELS.astype(np.uint64)),
+        *(WORDS, WORDS.tolist(), WORDS.astype(bytes), LABELS.astype("datetime64[D]")),
+        [[0, "0", 1.5, "b"][label] for label in LABELS],
+        pd.Series(LABELS, dtype="Int64"),
+        pd.Series(WORDS, dtype="string"),
+        pd.Categorical(WORDS, categories=["unused", *set(WORDS)]),
+        pl.Series(WORDS).cast(pl.Categorical),
+        pl.Series(LABELS),
+    ],
+)
+def test_labels(labels):
+    assert scv.evaluate(X, labels) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    "convert", [np.float32, np.int8, list, pd.Categorical, lambda a: a.astype(object)]
+)
+def test_negative_labels_of_any_type_are_noise(convert):
+    expected = scv.evaluate(X[LABELS > 0], LABELS[LABELS > 0])
+    assert scv.evaluate(X, convert(LABELS - 1), noise="ignore") == close(expected)
+
+
+def test_labelings_in_a_frame_or_dict():
+    columns = {"a": LABELS, "b": LABELS // 2}
+    expected = [scv.dunn_score(X, labels) for labels in columns.values()]
+    for labelings in (columns, pd.DataFrame(columns), pl.DataFrame(columns)):
+        assert scv.evaluate_many(X, labelings, "dunn")["dunn"].tolist() == expected
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        *([0, 0, 1, None], [0, 0, 1, np.nan], [0, 0, 1, np.inf], ["a", "a", "b", np.nan]),
+        pd.array([0, 0, 1, None]),
+        pd.array(["a", "a", "b", None]),
+        pd.Categorical(["a", "a", "b", None]),
+        pl.Series([0, 0, 1, None]),
+        np.ma.masked_equal([0, 0, 1, 2], 2),
+    ],
+)
+def test_missing_labels(labels):
+    with pytest.raises(ValueError, match="labels has missing values"):
+        scv.davies_bouldin_score(X[:4], labels)
+
+
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize(("fault", "message"), [(np.nan, "NaN"), (-np.inf, "infinity")])
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+def test_values_that_are_not_finite(name, fault, message, container):
+    broken = X.copy()
+    broken[5, 1] = fault
+    for labels in (LABELS, np.where(np.arange(60) == 5, -1, LABELS)):
+        with pytest.raises(ValueError, match=message):
+            function(name)(container(broken), labels)
+
+
+@pytest.mark.parametrize(
+    ("table", "labels", "options", "message"),
+    [
+        (X, LABELS[1:], {}, "X has 60 rows, but labels has 59"),
+        (LABELS, X, {}, "must be 2D"),
+        (X, X, {}, "labels must be 1D"),
+        (X[:0], [], {}, "0 sample"),
+        (X, LABELS * 0, {}, "at least 2 clusters"),
+        (X, np.arange(60), {}, "fewer clusters than rows"),
+        (X, LABELS % 2 * 2 - 1, {}, 'noise="cluster"'),
+        (X, (LABELS - 1).astype(str), {}, "the text '-1'"),
+        (X + 1j, LABELS, {}, "Complex"),
+        (X.astype(str), LABELS, {}, "must be numeric"),
+        (np.ma.masked_greater(X, 70), LABELS, {}, "masked"),
+        (pd.DataFrame(X).assign(city=WORDS), LABELS, {}, "not numeric: 'city'"),
+        (pd.DataFrame(X).assign(postcode="10115"), LABELS, {}, "not numeric: 'postcode'"),
+        (pd.DataFrame(X).assign(day=pd.Timestamp(0)), LABELS, {}, "not numeric: 'day'"),
+        (pl.DataFrame({"city": WORDS}), LABELS, {}, "not numeric: 'city'"),
+        (pd.DataFrame({"a": pd.array([None, *range(59)])}), LABELS, {}, "NaN"),
+        (pl.DataFrame({"a": [None, *range(59)]}), LABELS, {}, "NaN"),
+        (X, LABELS, {"indices": "silhuette"}, "Did you mean 'silhouette'.*davies_bouldin"),
+        (X, LABELS, {"noise": "drop"}, "penalize, ignore, cluster"),
+        (X, LABELS, {"metric": "euclid"}, "Did you mean 'euclidean'"),
+        (X, LABELS, {"sample_size": 0.1}, "sample_size must be an integer"),
+        (X, LABELS, {"sample_weight": -np.ones(60)}, "negative"),
+        (X, LABELS, {"sample_weight": [np.nan] + [1] * 59}, "NaN"),
+        (X, LABELS, {"sample_weight": np.zeros(60)}, "zero for all rows"),
+        (X, LABELS, {"sample_weight": np.ones(59)}, "sample_weight has 59"),
+    ],
+)
+def test_errors_name_the_cause(table, labels, options, message):
+    with pytest.raises(ValueError, match=message):
+        scv.evaluate(table, labels, **options)
+
+
+@pytest.mark.parametrize(
+    ("name", "option", "value"),
+    [
+        ("davies_bouldin", "p", 0.5),
+        ("davies_bouldin", "q", "2"),
+        ("silhouette", "average", "macro"),
+        ("dunn", "separation", "nearest"),
+        ("dunn", "diameter", "single"),
+        ("neighbor_agreement", "n_neighbors", 0),
+    ],
+)
+def test_invalid_options(name, option, value):
+    with pytest.raises(ValueError, match=option):
+        function(name)(X, LABELS, **{option: value})
+
+
+def test_noise_rows_have_no_silhouette():
+    widths = scv.silhouette_samples(X, LABELS - 1)
+    assert np.isnan(widths[LABELS == 0]).all()
+    assert widths[LABELS > 0] == close(scv.silhouette_samples(X[LABELS > 0], LABELS[LABELS > 0]))

@@ -1,0 +1,168 @@
+"""Inputs that cross blocks, tiles, panels and threads; bounded memory; samples and limits."""
+
+import tracemalloc
+
+import naive
+import numpy as np
+import pytest
+from cases import (
+    CENTROID_NAMES,
+    FOUR,
+    NAMES,
+    NAMES_AND_VARIANTS,
+    PAIRWISE_NAMES,
+    blobs,
+    close,
+    function,
+)
+from scipy import sparse
+from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
+from sklearn.cluster import KMeans
+from sklearn.datasets import make_circles
+from threadpoolctl import threadpool_limits
+
+import skclusterval as scv
+from skclusterval._geometry import pair_pass, pairs, rows, threads
+
+
+def peak_megabytes(call):
+    tracemalloc.start()
+    try:
+        call()
+        return tracemalloc.get_traced_memory()[1] / 1e6
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("k", [3, 30])
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+def test_tiny_blocks_give_the_same_values(monkeypatch, k, container):
+    X, labels = blobs(200, 12, k)
+    weights = np.arange(200) % 3
+    labelings = [labels, labels - 1, labels % 2]
+    expected = scv.evaluate_many(X, labelings, NAMES_AND_VARIANTS, sample_weight=weights)
+    monkeypatch.setattr(pairs.Pairs, "_choose_tile_rows", lambda _: 32)
+    monkeypatch.setattr(pair_pass, "_PANEL_CELLS", 200 * k)
+    monkeypatch.setattr(rows, "BLOCK_CELLS", 120)
+    monkeypatch.setattr(rows, "_SPARSE_BLOCK_CELLS", 600)
+    found = scv.evaluate_many(container(X), labelings, NAMES_AND_VARIANTS, sample_weight=weights)
+    for name, values in found.items():
+        assert values == close(expected[name]), name
+
+
+@pytest.mark.parametrize("name", [*FOUR, "dbcv", "point_biserial", "neighbor_agreement"])
+@pytest.mark.parametrize(("n", "k"), [(700, 2), (1000, 120)])
+def test_definitions_across_tiles(name, n, k):
+    X, labels = blobs(n, 2, k)
+    assert function(name)(X, labels) == close(naive.index(name, X, labels))
+
+
+def dunn_cases():
+    rng = np.random.default_rng(0)
+    uniform = rng.random((4000, 2))
+    yield blobs(4000, 2, 3, spread=20)
+    yield blobs(4000, 16, 5, spread=1)
+    yield blobs(2000, 300, 6, spread=0.2)
+    yield uniform + 1e9, KMeans(7, random_state=0).fit_predict(uniform)
+    yield uniform, rng.integers(-1, 2, 4000)
+    yield make_circles(9000, noise=0.005, random_state=0)
+    yield np.round(uniform * 9), (uniform[:, 0] * 2).astype(int)
+
+
+@pytest.mark.parametrize(("X", "labels"), list(dunn_cases()))
+def test_pruning_finds_the_exact_dunn_index(X, labels):
+    clusters = [X[labels == label] for label in range(labels.max() + 1)]
+    gap = min(cdist(a, b).min() for i, a in enumerate(clusters) for b in clusters[:i])
+    diameter = max(cdist(cluster, cluster).max() for cluster in clusters)
+    assert scv.dunn_score(X, labels, noise="ignore") == close(gap / diameter)
+
+
+def test_exact_dunn_goes_past_the_all_pairs_limit():
+    X = np.random.default_rng(0).random((600_000, 2))
+    X[:4] = [[0, 0], [0.5, 1], [1, 0], [1, 1]]
+    labels = X[:, 0] > 0.5
+    near = abs(X[:, 0] - 0.5) < 0.01
+    gap = KDTree(X[near & labels]).query(X[near & ~labels])[0].min()
+    assert scv.dunn_score(X, labels) == close(gap / np.hypot(0.5, 1))
+
+
+def test_threads_obey_limits_and_do_not_change_results(monkeypatch):
+    (X, labels), (wide, wide_labels) = blobs(1500, 3), blobs(30_000, 64)
+
+    def scores():
+        return scv.evaluate(X, labels, NAMES), scv.evaluate(wide, wide_labels, CENTROID_NAMES)
+
+    monkeypatch.setattr(threads, "usable_cores", lambda: 3)
+    with threadpool_limits(3):
+        threaded = scores()
+    monkeypatch.setattr(threads, "ThreadPoolExecutor", None)
+    with threadpool_limits(1):
+        assert scores() == threaded
+
+
+@pytest.mark.parametrize("k", [6, 6000])
+def test_memory_is_bounded(k):
+    X, labels = blobs(14_000, 4, k)  # n x n would take 1,570 MB, n x k 670 MB, k x k 290 MB
+    assert peak_megabytes(lambda: scv.evaluate(X, labels)) < 250
+
+
+def test_sparse_rows_are_not_densified():
+    X = sparse.random_array((100_000, 200_000), density=30 / 200_000, rng=0, format="csr")
+    for k in (10, 1000):
+        labels = np.arange(100_000) % k
+        assert peak_megabytes(lambda: scv.davies_bouldin_score(X, labels)) < 400  # noqa: B023
+
+
+def test_memory_maps_are_not_copied(tmp_path):
+    X, labels = blobs(400_000, 24)
+    np.save(tmp_path / "X.npy", X.astype(np.float32))
+    mapped = np.load(tmp_path / "X.npy", mmap_mode="r")
+    assert (
+        peak_megabytes(lambda: scv.evaluate(mapped, labels, CENTROID_NAMES)) < mapped.nbytes / 2e6
+    )
+
+
+def test_a_sample_keeps_small_clusters():
+    X, labels = blobs(12_000, 2, 2, seed=3)
+    X, labels = np.vstack([X, X[:4] + 40]), np.append(labels, [2] * 4)
+    for average in ("samples", "clusters"):
+        exact = scv.silhouette_score(X, labels, average=average)
+        estimates = [
+            scv.silhouette_score(X, labels, average=average, sample_size=300, random_state=seed)
+            for seed in range(10)
+        ]
+        assert estimates == pytest.approx([exact] * 10, rel=0.03)
+        assert len(set(estimates)) == 10
+
+
+@pytest.mark.parametrize("name", sorted(set(PAIRWISE_NAMES) - {"dunn", "dbcv"}))
+def test_samples_estimate_the_exact_value(name):
+    X, labels = blobs(2000, 3, 4, spread=1.5)
+    options = {"sample_weight": np.arange(2000) % 4}
+    exact = function(name)(X, labels - 1, **options)
+    estimate = function(name)(X, labels - 1, sample_size=900, random_state=0, **options)
+    assert estimate == pytest.approx(exact, abs=0.03)
+    assert function(name)(X, labels - 1, sample_size=1999, **options) == close(exact)
+
+
+@pytest.mark.parametrize("name", PAIRWISE_NAMES)
+def test_all_pairs_are_refused_past_the_limit(name):
+    X, labels = np.arange(600_000.0)[:, None], np.arange(600_000) % 2
+    with pytest.raises(ValueError, match="600,000 rows are past its limit.*sample_size"):
+        function(name)(X, labels, metric="manhattan")
+    assert np.isfinite(
+        function(name)(X, labels, metric="manhattan", sample_size=100, random_state=0)
+    )
+
+
+def test_dunn_is_refused_where_bounds_leave_too_many_pairs():
+    X = np.random.default_rng(0).normal(size=(1_000_000, 12)).astype(np.float32)
+    with pytest.raises(ValueError, match="sample_size"):
+        scv.dunn_score(X, np.arange(1_000_000) % 3)
+
+
+@pytest.mark.parametrize("name", ["s_dbw", "gdi53"])
+def test_tables_of_all_cluster_pairs_have_a_limit(name):
+    with pytest.raises(ValueError, match="2,001 clusters are past its limit"):
+        scv.evaluate(*blobs(4100, 2, 2001), name)
