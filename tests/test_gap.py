@@ -133,16 +133,23 @@ def test_cosine_with_references_that_draw_empty_rows():
     assert fit(counts, metric="cosine").best_k_ == 3
 
 
-def test_noise_is_penalized():
-    X = np.r_[blobs(GRID), np.random.default_rng(0).uniform(-30, 30, (15, 2))]
-    scoring, grid = GapStatistic(3, reference="box"), {"eps": [1.2]}
-    penalized, ignored = (
-        ClusterSearch(DBSCAN(), grid, scoring=scoring, noise=noise, random_state=0).fit(X).results_
-        for noise in ("penalize", "ignore")
-    )
-    # The references are too thin for DBSCAN, and so count as one cluster under both policies.
-    assert ignored["noise_fraction"][0] > 0.05
-    assert penalized["gap"] - ignored["gap"] == pytest.approx(np.log1p(-ignored["noise_fraction"]))
+@pytest.mark.parametrize("noise", ["penalize", "ignore"])
+def test_noise_rows_keep_the_total_dispersion_or_are_left_out(noise):
+    X = np.r_[blobs(GRID), np.random.default_rng(0).uniform(-60, 60, (15, 2))]
+    options = {"scoring": GapStatistic(3, reference="box"), "noise": noise, "random_state": 0}
+    search = ClusterSearch(DBSCAN(), {"eps": [1.2, 1000]}, **options).fit(X)
+    labels = search.candidate_labels_[0]
+    within = sum(X[labels == c].var(axis=0).sum() * sum(labels == c) for c in range(4))
+    total = X.var(axis=0).sum()
+    penalized = (within + total * sum(labels < 0)) / len(X)
+    dispersion = penalized if noise == "penalize" else within / sum(labels >= 0)
+    # The references are all noise at the first eps and one cluster at the second: the same thing.
+    assert -np.diff(search.results_["gap"]) == pytest.approx([np.log(total / dispersion)])
+
+
+def test_calling_most_rows_noise_does_not_pay():
+    search = ClusterSearch(DBSCAN(), {"eps": [0.4, 0.6, 2]}, scoring="gap", random_state=0)
+    assert search.fit(blobs(GRID)).best_params_ == {"eps": 2}
 
 
 def test_rows_without_dispersion():

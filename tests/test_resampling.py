@@ -47,9 +47,10 @@ def naive_pairs_kept(found, predicted, weights):
     shares = []
     for cluster in set(found) - {-1}:
         pairs = list(combinations(np.flatnonzero(found == cluster), 2))
-        if pairs:
-            kept = [predicted[i] == predicted[j] != -1 for i, j in pairs]
-            shares.append(np.average(kept, weights=[weights[i] * weights[j] for i, j in pairs]))
+        if not pairs:
+            return 0
+        kept = [predicted[i] == predicted[j] != -1 for i, j in pairs]
+        shares.append(np.average(kept, weights=[weights[i] * weights[j] for i, j in pairs]))
     return min(shares)
 
 
@@ -76,7 +77,7 @@ def recording(log):
 @pytest.mark.parametrize("seed", range(4))
 def test_agreements_match_their_definitions(seed, is_weighted):
     rng = np.random.default_rng(seed)
-    first = np.append(rng.integers(-1, 4, 59), 9)
+    first = rng.integers(-1, 4, 60)
     second = np.where(rng.random(60) < 0.7, first + 2, rng.integers(-1, 5, 60))
     weights = rng.uniform(0.2, 3, 60) if is_weighted else np.ones(60)
     given = weights if is_weighted else None
@@ -160,12 +161,9 @@ def test_weights_reach_the_refits(scoring):
     assert fit(scoring, X, weights=weights).best_k_ == 3
 
 
-@resamplers
+@pytest.mark.parametrize("scoring", [PredictionStrength(3, threshold=0.5), Stability(6)])
 def test_noise_policies(scoring):
     X = np.r_[BLOBS, np.c_[100 + 10 * np.arange(40), np.zeros(40)]]
-    scoring = clone(scoring)
-    if scoring.name == "prediction_strength":
-        scoring.set_params(threshold=0.5)
     searches = {
         noise: ClusterSearch(DBSCAN(), {"eps": [4]}, scoring=scoring, noise=noise, random_state=0)
         for noise in ("penalize", "ignore", "cluster")
@@ -192,6 +190,11 @@ def test_names_stand_for_the_default_options(kind):
     np.testing.assert_array_equal(by_name.results_[kind.name], by_object.results_[kind.name])
 
 
+def test_peeled_off_rows_are_not_predicted_clusters():
+    single_linkage = AgglomerativeClustering(linkage="single")
+    assert fit(PredictionStrength(5), BLOBS, single_linkage).best_k_ == 3
+
+
 def test_one_cluster():
     cloud = np.random.default_rng(0).normal(size=(150, 5))
     search = fit([PredictionStrength(3), Stability(3)], cloud)
@@ -203,7 +206,6 @@ def test_one_cluster():
 
 def test_a_k_that_a_resample_cannot_hold_is_recorded():
     strength = fit(PredictionStrength(2), BLOBS[:8]).results_["error"]
-    assert "no cluster has a pair" in strength[3]
     assert "half of the rows failed" in strength[4]
     stability = fit(Stability(2, fraction=0.5, tolerance=0), BLOBS[:8]).results_["error"]
     assert "undefined for one cluster" in stability[0]

@@ -13,18 +13,17 @@ from .._validation.labels import Labeling
 def pairs_kept_together(found: Labeling, predicted: Labeling, weights: NDArray | None) -> float:
     """The lowest share of a found cluster's pairs of rows that share a predicted cluster.
 
-    A pair weighs the product of its rows' weights. A cluster of one row has no pairs and no
-    say; if all are such, the result is NaN.
+    A pair weighs the product of its rows' weights. A cluster of one row has no pair to keep,
+    and scores 0: otherwise peeling off outliers would pass for finding any number of clusters.
     """
+    if not found.n_clusters or found.counts.min() == 1:
+        return 0.0
     weights = np.ones(len(found.codes)) if weights is None else weights / weights.max()
     together = _cross_table(found, predicted, weights).power(2).sum(axis=1)
     together -= _cross_table(found, predicted, weights**2).sum(axis=1)
     sizes, selves = (np.bincount(found.codes, w)[: found.n_clusters] for w in (weights, weights**2))
-    pairs = sizes**2 - selves
-    has_pairs = (found.counts > 1) & (pairs > 0)
-    if not has_pairs.any():
-        return np.nan
-    return float((together[has_pairs] / pairs[has_pairs]).min().clip(0, 1))
+    pairs = np.maximum(sizes**2 - selves, np.finfo(float).tiny)
+    return float((together.clip(0, pairs) / pairs).min())
 
 
 def worst_overlap(original: Labeling, refound: Labeling, weights: NDArray | None) -> float:
@@ -33,7 +32,7 @@ def worst_overlap(original: Labeling, refound: Labeling, weights: NDArray | None
     unions = original.sizes[table.row] + refound.sizes[table.col] - table.data
     best = np.zeros(original.n_clusters)
     np.maximum.at(best, table.row, table.data / unions)
-    return float(best.min(initial=1) if len(best) else 0)
+    return float(best.min() if len(best) else 0)
 
 
 def penalized(agreement: float, labeling: Labeling, noise: str) -> float:

@@ -94,11 +94,11 @@ class GapStatistic(Criterion):
         X = np.asarray(to_dense(rows.matrix), dtype=np.float64)
         reference = REFERENCES[self.reference](X, np.ones(len(X)) if weights is None else weights)
         del X
-        observed = _log_dispersions(trial.rows, trial.labelings, trial.weights, trial.noise)
+        observed, total = _log_dispersions(trial.rows, trial.labelings, trial.weights, trial.noise)
         # Filling in valleys narrows the columns, which says nothing about clusters.
-        total = _log_total(rows, weights) if self.reference == "unimodal" else None
+        wanted_total = total if self.reference == "unimodal" else None
         simulated, problems = run_repeats(
-            trial, self.n_references, _cluster_reference, reference, weights, total
+            trial, self.n_references, _cluster_reference, reference, weights, wanted_total
         )
 
         with np.errstate(invalid="ignore"):
@@ -147,51 +147,50 @@ def _check_can_be_simulated(rows: Rows, reference: str) -> None:
 
 
 def _cluster_reference(
-    repeat: Repeat, reference: Reference, weights: Any, log_total: float | None
+    repeat: Repeat, reference: Reference, weights: Any, wanted_total: float | None
 ) -> list[Score]:
-    """Each candidate's log dispersion on one draw, scaled to `log_total` if that is given."""
+    """Each candidate's log dispersion on one draw, scaled to a log total if one is wanted."""
     X = reference.draw(repeat.rng)
     if repeat.metric.name == "cosine":  # a row of zeros has no direction
         kept = X.any(axis=1)
         X, weights = X[kept], None if weights is None else weights[kept]
     rows = Rows.of(X, repeat.metric)
-    fits, found = zip(*repeat.cluster(rows, weights))
-    # A clusterer that calls everything noise has, rightly, found no parts.
-    whole = _one_cluster(rows, weights)
-    labelings = [each if each and each.n_clusters else whole for each in found]
-    *logs, own_total = _log_dispersions(rows, [*labelings, whole], weights, repeat.noise)
-    shift = log_total - own_total if log_total is not None and own_total > -np.inf else 0
+    fits, labelings = zip(*repeat.cluster(rows, weights))
+    logs, total = _log_dispersions(rows, labelings, weights, repeat.noise)
+    if wanted_total is not None and total > -np.inf:
+        logs += wanted_total - total
     return [
         Score(np.nan, f"The fit to a reference failed. {fit.error}") if fit.error else Score(log)
-        for fit, log in zip(fits, np.add(logs, shift))
+        for fit, log in zip(fits, logs)
     ]
 
 
 def _log_dispersions(
-    rows: Rows, labelings: Sequence[Labeling], weights: Any, noise: str
-) -> NDArray:
-    """Per labelling, the log of the dispersion per clustered row."""
-    uses_centroids = rows.metric.has_centroids
-    batch = Batch(rows, labelings, weights, Needs.CENTROIDS if uses_centroids else Needs.SUMS)
-    dispersions = []
-    for position, labeling in enumerate(labelings):
-        partition = Partition(batch, position)
-        if uses_centroids:
-            parts = partition.sum_of_squares
-        else:
-            parts = partition.sum_by_cluster(partition.pair_sums.own) / (2 * partition.sizes)
-        share = 1 - labeling.noise_fraction if noise == "penalize" else 1
-        dispersions.append(parts.sum() / partition.size / share)
+    rows: Rows, labelings: Sequence[Labeling | None], weights: Any, noise: str
+) -> tuple[NDArray, float]:
+    """The log of the dispersion per row: for each labelling, and for all rows as one cluster.
+
+    Nothing about a noise row is explained, so its penalty is to keep the latter. So does a
+    labelling with no cluster at all.
+    """
+    (whole,) = check_labelings([np.zeros(len(rows), np.int8)], rows.matrix, weights, noise)
+    usable = [each if each is not None and each.n_clusters else whole for each in labelings]
+    needs = Needs.CENTROIDS if rows.metric.has_centroids else Needs.SUMS
+    batch = Batch(rows, [*usable, whole], weights, needs)
+    dispersions = np.array([_dispersion(Partition(batch, i)) for i in range(len(usable) + 1)])
+    if noise == "penalize":
+        shares = np.array([each.noise_fraction for each in batch.labelings])
+        dispersions += shares * (dispersions[-1] - dispersions)
     with np.errstate(divide="ignore"):
-        return np.log(dispersions) + 2 * np.log(rows.unit)
+        logs = np.log(dispersions) + 2 * np.log(rows.unit)
+    return logs[:-1], logs[-1]
 
 
-def _log_total(rows: Rows, weights: Any) -> float:
-    return _log_dispersions(rows, [_one_cluster(rows, weights)], weights, "cluster")[0]
-
-
-def _one_cluster(rows: Rows, weights: Any) -> Labeling:
-    return check_labelings([np.zeros(len(rows), np.int8)], rows.matrix, weights, "cluster")[0]
+def _dispersion(partition: Partition) -> float:
+    if partition.batch.rows.metric.has_centroids:
+        return partition.sum_of_squares.sum() / partition.size
+    sums = partition.sum_by_cluster(partition.pair_sums.own) / 2
+    return (sums / partition.sizes).sum() / partition.size
 
 
 def _gap_without_dispersion(labeling: Labeling) -> float:

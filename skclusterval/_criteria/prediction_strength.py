@@ -124,8 +124,6 @@ def _strength(repeat: Repeat, first: _Half, second: _Half, candidate: int) -> Sc
         except Exception as failure:
             return Score(np.nan, f"Labelling the other half failed. {describe_error(failure)}")
         predicted = repeat.encode(labels, test.rows, test.weights)
-        strength = pairs_kept_together(found, predicted, test.weights) if found.n_clusters else 0
+        strength = pairs_kept_together(found, predicted, test.weights)
         strengths.append(penalized(strength, found, repeat.noise))
-    if np.isnan(strengths).any():
-        return Score(np.nan, "In half of the rows, no cluster has a pair of rows to predict.")
     return Score(float(np.mean(strengths)))

@@ -11,7 +11,7 @@ from scipy.special import factorial
 from .unimodal import Floats, Unimodal
 
 _HERMITE_TERMS = 20
-_BISECTIONS = 20
+_BISECTIONS = 16
 
 
 class Reference(Protocol):

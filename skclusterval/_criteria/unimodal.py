@@ -10,6 +10,7 @@ from scipy.special import ndtr, ndtri
 Floats = NDArray[np.float64]
 
 _KNOTS = 60
+_PEAKS_TRIED = 16
 _MOST_LEVELS = 100
 _EMPTY = 1e-12  # the mass given to an empty stretch, whose slope would be infinite
 
@@ -96,6 +97,7 @@ def _with_one_peak(shares: Floats, values: Floats) -> Floats:
         after = isotonic_regression(slopes[knot:], weights=masses[knot:]).x
         return np.r_[0, np.cumsum(np.r_[before, after] * masses)]
 
-    fits = np.array([peaking_at(knot) for knot in range(1, len(slopes))])
+    peaks = np.unique(np.linspace(1, len(slopes) - 1, _PEAKS_TRIED).round().astype(int))
+    fits = np.array([peaking_at(knot) for knot in peaks])
     moved = (fits - unit_values) ** 2 @ np.gradient(shares)
     return values[0] + span * fits[moved.argmin()]
