@@ -1,8 +1,14 @@
 """How many clusters, and are they any good? Cluster validation for scikit-learn."""
 
+from ._criteria.consensus import Consensus
 from ._criteria.gap import GapStatistic
 from ._criteria.prediction_strength import PredictionStrength
 from ._criteria.stability import Stability
+from ._displays.clustergram import ClustergramDisplay
+from ._displays.clusters import ClusterDisplay
+from ._displays.rivals import RivalDisplay
+from ._displays.search import SearchDisplay
+from ._displays.silhouette import SilhouetteDisplay
 from ._indices.centroid import (
     calinski_harabasz_score,
     davies_bouldin_score,
@@ -22,6 +28,7 @@ from ._indices.pairwise import (
 )
 from ._indices.registry import get_index_names
 from ._indices.silhouette import silhouette_samples, silhouette_score, simplified_silhouette_score
+from ._report.report import ClusterReport, cluster_report
 from ._scorers.scorer import get_scorer, get_scorer_names, make_cluster_scorer
 from ._scorers.splitter import FullDataSplit
 from ._search.cluster_search import ClusterSearch
@@ -29,16 +36,24 @@ from ._search.count_search import ClusterCountSearch
 
 __all__ = [
     "ClusterCountSearch",
+    "ClusterDisplay",
+    "ClusterReport",
     "ClusterSearch",
+    "ClustergramDisplay",
+    "Consensus",
     "FullDataSplit",
     "GapStatistic",
     "PredictionStrength",
+    "RivalDisplay",
+    "SearchDisplay",
+    "SilhouetteDisplay",
     "Stability",
     "baker_hubert_gamma_score",
     "ball_hall_score",
     "banfeld_raftery_score",
     "c_index_score",
     "calinski_harabasz_score",
+    "cluster_report",
     "davies_bouldin_score",
     "dbcv_score",
     "dunn_score",

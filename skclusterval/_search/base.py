@@ -14,6 +14,8 @@ from tqdm.auto import tqdm
 
 from .._criteria.trial import Fit, Sweep
 from .._pool import Pool
+from .._report.fingerprint import Fingerprint
+from .._report.report import ClusterReport
 from .._scorers.clusterer import flat_steps, last_step
 from .._validation.labels import NOISE_POLICIES, smallest_integer_type
 from .._validation.lazy import is_lazy
@@ -100,6 +102,7 @@ class BaseSearch(ClusterMixin, TransformerMixin, MetaEstimatorMixin, BaseEstimat
 
         self.best_estimator_ = plan.complete(verdict.fits[verdict.winner])
         self.greater_is_better_ = {n: each.greater_is_better for n, each in rules.criteria.items()}
+        self._fingerprint = Fingerprint.of(X, plan.seen, plan.score_weights)
         self._keep(verdict)
         return self
 
@@ -142,6 +145,13 @@ class BaseSearch(ClusterMixin, TransformerMixin, MetaEstimatorMixin, BaseEstimat
         self._check_columns(X)
         criterion = next(iter(check_scoring(self.scoring).values()))
         return criterion.rate(self, X, y, sample_weight)
+
+    def report(self, X: Any, **options: Any) -> ClusterReport:
+        """Why this k won, and what its clusters are. X holds the rows of the fit.
+
+        Options such as ``sample_weight`` are those of `ClusterReport.from_estimator`.
+        """
+        return ClusterReport.from_estimator(self, X, **options)
 
     @property
     def cluster_centers_(self) -> NDArray:

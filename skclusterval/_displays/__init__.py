@@ -1,0 +1,1 @@
+"""Plots of searches and clusterings. matplotlib is imported only when one is drawn."""

@@ -1,0 +1,155 @@
+"""The matrix of Davies-Bouldin ratios."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._indices.registry import INDICES
+from .._partition.rivals import ratio_strips
+from .._report.clustering import Clustering
+from .._report.fitted import read_fitted
+from .._report.wording import number
+from .canvas import axes_or_new, check_drawable, name_ticks, short_names
+from .palette import INK, cluster_colours
+
+_MAX_ANNOTATED_CLUSTERS = 12
+
+
+class RivalDisplay:
+    """The Davies-Bouldin ratio of each pair of clusters, with each row's worst rival framed.
+
+    Make it with `from_estimator` or `from_labels`. A ratio is the two clusters' scatters, added,
+    over the distance between their centroids. The index is the mean of the framed ratios, before
+    any penalty for noise.
+
+    Parameters
+    ----------
+    ratios : ndarray of shape (n_clusters, n_clusters)
+        NaN on the diagonal.
+    rivals : ndarray of shape (n_clusters,)
+        The column of each row's worst rival.
+    clusters : ndarray of shape (n_clusters,)
+        The clusters' labels.
+
+    Attributes
+    ----------
+    image_ : AxesImage
+    ax_ : Axes
+    figure_ : Figure
+
+    Examples
+    --------
+    >>> RivalDisplay.from_labels([[0], [1], [4], [5]], [0, 0, 1, 1]).ratios
+    array([[ nan, 0.25],
+           [0.25,  nan]])
+    """
+
+    def __init__(self, *, ratios: NDArray, rivals: NDArray, clusters: NDArray) -> None:
+        self.ratios = ratios
+        self.rivals = rivals
+        self.clusters = clusters
+
+    @classmethod
+    def from_estimator(
+        cls, estimator: Any, X: Any, *, sample_weight: Any = None, ax: Any = None
+    ) -> Self:
+        """Draw a fitted search, clusterer or Pipeline, in the space and metric of its clusterer.
+
+        Parameters
+        ----------
+        estimator, X
+            As in `ClusterReport.from_estimator`.
+        sample_weight, ax
+            As in `from_labels`.
+        """
+        return cls._draw(read_fitted(estimator, X).clustering(sample_weight), ax)
+
+    @classmethod
+    def from_labels(
+        cls,
+        X: Any,
+        labels: Any,
+        *,
+        sample_weight: Any = None,
+        noise: str = "penalize",
+        metric: str = "euclidean",
+        ax: Any = None,
+    ) -> Self:
+        """Draw any labelling with 2 to 1,000 clusters.
+
+        Parameters
+        ----------
+        X, labels, sample_weight, noise, metric
+            As in `davies_bouldin_score`.
+        ax : Axes, optional
+            By default those of a new figure.
+        """
+        return cls._draw(Clustering.of(X, labels, sample_weight, noise, metric), ax)
+
+    @classmethod
+    def _draw(cls, clustering: Clustering, ax: Any) -> Self:
+        check_drawable(clustering, INDICES["davies_bouldin"])
+        partition = clustering.partition
+        rivals = partition.rivals().worst  # first, since it may sharpen the centroids
+        strips = ratio_strips(partition.centroids, partition.scatter())
+        ratios = np.concatenate([strip for _, strip in strips])
+        np.fill_diagonal(ratios, np.nan)
+        return cls(ratios=ratios, rivals=rivals, clusters=clustering.labeling.names).plot(ax)
+
+    def plot(self, ax: Any = None) -> Self:
+        """Draw on the given Axes, or on a new figure."""
+        k, names = len(self.clusters), short_names(self.clusters)
+        longest = max(map(len, names))
+        side = np.clip(0.25 * k + 3, 4.4, 8) + 0.06 * longest
+        ax = axes_or_new(ax, side + 1, side)
+
+        finite = self.ratios[np.isfinite(self.ratios)]
+        darkest = finite.max(initial=0) or 1.0
+        has_infinite = np.isinf(self.ratios).any()
+        shades = np.minimum(self.ratios, darkest)
+        style = {"cmap": "Purples", "vmin": 0, "vmax": darkest, "interpolation": "nearest"}
+        self.image_ = ax.imshow(shades, **style)
+        extend = "max" if has_infinite else "neither"
+        bar = ax.figure.colorbar(self.image_, ax=ax, shrink=0.8, extend=extend)
+        bar.set_label("Davies-Bouldin ratio (lower is better)")
+        self._mark_cells(ax)
+        if k <= _MAX_ANNOTATED_CLUSTERS:
+            for row, column in np.argwhere(~np.eye(k, dtype=bool)):
+                self._annotate(ax, row, column, is_dark=shades[row, column] > 0.6 * darkest)
+
+        slant = {"rotation": 45 if k <= 20 else 90, "ha": "right", "rotation_mode": "anchor"}
+        name_ticks(ax.xaxis, range(k), names, **({**slant, "va": "center"} if longest > 2 else {}))
+        name_ticks(ax.yaxis, range(k), names)
+        mean = self.ratios[np.arange(k), self.rivals].mean()
+        title = f"Worst rivals, framed: mean ratio {'undefined' if mean != mean else number(mean)}"
+        ax.set(title=title, xlabel="rival", ylabel="cluster")
+        self.ax_, self.figure_ = ax, ax.figure
+        return self
+
+    def _mark_cells(self, ax: Any) -> None:
+        """Frame the worst rivals, and put each cluster's colour on the diagonal."""
+        from matplotlib.collections import PatchCollection
+        from matplotlib.patches import Circle, Rectangle
+
+        k = len(self.clusters)
+        dots = [Circle((i, i), 0.15 if k <= 6 else 0.3) for i in range(k)]
+        frames = [Rectangle((j - 0.46, i - 0.46), 0.92, 0.92) for i, j in enumerate(self.rivals)]
+        ax.add_collection(PatchCollection(dots, color=cluster_colours(self.clusters), linewidth=0))
+        ax.add_collection(
+            PatchCollection(
+                frames, facecolor="none", edgecolor="#ff8c00", lw=2.5 if k <= 20 else 1.5
+            )
+        )
+
+    def _annotate(self, ax: Any, row: int, column: int, is_dark: bool) -> None:
+        ratio = self.ratios[row, column]
+        ax.text(
+            column,
+            row,
+            f"{ratio:.2f}" if 0.1 <= ratio < 10 else f"{ratio:.2g}",
+            color="white" if is_dark else INK,
+            fontsize="medium" if len(self.clusters) <= 6 else "x-small",
+            ha="center",
+            va="center",
+        )

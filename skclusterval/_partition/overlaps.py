@@ -1,0 +1,24 @@
+"""How the clusters of one labelling divide among those of another."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from .batch import Batch
+
+
+def overlaps(batch: Batch, pairs: list[tuple[int, int]]) -> list[sparse.csr_array]:
+    """Per pair of labellings, the weight that cluster i of one shares with j of the other."""
+    sides = [labeling.n_clusters + 1 for labeling in batch.labelings]
+
+    def tabulate(positions: NDArray, weights: Any, *codes: NDArray) -> list[sparse.csr_array]:
+        weights = np.ones(len(positions)) if weights is None else weights
+        return [
+            sparse.csr_array((weights, (codes[a], codes[b])), shape=(sides[a], sides[b]))
+            for a, b in pairs
+        ]
+
+    tables = batch.rows.positions().reduce(tabulate, batch.weights, *batch.codes)
+    return [table[:-1, :-1] for table in tables]

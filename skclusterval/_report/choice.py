@@ -1,0 +1,142 @@
+"""What a search chose, how narrowly, and what other indices would have chosen."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._criteria.base import best_position
+from .._criteria.curves import curve_points, knee
+from .._indices.measure import Sampling, measure
+from .._indices.registry import DEFAULT_INDICES, INDICES
+from .._partition.batch import Needs
+from .._validation.labels import check_labelings
+from .clustering import Clustering
+from .wording import one_line
+
+_SMALLEST_SAMPLE = 1_000
+
+
+class Contender(NamedTuple):
+    """One candidate of a search."""
+
+    position: int  # in results_
+    k: int
+    score: float
+    description: str
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A search's decision. `margin` is negative where its rule passed over a better score."""
+
+    scoring: str
+    greater_is_better: bool
+    winner: Contender
+    runner_up: Contender | None
+    margin: float
+    preferred_k: dict[str, int]
+    sample_size: int | None = None  # behind the preferences of all-pairs indices
+
+
+def describe_choice(search: Any, searched: Clustering | None, sampling: Sampling | None) -> Choice:
+    """With `searched`, the rows of the fit, default indices that it skipped get a say too."""
+    results, directions = search.results_, dict(search.greater_is_better_)
+    (scoring, greater), *others = directions.items()
+    by_rank = np.argsort(results["rank"], kind="stable")
+    scored = by_rank[~np.isnan(results[scoring][by_rank])]
+
+    winner = _contender(search, search.best_index_)
+    rivals = (p for p in scored.tolist() if not _is_winners_partition(search, p))
+    runner_up = next((_contender(search, position) for position in rivals), None)
+    margin = np.nan
+    if runner_up is not None:
+        lead = 0.0 if winner.score == runner_up.score else winner.score - runner_up.score
+        margin = lead if greater else 0.0 - lead
+
+    columns = {name: results[name][scored] for name, _ in others}
+    sample_size = None
+    if searched is not None and len(scored) > 1:
+        added, sample_size = _score_defaults(search, scored, searched, sampling)
+        columns.update(added)
+        directions.update({name: INDICES[name].greater_is_better for name in added})
+    preferred_k = {
+        name: _preferred_k(name, results["n_clusters"][scored], scores, directions[name])
+        for name, scores in columns.items()
+        if not np.isnan(scores).all()
+    }
+    return Choice(scoring, greater, winner, runner_up, margin, preferred_k, sample_size)
+
+
+def index_name(scoring: str) -> str | None:
+    """The index behind a column of `results_`, if it is one or its negation."""
+    name = scoring.removeprefix("neg_")
+    return name if name in INDICES else None
+
+
+def short_params(params: Mapping[str, Any]) -> dict[str, Any]:
+    """Parameters without their Pipeline prefixes, unless only these tell them apart."""
+    short = {name.rpartition("__")[2]: value for name, value in params.items()}
+    return short if len(short) == len(params) else dict(params)
+
+
+def _contender(search: Any, position: int) -> Contender:
+    results = search.results_
+    k = int(results["n_clusters"][position])
+    description = f"k = {k}"
+    if not search._needs_all_k:
+        params = short_params(results["params"][position]).items()
+        settings = ", ".join(
+            f"{name}={f'{value:.4g}' if isinstance(value, float) else one_line(value, 30)}"
+            for name, value in params
+        )
+        description += f", {results['algorithm'][position]}({settings})"
+    score = float(results[next(iter(search.greater_is_better_))][position])
+    return Contender(position, k, score, description)
+
+
+def _is_winners_partition(search: Any, position: int) -> bool:
+    """Whether a candidate found the winner's very clusters, and so is no alternative to it."""
+    both = [position, search.best_index_]
+    if position == search.best_index_:
+        return True
+    if any(np.ptp(search.results_[name][both]) for name in ("n_clusters", "noise_fraction")):
+        return False
+    own, winners = np.asarray(search.candidate_labels_[both], dtype=np.int64)
+    return len(np.unique((own << 32) + winners)) == len(np.unique(own)) == len(np.unique(winners))
+
+
+def _score_defaults(
+    search: Any, positions: NDArray, searched: Clustering, sampling: Sampling | None
+) -> tuple[dict[str, NDArray], int | None]:
+    rows, weights, noise = searched.rows, searched.weights, searched.noise
+    present = {index_name(name) for name in search.greater_is_better_}
+    indices = [
+        INDICES[name]
+        for name in DEFAULT_INDICES
+        if name not in present
+        and (rows.metric.has_centroids or Needs.CENTROIDS not in INDICES[name].needs)
+    ]
+    if not indices:
+        return {}, None
+    sample_size = None
+    if sampling and sampling.size < len(rows) and any(i.needs & Needs.PAIRS for i in indices):
+        # Each candidate has a sample of its own. Together they cost about as much as one.
+        share = max(_SMALLEST_SAMPLE, int(sampling.size / len(positions) ** 0.5))
+        sampling = replace(sampling, size=min(sampling.size, share))
+        sample_size = sampling.size
+    labels = [search.candidate_labels_[position] for position in positions]
+    labelings = check_labelings(labels, rows.matrix, weights, noise)
+    table = measure(indices, rows, labelings, weights, noise, sampling)
+    values = [np.array([score.value for score in scores]) for scores in table]
+    return {index.name: column for index, column in zip(indices, values)}, sample_size
+
+
+def _preferred_k(scoring: str, k: NDArray, scores: NDArray, greater_is_better: bool) -> int:
+    if (name := index_name(scoring)) and INDICES[name].has_knee:
+        plain = scores if name == scoring else -scores
+        return int(k[knee(k, plain, INDICES[name].greater_is_better)])
+    positions, losses = curve_points(k, scores, greater_is_better)
+    return int(k[positions[best_position(losses, greater_is_better=False)]])

@@ -1,0 +1,102 @@
+"""The report's content as a few titled grids of text, which both renderings show."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from .._indices.registry import DEFAULT_INDICES, INDICES
+from .choice import Choice, index_name
+from .wording import count, number, one_line
+
+if TYPE_CHECKING:
+    from .report import ClusterReport
+
+MAX_SHOWN_CLUSTERS = 50
+_NAME_WIDTH = 40
+# What a sample tells about the figure for all rows.
+_SAMPLED = {
+    "silhouette": "~",
+    "diameter": ">=",
+    "largest_diameter": ">=",
+    "smallest_gap": "<=",
+    "dunn": "<=",
+}
+
+
+class Grid(NamedTuple):
+    title: str
+    alignments: str  # "<" or ">" for each column
+    rows: Sequence[Sequence[str]]  # a cell may hold several lines
+    header: Sequence[str] = ()
+    footer: str = ""
+
+
+def direction(greater_is_better: bool) -> str:
+    return f"{'higher' if greater_is_better else 'lower'} is better"
+
+
+def lay_out(report: "ClusterReport") -> list[Grid]:
+    grids = [_cluster_grid(report), _overall_grid(report)]
+    return grids if report.search is None else [_search_grid(report.search), *grids]
+
+
+def _cluster_grid(report: "ClusterReport") -> Grid:
+    clusters, shown = report.clusters, slice(MAX_SHOWN_CLUSTERS)
+    columns = {
+        "cluster": [one_line(name, _NAME_WIDTH) for name in clusters["cluster"][shown]],
+        "size": [count(size) for size in clusters["size"][shown]],
+    }
+    for name in ("scatter", "diameter", "silhouette", "rival_ratio"):
+        if np.isnan(clusters[name]).all():
+            continue
+        if name == "rival_ratio":
+            columns["rival"] = [one_line(rival, _NAME_WIDTH) for rival in clusters["rival"][shown]]
+        cells = [_figure(report, name, value) for value in clusters[name][shown]]
+        columns[name.removeprefix("rival_")] = cells
+    if any(report.features):
+        columns["features (here vs other clusters)"] = [
+            "\n".join(one_line(feature, 100) for feature in each) or "-"
+            for each in report.features[shown]
+        ]
+    alignments = "".join(
+        "<" if name.startswith(("cluster", "rival", "features")) else ">" for name in columns
+    )
+    hidden = len(clusters["cluster"]) - MAX_SHOWN_CLUSTERS
+    footer = f"... and {hidden:,} more, in to_pandas() or to_polars()" if hidden > 0 else ""
+    return Grid("Clusters", alignments, list(zip(*columns.values())), list(columns), footer)
+
+
+def _overall_grid(report: "ClusterReport") -> Grid:
+    rows = [
+        (
+            name if name in DEFAULT_INDICES else name.replace("_", " "),
+            f"{value:.1%}" if name == "noise_fraction" else _figure(report, name, value),
+            direction(INDICES[name].greater_is_better) if name in DEFAULT_INDICES else "",
+        )
+        for name, value in report.overall.items()
+        if not np.isnan(value)
+    ]
+    return Grid("Overall", "<><", rows)
+
+
+def _search_grid(choice: Choice) -> Grid:
+    rows = [
+        (role, f"{contender.description}, score {number(contender.score, 4)}")
+        for role, contender in (("winner", choice.winner), ("runner-up", choice.runner_up))
+        if contender is not None
+    ]
+    if choice.runner_up is not None:
+        rows.append(("margin", number(choice.margin)))
+    # Only an index prefers its best score; a criterion such as the gap has a rule of its own.
+    rows += [
+        (one_line(name), f"{'prefers' if index_name(name) else 'scores best at'} k = {k}")
+        for name, k in choice.preferred_k.items()
+    ]
+    title = f"Search by {one_line(choice.scoring)} ({direction(choice.greater_is_better)})"
+    return Grid(title, "<<", rows)
+
+
+def _figure(report: "ClusterReport", name: str, value: float) -> str:
+    mark = _SAMPLED.get(name, "") if report.sample_size else ""
+    return mark + (f"{value:z.3f}" if name == "silhouette" else number(value))

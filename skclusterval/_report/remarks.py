@@ -1,0 +1,139 @@
+"""Plain remarks on what a reader of the figures could miss."""
+
+from collections.abc import Iterator
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from .choice import Choice, short_params
+from .clustering import Clustering
+from .figures import Figures
+from .fitted import Fitted
+from .wording import listing, number, one_line
+
+_NEAR_TIE = 0.02  # of the winner's score
+_NEAR_TIE_IN_INFORMATION = 2.0  # BIC and AIC have no natural zero, so only differences count
+
+
+def remark_on_clusters(clustering: Clustering, figures: Figures) -> Iterator[str]:
+    labeling, clusters = clustering.labeling, figures.clusters
+    if labeling.n_clusters == 1:
+        yield "There is one cluster, so the figures that compare clusters are undefined."
+    elif labeling.sizes.max() <= 1:
+        yield "Every row is a cluster of its own, so the indices are undefined."
+    elif (is_alone := (labeling.counts == 1) & (labeling.sizes <= 1)).any():
+        yield (
+            f"{_clusters(labeling.names[is_alone], 'is', 'are each')} a single row, probably an "
+            "outlier. Such a cluster has no scatter, which flatters Davies-Bouldin. A search "
+            "can rule it out with min_cluster_size."
+        )
+    if (coincide := np.isinf(clusters["rival_ratio"])).any():
+        yield (
+            f"{_clusters(labeling.names[coincide], 'shares', 'each share')} a centroid with "
+            "another, so Davies-Bouldin is infinite."
+        )
+    if (is_mixed := clusters["silhouette"] < 0).any():
+        yield (
+            f"{_clusters(labeling.names[is_mixed], 'has', 'have')} a negative silhouette: the "
+            "rows tend to lie closer to another cluster than to their own."
+        )
+    yield from figures.problems
+    yield from _remark_on_method(clustering, figures)
+
+
+def remark_on_search(fitted: Fitted, choice: Choice, is_weighted: bool) -> Iterator[str]:
+    search = fitted.search
+    yield from _remark_on_margin(search.results_, choice)
+    yield from _remark_on_range(search, choice)
+    errors = [error for error in search.results_["error"] if error is not None]
+    if errors:
+        yield (
+            f"{len(errors)} of {len(search.results_['error'])} candidates could not win. The "
+            f"first reason in results_['error']: {one_line(errors[0], 200)}"
+        )
+    if choice.sample_size:
+        yield (
+            "To find the k that they prefer, the silhouette and Dunn were estimated from about "
+            f"{choice.sample_size:,} rows per candidate, unless the search had scored them."
+        )
+    if not fitted.is_searched:
+        yield "These are not the rows that the search was fitted on. The winner labelled them."
+    elif search._fingerprint.is_weighted and not is_weighted:
+        yield "The search had sample_weight and this report has none, so their figures differ."
+
+
+def _remark_on_method(clustering: Clustering, figures: Figures) -> Iterator[str]:
+    labeling, metric = clustering.labeling, clustering.rows.metric
+    if labeling.noise_size:
+        penalty = ", and worsen the four indices by their share" * (clustering.noise == "penalize")
+        yield f"Noise rows take no part in the figures{penalty}."
+    if not metric.has_centroids:
+        yield "This metric has no centroids, so the figures that need them are left out."
+    elif metric.name == "cosine":
+        yield (
+            "Diameters and gaps are cosine distances. Scatter and sums of squares are Euclidean, "
+            "on rows scaled to length 1."
+        )
+    if figures.sample_size:
+        yield (
+            f"Silhouettes, diameters, the smallest gap and Dunn come from a sample of "
+            f"{figures.sample_size:,} of the {labeling.counts.sum():,} clustered rows. A sample "
+            "misses extreme pairs, so all but the silhouettes are bounds. Raise sample_size for "
+            "closer figures."
+        )
+
+
+def _remark_on_margin(results: dict[str, Any], choice: Choice) -> Iterator[str]:
+    winner, runner_up = choice.winner, choice.runner_up
+    if runner_up is None:
+        return
+    errors = results.get(f"{choice.scoring}_se")
+    if errors is not None and np.isfinite(errors[winner.position]):
+        tolerance, words = errors[winner.position], "one standard error"
+    elif choice.scoring in ("bic", "aic"):
+        tolerance, words = _NEAR_TIE_IN_INFORMATION, f"{_NEAR_TIE_IN_INFORMATION:g} points"
+    else:
+        size = abs(winner.score) if np.isfinite(winner.score) else 0
+        tolerance, words = _NEAR_TIE * size, f"{_NEAR_TIE:.0%}"
+    if abs(choice.margin) <= tolerance:
+        yield f"A near tie: {runner_up.description} scores within {words} of the winner."
+    elif choice.margin < 0:
+        yield (
+            f"The selection rule decided, not the best score, which is {number(runner_up.score)} "
+            f"for {runner_up.description}."
+        )
+
+
+def _remark_on_range(search: Any, choice: Choice) -> Iterator[str]:
+    results, winner = search.results_, choice.winner
+    alike = [
+        {"k": k} if search._needs_all_k else short_params(params)
+        for k, params, algorithm in zip(results["k"], results["params"], results["algorithm"])
+        if algorithm == results["algorithm"][winner.position]
+    ]
+    chosen = {"k": winner.k} if search._needs_all_k else short_params(search.best_params_)
+    for name, value in chosen.items():
+        tried = {each[name] for each in alike if _is_quantity(each.get(name))}
+        if len(tried) < 2 or not _is_quantity(value) or min(tried) < value < max(tried):
+            continue
+        is_k = name in ("k", "n_clusters", "n_components")
+        end = "largest" if value == max(tried) else "smallest"
+        finding = f"The winner is at the end of the range: {name} = {value:g} is the {end} tried"
+        if end == "largest" or not is_k or value > 2:
+            yield f"{finding}, and a better value may lie beyond it."
+        elif value == 2:
+            yield (
+                f"{finding}. To ask whether there are any clusters, use ClusterCountSearch with "
+                'scoring="gap" and 1 among k_values.'
+            )
+
+
+def _is_quantity(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool)
+
+
+def _clusters(names: Any, singular: str, plural: str) -> str:
+    if len(names) == 1:
+        return f"Cluster {listing(names)} {singular}"
+    return f"Clusters {listing(names)} {plural}"

@@ -1,0 +1,67 @@
+"""Grids and remarks as aligned text, and as HTML."""
+
+import textwrap
+import unicodedata
+from collections.abc import Sequence
+from html import escape
+from itertools import zip_longest
+
+from .layout import Grid
+
+_TEXT_WIDTH = 96
+
+
+def as_text(grids: Sequence[Grid], remarks: Sequence[str]) -> str:
+    sections = [[grid.title, *_text_lines(grid)] for grid in grids]
+    if remarks:
+        wrapper = textwrap.TextWrapper(_TEXT_WIDTH, "  - ", "    ", break_on_hyphens=False)
+        sections.append(["Remarks", *map(wrapper.fill, remarks)])
+    return "\n\n".join("\n".join(lines) for lines in sections)
+
+
+def as_html(grids: Sequence[Grid], remarks: Sequence[str]) -> str:
+    parts = [_html_table(grid) for grid in grids]
+    if remarks:
+        items = "".join(f"<li>{escape(remark)}</li>" for remark in remarks)
+        parts.append(f"<p><strong>Remarks</strong></p><ul>{items}</ul>")
+    # Without these classes, notebooks would typeset whatever stands between two $ signs.
+    return "\n".join(['<div class="tex2jax_ignore mathjax_ignore">', *parts, "</div>"])
+
+
+def _text_lines(grid: Grid) -> list[str]:
+    lines = [
+        line
+        for row in ([grid.header, *grid.rows] if grid.header else grid.rows)
+        for line in zip_longest(*(cell.split("\n") for cell in row), fillvalue="")
+    ]
+    widths = [max(map(_width, column)) for column in zip(*lines)]
+
+    def pad(cell: str, alignment: str, width: int) -> str:
+        return f"{cell:{alignment}{width + len(cell) - _width(cell)}}" if width else ""
+
+    padded = ["  ".join(map(pad, line, grid.alignments, widths)).rstrip() for line in lines]
+    return [f"  {line}" for line in (*padded, grid.footer) if line]
+
+
+def _width(text: str) -> int:
+    """Columns in a terminal: two for East Asian characters, none for combining accents."""
+    wide = sum(unicodedata.east_asian_width(c) in "WF" for c in text)
+    return len(text) + wide - sum(unicodedata.combining(c) > 0 for c in text)
+
+
+def _html_table(grid: Grid) -> str:
+    def row(cells: Sequence[str], tag: str) -> str:
+        html = ""
+        for cell, alignment in zip(cells, grid.alignments):
+            style = f"text-align:{'left' if alignment == '<' else 'right'};vertical-align:top"
+            content = escape(cell).replace("\n", "<br>")
+            html += f'<{tag} style="{style};padding:0.2em 0.6em">{content}</{tag}>'
+        return f"<tr>{html}</tr>"
+
+    head = f"<thead>{row(grid.header, 'th')}</thead>" if grid.header else ""
+    body = "\n".join(row(cells, "td") for cells in grid.rows)
+    footer = f"<p>{escape(grid.footer)}</p>" if grid.footer else ""
+    return (
+        f"<p><strong>{escape(grid.title)}</strong></p>"
+        f'<table style="margin-left:0">{head}<tbody>{body}</tbody></table>{footer}'
+    )

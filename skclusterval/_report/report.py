@@ -1,0 +1,195 @@
+"""The cluster report."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from .._indices.evaluate import MetricLike, MetricParams
+from .._indices.measure import Sampling
+from .._validation.matrix import column_names
+from .._validation.options import check_count
+from .choice import Choice, describe_choice
+from .clustering import SAMPLE_SIZE, Clustering
+from .features import Feature, find_features
+from .figures import gather_figures
+from .fitted import read_fitted
+from .layout import lay_out
+from .remarks import remark_on_clusters, remark_on_search
+from .render import as_html, as_text
+from .tables import Table, original_tables, read_tables
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ClusterReport:
+    """What the clusters are and how good: made by `cluster_report` or a search's ``report``.
+
+    It prints as aligned text and shows as HTML in a notebook. Figures that the metric or the
+    number of clusters leaves undefined are NaN, and a remark says why.
+
+    Attributes
+    ----------
+    clusters : dict of columns
+        One entry per cluster: ``cluster`` (its label), ``size``, ``scatter`` (the mean distance
+        to its centroid), ``diameter``, ``silhouette`` (its mean), ``rival`` (the cluster with
+        which it has the largest Davies-Bouldin ratio), ``rival_ratio`` and ``features`` (as text).
+    features : list of lists
+        Per cluster, the columns that set it apart. Each has a ``name``, a ``category`` (None for
+        a quantity), its mean or share ``inside`` the cluster and ``outside`` in the other
+        clusters, and ``effect``, their difference in standard deviations of the column.
+    overall : dict
+        ``davies_bouldin``, ``calinski_harabasz``, ``silhouette``, ``dunn``,
+        ``between_sum_of_squares``, ``within_sum_of_squares``, ``smallest_gap``,
+        ``largest_diameter`` and ``noise_fraction``.
+    remarks : list of str
+        What a reader of the figures could miss.
+    sample_size : int or None
+        The number of rows behind the all-pairs figures, or None if they are exact.
+    search : object or None
+        From a search: its ``scoring``; the ``winner`` and the ``runner_up``, each with ``k``,
+        ``score`` and its ``position`` in ``results_``; the ``margin`` by which the winner's score
+        is better; and ``preferred_k``, a dict with the k of each other index.
+
+    Examples
+    --------
+    >>> report = cluster_report([[0], [1], [4], [5]], ["a", "a", "b", "b"])
+    >>> report.overall["davies_bouldin"], report.clusters["rival"].tolist()
+    (0.25, ['b', 'a'])
+    """
+
+    clusters: dict[str, Any]
+    features: list[list[Feature]]
+    overall: dict[str, float]
+    remarks: list[str]
+    sample_size: int | None
+    search: Choice | None = None
+
+    @classmethod
+    def from_estimator(
+        cls,
+        estimator: Any,
+        X: Any,
+        *,
+        features: Any = None,
+        n_features: int = 3,
+        sample_weight: Any = None,
+        sample_size: int | None = SAMPLE_SIZE,
+        random_state: Any = 0,
+    ) -> "ClusterReport":
+        """The report of a fitted search, clusterer or Pipeline. Nothing is refitted.
+
+        Figures are measured on what the clusterer saw, in its metric. Features are named from X,
+        in its units, without the columns that a ColumnTransformer dropped.
+
+        Parameters
+        ----------
+        estimator : fitted search, clusterer or Pipeline
+            A search may also be the last step of a Pipeline.
+        X : array, data frame, sparse matrix or Dask collection
+            The rows of the fit, in the same order; or other rows, if the estimator can predict.
+        features, n_features, sample_weight, sample_size, random_state
+            As in `cluster_report`.
+        """
+        sampling = Sampling.of(sample_size, random_state)
+        fitted = read_fitted(estimator, X)
+        clustering = fitted.clustering(sample_weight)
+        tables = original_tables(fitted) if features is None else read_tables(features)
+        report = _describe(clustering, tables, n_features, sampling)
+        if fitted.search is None:
+            return report
+        choice = describe_choice(
+            fitted.search, clustering if fitted.is_searched else None, sampling
+        )
+        remarks = [*remark_on_search(fitted, choice, sample_weight is not None), *report.remarks]
+        return replace(report, search=choice, remarks=remarks)
+
+    def to_pandas(self) -> Any:
+        """`clusters` as a pandas data frame, with one row per cluster."""
+        import pandas
+
+        return pandas.DataFrame(self.clusters)
+
+    def to_polars(self) -> Any:
+        """`clusters` as a polars data frame. Labels of mixed types become text."""
+        import polars
+
+        columns = {
+            name: c.tolist() if c.dtype == object else c for name, c in self.clusters.items()
+        }
+        return polars.DataFrame(columns, strict=False)
+
+    def __repr__(self) -> str:
+        return as_text(lay_out(self), self.remarks)
+
+    def _repr_html_(self) -> str:
+        return as_html(lay_out(self), self.remarks)
+
+
+def cluster_report(
+    X: Any,
+    labels: Any,
+    *,
+    features: Any = None,
+    n_features: int = 3,
+    sample_weight: Any = None,
+    noise: str = "penalize",
+    metric: MetricLike = "euclidean",
+    metric_params: MetricParams = None,
+    sample_size: int | None = SAMPLE_SIZE,
+    random_state: Any = 0,
+) -> ClusterReport:
+    """Describe each cluster, and the clustering as a whole.
+
+    Parameters
+    ----------
+    X, labels, sample_weight, noise, metric, metric_params
+        As in `evaluate`.
+    features : data frame, array or sparse matrix, optional
+        The same rows, with the columns to describe the clusters by: say, before scaling. It may
+        hold categories and missing values. By default X, unless that holds distances.
+    n_features : int, default=3
+        The most columns to name for each cluster.
+    sample_size : int or None, default=10_000
+        With more clustered rows than this, silhouettes, diameters, the smallest gap and Dunn
+        come from a sample, and the report says so. None uses all rows.
+    random_state : int, RandomState or None, default=0
+        Fixes the sample.
+
+    Returns
+    -------
+    ClusterReport
+
+    Examples
+    --------
+    >>> print(cluster_report([[0], [1], [4], [5]], ["a", "a", "b", "b"]))
+    Clusters
+      cluster  size  scatter  diameter  silhouette  rival  ratio  features (here vs other clusters)
+      a           2    0.500      1.00       0.746  b      0.250  x0 0.500 vs 4.50
+      b           2    0.500      1.00       0.746  a      0.250  x0 4.50 vs 0.500
+    <BLANKLINE>
+    Overall
+      davies_bouldin          0.250  lower is better
+    ...
+    """
+    sampling = Sampling.of(sample_size, random_state)
+    clustering = Clustering.of(X, labels, sample_weight, noise, metric, metric_params)
+    if features is not None:
+        tables = read_tables(features)
+    elif clustering.rows.metric.is_precomputed:
+        tables = []
+    else:
+        tables = [Table(clustering.rows.matrix, column_names(X))]
+    return _describe(clustering, tables, n_features, sampling)
+
+
+def _describe(
+    clustering: Clustering, tables: Sequence[Table], n_features: int, sampling: Sampling | None
+) -> ClusterReport:
+    check_count("n_features", n_features, minimum=0)
+    figures = gather_figures(clustering, sampling)
+    features = find_features(clustering, tables, n_features)
+    texts = np.array(["; ".join(map(str, each)) for each in features], dtype=object)
+    remarks = list(remark_on_clusters(clustering, figures))
+    clusters = {**figures.clusters, "features": texts}
+    return ClusterReport(clusters, features, figures.overall, remarks, figures.sample_size)
