@@ -32,7 +32,7 @@ def trace_input(estimator: Any, X: Any) -> tuple[Any, Any]:
     """The clusterer inside fitted Pipelines and searches, and X as it reaches that clusterer."""
     *transformers, clusterer = (step for _, step in flat_steps(estimator))
     for transformer in transformers:
-        X = transformer.transform(X)
+        X = transformer.transform(shielded(X, transformer))
     if hasattr(clusterer, "best_estimator_"):
         return trace_input(clusterer.best_estimator_, X)
     return clusterer, X

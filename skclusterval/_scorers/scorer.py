@@ -42,7 +42,8 @@ class ClusterScorer:
         clusterer, seen = trace_input(estimator, X)
         metric = EUCLIDEAN if "metric" in self.options else scoring_metric(estimator, clusterer)
         labels = label_rows(clusterer, seen, sample_weight)
-        return self.score_labels(seen, labels, sample_weight, metric)
+        rows = X if getattr(estimator, "_scores_raw_input", False) else seen
+        return self.score_labels(rows, labels, sample_weight, metric)
 
     def score_labels(
         self, X: Any, labels: Any, sample_weight: Any, metric: Metric, **defaults: Any

@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.model_selection import BaseCrossValidator
 
+from .._validation.matrix import count_rows
+
 
 class FullDataSplit(BaseCrossValidator):
     """One split that trains and scores on all rows.
@@ -22,7 +24,7 @@ class FullDataSplit(BaseCrossValidator):
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[NDArray, NDArray]]:
         """Yield all row positions, as both the training and the test set."""
-        n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
+        n_rows = count_rows(X)
         yield np.arange(n_rows), np.arange(n_rows)
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:

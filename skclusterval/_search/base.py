@@ -18,7 +18,7 @@ from .._report.fingerprint import Fingerprint
 from .._report.report import ClusterReport
 from .._scorers.clusterer import flat_steps, last_step
 from .._validation.labels import NOISE_POLICIES, smallest_integer_type
-from .._validation.lazy import is_lazy
+from .._validation.lazy import header, is_lazy
 from .._validation.metrics import check_metric
 from .._validation.options import check_choice, draw_seed
 from .engine import SELECTION_RULES, Rules, Verdict, reads_rows, run_search
@@ -103,6 +103,7 @@ class BaseSearch(ClusterMixin, TransformerMixin, MetaEstimatorMixin, BaseEstimat
         self.best_estimator_ = plan.complete(verdict.fits[verdict.winner])
         self.greater_is_better_ = {n: each.greater_is_better for n, each in rules.criteria.items()}
         self._fingerprint = Fingerprint.of(X, plan.seen, plan.score_weights)
+        self._scores_raw_input = isinstance(plan, EstimatorPlan) and len(plan.branches) > 1
         self._keep(verdict)
         return self
 
@@ -185,11 +186,7 @@ class BaseSearch(ClusterMixin, TransformerMixin, MetaEstimatorMixin, BaseEstimat
 
     def _check_columns(self, X: Any, reset: bool = False) -> None:
         """Record or check the number and the names of the columns, without reading any row."""
-        if is_lazy(X) and hasattr(X, "columns"):
-            from dask.dataframe.utils import make_meta
-
-            X = make_meta(X)
-        validate_data(self, X, reset=reset, skip_check_array=True)
+        validate_data(self, header(X), reset=reset, skip_check_array=True)
 
     def _check_rules(self) -> Rules:
         check_choice("noise policy", self.noise, NOISE_POLICIES)

@@ -17,6 +17,7 @@ from .._geometry.rows import Rows
 from .._pool import Pool
 from .._validation.labels import Labeling, check_labelings
 from .._validation.lazy import is_lazy
+from .._validation.matrix import count_rows
 from .._validation.weights import check_weights
 from .plans import BuiltInPlan, EstimatorPlan
 
@@ -89,7 +90,7 @@ def _check_rows(plan: BuiltInPlan | EstimatorPlan, criteria: Mapping[str, Criter
     if reads_rows(criteria) or is_lazy(plan.seen):
         rows = Rows.of(plan.seen, plan.metric)
     else:
-        rows = Rows(np.empty((np.shape(plan.seen)[0], 0)))
+        rows = Rows(np.empty((count_rows(plan.seen), 0)))
     if len(rows) == 1:
         raise ValueError("X has 1 sample, and clustering needs at least 2.")
     for criterion in criteria.values():

@@ -7,6 +7,7 @@ from typing import Any
 from sklearn import metrics
 
 from .._criteria.base import Criterion
+from .._criteria.consensus import Consensus
 from .._criteria.gap import GapStatistic
 from .._criteria.indices import SHAREABLE_OPTIONS, IndexCriterion
 from .._criteria.prediction_strength import PredictionStrength
@@ -26,6 +27,7 @@ _BY_NAME: dict[str, Callable[[], Criterion]] = {
     "gap": GapStatistic,
     "prediction_strength": PredictionStrength,
     "stability": Stability,
+    "consensus": Consensus,
     "bic": partial(InformationCriterion, "bic"),
     "aic": partial(InformationCriterion, "aic"),
     **{

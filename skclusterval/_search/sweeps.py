@@ -17,6 +17,7 @@ from .._kmeans import KMeansFit, sweep_kmeans
 from .._pool import Pool
 from .._scorers.clusterer import fit_labels
 from .._validation.lazy import is_lazy
+from .._validation.matrix import count_rows
 from .._validation.weights import check_weights
 
 
@@ -98,9 +99,8 @@ def _fit_one(
 ) -> tuple[Any, Any, float, str | None]:
     began = time.perf_counter()
     try:
-        n_rows = np.shape(X)[0] if k and not is_lazy(X) else None
-        if k and n_rows is not None and k > n_rows:
-            raise ValueError(f"{n_rows} rows cannot hold {k} clusters.")
+        if k and not is_lazy(X) and k > count_rows(X):
+            raise ValueError(f"{count_rows(X)} rows cannot hold {k} clusters.")
         labels = fit_labels(clusterer, X, **fit_params)
     except Exception as error:
         return clusterer, None, time.perf_counter() - began, describe_error(error)

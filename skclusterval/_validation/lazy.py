@@ -20,6 +20,15 @@ def as_lazy_array(data: Any) -> Any:
     return data.rechunk({1: -1}) if data.ndim == 2 else data
 
 
+def header(X: Any) -> Any:
+    """X, or for a Dask frame an empty pandas frame with the same columns."""
+    if not (is_lazy(X) and hasattr(X, "columns")):
+        return X
+    from dask.dataframe.utils import make_meta
+
+    return make_meta(X)
+
+
 def align_column(column: Any, X: Any) -> Any:
     """One value per row, held as X is: in memory, or lazy and chunked alike."""
     if not is_lazy(X):

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import check_array
 
-from .lazy import as_lazy_array, is_lazy
+from .lazy import as_lazy_array, header, is_lazy
 
 _NUMERIC_KINDS = "biuf"
 _ENCODE_FIRST = "Encode or drop them first, for example with a ColumnTransformer."
@@ -28,14 +28,19 @@ def check_matrix(X: Any) -> Any:
     return X
 
 
+def count_rows(X: Any) -> int:
+    """The number of rows of anything that an estimator takes, a list of documents included."""
+    if hasattr(X, "shape"):
+        return X.shape[0]
+    return len(X if hasattr(X, "__len__") else np.asarray(X))
+
+
 def column_names(X: Any) -> list[str] | None:
     """The column names of a data frame, or None for other input."""
     return [str(name) for name in X.columns] if hasattr(X, "columns") else None
 
 
 def _convert(X: Any) -> Any:
-    if isinstance(X, (nw.DataFrame, nw.LazyFrame)):
-        X = X.to_native()
     if hasattr(X, "columns") and not _has_plain_columns(X):
         _reject_text_columns(X)
         X = X.astype("float64") if is_lazy(X) else _to_floats(X)
@@ -66,7 +71,7 @@ def _reject_text_columns(frame: Any) -> None:
     # Left to NumPy, dates and digit strings such as postcodes would pass as quantities.
     offenders = [
         f"{name!r} ({dtype})"
-        for name, dtype in nw.from_native(frame).collect_schema().items()
+        for name, dtype in nw.from_native(header(frame)).collect_schema().items()
         if not (dtype.is_numeric() or dtype in (nw.Boolean, nw.Object, nw.Unknown))
     ]
     if offenders:

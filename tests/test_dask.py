@@ -1,0 +1,173 @@
+"""Dask collections and the joblib Dask backend, on a real local cluster."""
+
+import os
+import subprocess
+import sys
+
+import dask
+import dask.array as da
+import dask.dataframe as dd
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+from cases import CENTROID_NAMES, NAMES, blobs, close
+from distributed import Client, LocalCluster
+from sklearn.cluster import KMeans
+from sklearn.metrics import adjusted_rand_score
+
+import skclusterval as scv
+from skclusterval import ClusterCountSearch
+
+pytestmark = pytest.mark.xdist_group("dask")
+X, LABELS = blobs(3000, 4, 4, spread=9)
+WEIGHTS = np.arange(3000) % 3 * 0.25
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    with LocalCluster(n_workers=2, **options) as cluster, Client(cluster) as client:
+        yield client
+
+
+def with_unknown_chunks(array):
+    padded = da.from_array(np.concatenate([array[:700], array]), chunks=500)
+    return padded[da.arange(len(padded), chunks=500) >= 700]  # the first chunk is empty
+
+
+def frame():
+    table = pd.DataFrame(X, columns=list("abcd")).astype({"a": "Float64"})
+    return dd.from_pandas(table.assign(label=[f"c{label}" for label in LABELS]), npartitions=3)
+
+
+LAYOUTS = {
+    "other chunks": lambda: (da.from_array(X, chunks=(700, 3)), da.from_array(LABELS, chunks=1100)),
+    "unknown chunks": lambda: (with_unknown_chunks(X), with_unknown_chunks(LABELS)),
+    "labels in memory": lambda: (da.from_array(X + 2.0**30, chunks=900), LABELS.tolist()),
+    "rows in memory": lambda: (X, da.from_array(LABELS, chunks=900)),
+    "frame": lambda: (frame()[list("abcd")], frame()["label"]),
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_indices_equal_those_in_memory(client, layout):
+    rows, labels = LAYOUTS[layout]()
+    expected = scv.evaluate(X + 2.0**30 * (layout == "labels in memory"), LABELS, CENTROID_NAMES)
+    assert scv.evaluate(rows, labels, CENTROID_NAMES) == close(expected)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_weights_noise_and_samples(client, metric):
+    options = {"indices": NAMES, "metric": metric, "sample_size": 200, "random_state": 0}
+    expected = scv.evaluate(X, LABELS - 1, sample_weight=WEIGHTS, **options)
+    rows, labels, weights = (
+        da.from_array(a, chunks=n) for a, n in [(X, 900), (LABELS, 800), (WEIGHTS, 700)]
+    )
+    assert scv.evaluate(rows, labels - 1, sample_weight=weights, **options) == close(expected)
+
+
+def test_errors(client):
+    rows = da.from_array(X, chunks=900)
+    with pytest.raises(ValueError, match="sample_size"):
+        scv.evaluate(rows, LABELS)
+    with pytest.raises(ValueError, match="NaN"):
+        scv.davies_bouldin_score(da.where(rows > 9, np.nan, rows), LABELS)
+    with pytest.raises(ValueError, match="not numeric: 'label'"):
+        scv.davies_bouldin_score(frame(), LABELS)
+    with pytest.raises(ValueError, match="whole Dask collection.*dask-ml"):
+        ClusterCountSearch(KMeans()).fit(rows)
+
+
+@pytest.mark.parametrize("layout", ["other chunks", "unknown chunks", "frame"])
+def test_the_default_search_stays_lazy(client, layout):
+    rows, _ = LAYOUTS[layout]()
+    search = ClusterCountSearch(random_state=0).fit(rows)
+    lazy = search.labels_, search.predict(rows), search.candidate_labels_
+    assert all(isinstance(each, da.Array) for each in lazy)
+    labels, predicted, candidates = dask.compute(*lazy)
+    assert adjusted_rand_score(LABELS, labels) == 1
+    assert np.array_equal(labels, predicted)
+    exact = scv.evaluate_many(X, candidates, "davies_bouldin")["davies_bouldin"]
+    assert search.results_["davies_bouldin"] == close(exact)
+    assert search.score(rows) == close(-search.best_score_)
+
+
+def test_all_k_share_each_pass():
+    reads = []
+
+    def count_reads(**options):
+        reads.clear()
+        rows = da.from_array(X, chunks=1000).map_blocks(lambda b: reads.append(1) or b, meta=X[:0])
+        with dask.config.set(scheduler="synchronous"):
+            ClusterCountSearch(random_state=0, **options).fit(rows)
+        return len(reads) / 3
+
+    assert count_reads(k_values=[4]) == count_reads() <= 7
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning", "ignore::DeprecationWarning")
+def test_kmeans_of_dask_ml(client):
+    from dask_ml.cluster import KMeans as DaskKMeans
+
+    estimator = DaskKMeans(init_max_iter=3, random_state=0)
+    search = ClusterCountSearch(estimator, k_values=[3, 4, 5]).fit(da.from_array(X, chunks=1000))
+    assert isinstance(search.labels_, da.Array)
+    assert search.best_score_ == close(scv.davies_bouldin_score(X, LABELS))
+
+
+@pytest.mark.parametrize("estimator", [None, KMeans(n_init=1)])
+def test_candidates_across_machines(client, estimator):
+    local = ClusterCountSearch(estimator, random_state=0).fit(X)
+    with joblib.parallel_config(backend="dask"):
+        spread = ClusterCountSearch(estimator, random_state=0).fit(X)
+    assert np.array_equal(spread.candidate_labels_, local.candidate_labels_)
+
+
+def test_each_worker_gets_the_rows_once(client, tmp_path):
+    class Reporter(KMeans):
+        def fit_predict(self, X):
+            import time
+
+            time.sleep(0.1)
+            sys.__dict__.setdefault("rows_seen", []).append(X)  # kept, so addresses stay unique
+            (tmp_path / f"{os.getpid()}-{X.ctypes.data}").touch()
+            return super().fit_predict(X)
+
+    with joblib.parallel_config(backend="dask"):
+        ClusterCountSearch(Reporter(random_state=0)).fit(X)
+    processes = [path.name.split("-")[0] for path in tmp_path.iterdir()]
+    assert sorted(processes) == sorted(map(str, client.run(os.getpid).values()))
+
+
+def test_a_worker_dies_in_mid_search(client, tmp_path):
+    def read(block, fatal_read=None):
+        with (tmp_path / "reads").open("ab") as log:
+            log.write(b".")
+            log.flush()
+            if log.tell() == fatal_read:
+                (tmp_path / "died").touch()
+                os._exit(1)
+        return block
+
+    def search(**options):
+        rows = da.from_array(X, chunks=500).map_blocks(read, meta=X[:0], **options)
+        return ClusterCountSearch(random_state=0).fit(rows)
+
+    undisturbed = search()
+    n_reads = (tmp_path / "reads").stat().st_size
+    disturbed = search(fatal_read=n_reads + n_reads * 2 // 3)
+    assert (tmp_path / "died").exists()
+    assert np.array_equal(
+        disturbed.results_["davies_bouldin"], undisturbed.results_["davies_bouldin"]
+    )
+    client.wait_for_workers(2)
+
+
+def test_optional_packages_are_imported_only_when_needed():
+    script = (
+        "import sys, numpy, skclusterval;"
+        "skclusterval.ClusterCountSearch(k_values=[2]).fit(numpy.eye(9)[:, :3]);"
+        "sys.exit(any(name in sys.modules for name in ('dask', 'matplotlib')))"
+    )
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0

@@ -1,0 +1,42 @@
+"""scikit-learn's estimator checks, with no expected failures."""
+
+import pytest
+from sklearn.cluster import AgglomerativeClustering, KMeans
+from sklearn.mixture import GaussianMixture
+from sklearn.utils import estimator_checks
+
+from skclusterval import ClusterCountSearch, ClusterSearch
+
+pytestmark = pytest.mark.filterwarnings("ignore:The best k", "ignore:Number of distinct clusters")
+
+
+@estimator_checks.parametrize_with_checks(
+    [
+        ClusterCountSearch(),
+        ClusterCountSearch(KMeans()),
+        ClusterCountSearch(AgglomerativeClustering()),
+        ClusterCountSearch(GaussianMixture()),
+        ClusterSearch(KMeans(), {"n_clusters": [2, 3]}),
+        # ClusterSearch(),
+    ]
+)
+def test_estimator_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.filterwarnings(
+    "ignore:X does not have valid feature names", "ignore:X has feature names"
+)
+@pytest.mark.parametrize("estimator", [None, KMeans()])
+@pytest.mark.parametrize(
+    "check",
+    [
+        estimator_checks.check_dataframe_column_names_consistency,
+        estimator_checks.check_get_feature_names_out_error,
+        estimator_checks.check_global_output_transform_pandas,
+        estimator_checks.check_set_output_transform_pandas,
+        estimator_checks.check_transformer_get_feature_names_out_pandas,
+    ],
+)
+def test_data_frame_checks(estimator, check):
+    check("ClusterCountSearch", ClusterCountSearch(estimator))

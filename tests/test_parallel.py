@@ -1,0 +1,84 @@
+"""joblib backends, thread limits, the progress bar and Ctrl-C."""
+
+import os
+import signal
+import subprocess
+import sys
+import textwrap
+
+import joblib
+import numpy as np
+import psutil
+import pytest
+from sklearn.cluster import AgglomerativeClustering, KMeans
+from sklearn.datasets import make_blobs
+from threadpoolctl import threadpool_info
+
+from skclusterval import ClusterCountSearch
+
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:The best k", "ignore:This process .* is multi-threaded"
+)
+X, _ = make_blobs(600, 5, centers=12, cluster_std=4, random_state=0)
+BACKENDS = ["loky", "threading", "multiprocessing"]
+
+
+class ThreadReporter(KMeans):
+    def fit_predict(self, X, y=None):
+        self.threads_ = max(library["num_threads"] for library in threadpool_info())
+        return np.arange(len(X)) % self.n_clusters
+
+
+@pytest.mark.parametrize("backend", BACKENDS[:2])
+@pytest.mark.parametrize("estimator", [None, KMeans(n_init=1)])
+def test_one_random_state_fixes_everything(estimator, backend):
+    serial = ClusterCountSearch(estimator, random_state=3).fit(X)
+    with joblib.parallel_config(backend=backend):
+        parallel = ClusterCountSearch(estimator, random_state=3, n_jobs=2).fit(X)
+    assert np.array_equal(parallel.candidate_labels_, serial.candidate_labels_)
+    assert np.array_equal(parallel.results_["davies_bouldin"], serial.results_["davies_bouldin"])
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_workers_share_the_cores(backend):
+    before = threadpool_info()
+    with joblib.parallel_config(backend=backend):
+        search = ClusterCountSearch(ThreadReporter(), n_jobs=2).fit(X)
+    assert search.best_estimator_.threads_ <= max(1, joblib.cpu_count() // 2)
+    assert threadpool_info() == before
+
+
+@pytest.mark.parametrize("n_jobs", [None, 2])
+@pytest.mark.parametrize("estimator", [None, KMeans(), AgglomerativeClustering()])
+def test_the_bar_counts_fits(estimator, n_jobs, capsys):
+    ClusterCountSearch(estimator, n_jobs=n_jobs).fit(X)
+    assert capsys.readouterr() == ("", "")
+    ClusterCountSearch(estimator, n_jobs=n_jobs, verbose=1).fit(X)
+    assert " 9/9 " in capsys.readouterr().err.split("\r")[-1]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends a POSIX signal")
+def test_ctrl_c_stops_the_search_and_its_workers():
+    script = """
+        import os, signal, sys, time
+        from sklearn.cluster import KMeans
+        from skclusterval import ClusterCountSearch
+
+        class Endless(KMeans):
+            def fit_predict(self, X):
+                os.write(1, b"%d\\n" % os.getpid())
+                time.sleep(600)
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        try:
+            ClusterCountSearch(Endless(), n_jobs=2, verbose=1).fit([[i] for i in range(20)])
+        except KeyboardInterrupt:
+            print("stopped", flush=True)
+            sys.stdin.read()
+    """
+    command = [sys.executable, "-c", textwrap.dedent(script)]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as program:
+        workers = [psutil.Process(int(program.stdout.readline())) for _ in range(2)]
+        program.send_signal(signal.SIGINT)
+        assert program.stdout.readline() == b"stopped\n"
+        assert psutil.wait_procs(workers, timeout=20)[1] == []
