@@ -10,7 +10,9 @@ from sklearn.model_selection import ParameterGrid
 
 from .._criteria.trial import Sweep
 from .._scorers.clusterer import flat_steps
+from .._validation.metrics import check_metric
 from .base import MAX_CANDIDATES, BaseSearch
+from .portfolio import Portfolio, PortfolioClusterer
 from .sweeps import Candidate
 
 
@@ -24,7 +26,9 @@ class ClusterSearch(BaseSearch):
     ----------
     estimator : clusterer, Pipeline or a list of them, optional
         Fitted exactly as given, for each setting in its grid. A list may also hold
-        ``(estimator, grid)`` pairs. The default is a portfolio of algorithms for k = 2..20.
+        ``(estimator, grid)`` pairs. The default is a portfolio for k = 2..20: KMeans, Gaussian
+        mixtures, spectral clustering and two density trees. It works in `metric`, searches on at
+        most 4,000 rows and labels the rest, and has `predict` whichever algorithm wins.
     param_grid : dict or list, optional
         As in GridSearchCV. For a list of estimators, a list with one grid for each. At most
         10,000 candidates in all.
@@ -42,6 +46,8 @@ class ClusterSearch(BaseSearch):
     >>> from sklearn.cluster import DBSCAN
     >>> from sklearn.datasets import make_moons
     >>> X, _ = make_moons(300, noise=0.05, random_state=0)
+    >>> ClusterSearch(random_state=0).fit(X).best_k_
+    2
     >>> search = ClusterSearch(DBSCAN(), {"eps": [0.05, 0.2, 0.8]}).fit(X)
     >>> search.best_params_, search.best_k_
     ({'eps': 0.2}, 2)
@@ -76,7 +82,7 @@ class ClusterSearch(BaseSearch):
         if self.estimator is None:
             if self.param_grid is not None:
                 raise ValueError("param_grid needs an estimator whose parameters it sets.")
-            raise NotImplementedError  # PORTFOLIO
+            return Portfolio(check_metric("euclidean" if self.metric is None else self.metric))
         grids = [(each, ParameterGrid(grid or {})) for each, grid in self._estimators_with_grids()]
         n_candidates = sum(prod(map(len, part.values())) for _, g in grids for part in g.param_grid)
         if not 0 < n_candidates <= MAX_CANDIDATES:
@@ -88,7 +94,7 @@ class ClusterSearch(BaseSearch):
 
     def _templates(self) -> list[Any]:
         if self.estimator is None:
-            raise NotImplementedError  # PORTFOLIO
+            return [PortfolioClusterer()]
         return [each[0] if isinstance(each, (list, tuple)) else each for each in self._entries()]
 
     def _entries(self) -> Sequence[Any]:

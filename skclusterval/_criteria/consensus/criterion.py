@@ -1,0 +1,112 @@
+"""Weigh the evidence for each candidate, and choose."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..._geometry.rows import Rows
+from ..._indices.measure import check_inputs_suit, measure
+from ..._indices.registry import get_index
+from ..._validation.labels import Labeling, check_labelings
+from ..base import Criterion, Measurement
+from ..trial import Fit, Trial
+from .evidence import examine
+from .landscape import Landscape, check_in_memory
+from .scales import SCALES, choose, weigh
+
+_PARTS = ("valleys", "isolation", "gaussian")
+_NOISE_COST = 4.0  # per share of noise; about the whole range of the score
+
+
+@dataclass(eq=False)
+class LandscapeFit(Fit):
+    """A candidate that brings the landscape of the search's rows, which is then not built twice."""
+
+    landscape: Landscape | None = None
+
+
+class Consensus(Criterion):
+    """Judge candidates of any algorithm and shape by three kinds of evidence.
+
+    The score is the sum of three columns of ``results_``, and greater is better:
+
+    ``consensus_valleys``
+        Each cluster that a dip in density parts from all others adds its share of the labels'
+        entropy, and each other cluster takes its share away.
+    ``consensus_isolation``
+        High when few nearest-neighbour links leave any cluster, and no further cut is as cheap.
+    ``consensus_gaussian``
+        A bonus where one Gaussian per cluster fits about as well as any candidate's do. It
+        finds clusters that overlap.
+
+    If no candidate is convincing, the highest ``consensus_silhouette`` wins. Noise rows are
+    judged as part of the nearest cluster, and ``noise="penalize"`` lowers the score by four
+    times their share. The rule reads a sample of at most 4,000 distinct rows, in any metric.
+
+    Examples
+    --------
+    >>> from sklearn.cluster import AgglomerativeClustering
+    >>> from sklearn.datasets import make_circles
+    >>> from skclusterval import ClusterSearch
+    >>> X, _ = make_circles(400, factor=0.4, noise=0.04, random_state=0)
+    >>> grid = {"linkage": ["ward", "single"], "n_clusters": [2, 3, 4]}
+    >>> ClusterSearch(AgglomerativeClustering(), grid, scoring=Consensus()).fit(X).best_params_
+    {'linkage': 'single', 'n_clusters': 2}
+    """
+
+    name = "consensus"
+
+    def check(self, rows: Rows) -> None:
+        check_in_memory(rows)
+        check_inputs_suit([get_index("silhouette")], rows, sampling=None)
+
+    def measure(self, trial: Trial) -> Measurement:
+        first = trial.fits[0]
+        shared = first.landscape if isinstance(first, LandscapeFit) else None
+        landscape = shared or Landscape(trial.rows, trial.weights)
+        sampled = [_labels_on(landscape, labeling) for labeling in trial.labelings]
+        problems = {
+            position: _too_few_clusters(trial.labelings[position])
+            for position, labels in enumerate(sampled)
+            if not labels.any()
+        }
+        judged = np.flatnonzero([labels.any() for labels in sampled])
+        columns = {name: np.full(len(sampled), np.nan) for name in (*_PARTS, "silhouette")}
+        if len(judged):
+            labelings = [sampled[position] for position in judged]
+            for name, values in weigh(examine(landscape, labelings), SCALES).items():
+                columns[name][judged] = values
+            columns["silhouette"][judged] = _silhouettes(landscape, labelings)
+
+        noise = np.array([labeling.noise_fraction for labeling in trial.labelings])
+        noise = noise * (trial.noise == "penalize")
+        columns["silhouette"] -= noise
+        scores = np.sum([columns[name] for name in _PARTS], axis=0) - _NOISE_COST * noise
+        return Measurement(scores, problems, columns)
+
+    def choose(self, k: NDArray, measurement: Measurement) -> int:
+        return choose(measurement.scores, measurement.evidence["silhouette"], SCALES)
+
+
+def _labels_on(landscape: Landscape, labeling: Labeling) -> NDArray:
+    """Labels 0..k-1 for the sampled rows, where noise takes that of the nearest clustered row."""
+    codes = labeling.codes[landscape.positions]
+    is_noise = codes == labeling.n_clusters
+    if is_noise.any() and not is_noise.all():
+        nearest = landscape.distances[np.ix_(is_noise, ~is_noise)].argmin(axis=1)
+        codes[is_noise] = codes[~is_noise][nearest]
+    return np.unique(codes, return_inverse=True)[1].astype(np.int16)
+
+
+def _too_few_clusters(labeling: Labeling) -> str:
+    if labeling.n_clusters < 2:
+        return "consensus needs at least 2 clusters, but labels has 1."
+    return "consensus needs at least 2 clusters among the distinct rows that it samples."
+
+
+def _silhouettes(landscape: Landscape, labelings: list[NDArray]) -> NDArray:
+    rows, counts = landscape.rows, landscape.counts
+    encoded = check_labelings(labelings, rows.matrix, counts, "ignore")
+    (scores,) = measure([get_index("silhouette")], rows, encoded, counts, "ignore")
+    return np.nan_to_num([score.value for score in scores])  # single rows count as 0

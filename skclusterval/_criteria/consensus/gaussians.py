@@ -1,0 +1,73 @@
+"""Mixtures of Gaussians on a few standardised axes. Unlike scikit-learn's, they take weights."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+_RIDGE = 1e-6
+
+
+def monomials(coordinates: NDArray) -> NDArray:
+    """One column per row: 1, its coordinates and their products. Log-densities are linear in it."""
+    padded = np.vstack([np.ones(len(coordinates)), coordinates.T])
+    i, j = np.triu_indices(len(padded))
+    return padded[i] * padded[j]
+
+
+@dataclass(frozen=True, eq=False)
+class Gaussians:
+    """Each array has one entry per component."""
+
+    sizes: NDArray
+    means: NDArray
+    covariances: NDArray
+
+    @classmethod
+    def fit(cls, terms: NDArray, memberships: NDArray) -> "Gaussians":
+        """From `monomials`, and the weight that each row gives to each component."""
+        n_axes = int(np.sqrt(2 * len(terms))) - 1
+        i, j = np.triu_indices(n_axes + 1)
+        sums = np.empty((len(memberships), n_axes + 1, n_axes + 1))
+        sums[:, i, j] = sums[:, j, i] = memberships @ terms.T
+        sums = sums[sums[:, 0, 0] > 0]
+        sizes = sums[:, :1, :1]
+        means = sums[:, :1, 1:] / sizes
+        scatters = sums[:, 1:, 1:] - sizes * means * means.mT
+        # A few imagined rows with the pooled covariance keep small components from collapsing.
+        imagined = (n_axes + 1) / 2
+        pooled = scatters.sum(axis=0) / sizes.sum()
+        covariances = (scatters + imagined * pooled) / (sizes + imagined) + _RIDGE * np.eye(n_axes)
+        return cls(sizes.ravel(), means[:, 0], covariances)
+
+    @classmethod
+    def of_clusters(cls, terms: NDArray, labels: NDArray, weights: NDArray) -> "Gaussians":
+        return cls.fit(terms, (labels == np.arange(labels.max() + 1)[:, None]) * weights)
+
+    def __len__(self) -> int:
+        return len(self.sizes)
+
+    def __getitem__(self, index: NDArray) -> "Gaussians":
+        return Gaussians(self.sizes[index], self.means[index], self.covariances[index])
+
+    def log_joint(self, terms: NDArray) -> NDArray:
+        """Per component and row, the log of its share times its density, up to a constant."""
+        n_axes = self.means.shape[1]
+        centring = np.concatenate(
+            [-self.means[:, :, None], np.broadcast_to(np.eye(n_axes), self.covariances.shape)], 2
+        )
+        forms = centring.mT @ np.linalg.solve(self.covariances, centring)
+        forms[:, 0, 0] += np.linalg.slogdet(self.covariances)[1]
+        forms[:, 0, 0] -= 2 * np.log(self.sizes / self.sizes.sum())
+        i, j = np.triu_indices(n_axes + 1)
+        return (forms[:, i, j] * np.where(i == j, -0.5, -1)) @ terms
+
+    def explain(self, terms: NDArray, weights: NDArray) -> tuple[float, NDArray]:
+        """The mean log-likelihood, and the weight that each row gives to each component."""
+        joint = self.log_joint(terms)
+        highest = joint.max(axis=0)
+        joint -= highest
+        np.exp(joint.clip(-50, out=joint), out=joint)  # subnormal numbers are slow
+        totals = joint.sum(axis=0)
+        joint *= weights / totals
+        return float(np.average(highest + np.log(totals), weights=weights)), joint
