@@ -84,3 +84,18 @@ def test_centres_of_separate_clusters_are_the_means_of_all_their_rows():
     (fit,) = sweep_kmeans(Rows.of(X), [3], seed=0)
     means = [X[truth == blob].mean(axis=0) for blob in fit.centres.argmax(axis=1)]
     np.testing.assert_allclose(fit.centres, means, atol=1e-9)
+
+
+@pytest.mark.parametrize("name", ["iris", "few blobs"])
+def test_a_quick_sweep_stays_close(name):
+    rows = Rows.of(DATA[name]())
+    quick, full = (sweep_kmeans(rows, range(1, 9), seed=0, quick=q) for q in (True, False))
+    for fit, other in zip(quick, full):
+        assert fit.estimator().inertia_ <= 1.02 * other.estimator().inertia_
+
+
+def test_rows_without_structure_get_a_larger_sample():
+    X = np.random.default_rng(0).normal(size=(100_000, 10))
+    (fit,) = sweep_kmeans(Rows.of(X), [10], seed=0)
+    converged = KMeans(10, init=fit.centres, n_init=1).fit(X)
+    assert fit.estimator().inertia_ <= 1.001 * converged.inertia_

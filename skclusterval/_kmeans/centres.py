@@ -30,13 +30,13 @@ _CELLS_PER_LABEL = 8  # the fixed cost of a row, in columns
 
 
 def find_centres(
-    rows: Rows, weights: Any, ks: Sequence[int], seed: int, pool: Any
+    rows: Rows, weights: Any, ks: Sequence[int], seed: int, pool: Any, quick: bool = False
 ) -> list[Solution]:
     """A solution for each of the sorted `ks`, in the units of the rows' blocks."""
     rng = np.random.default_rng(seed)
     sampler = Sampler(rows, weights, ks[-1], rng)
     size, larger_size = _sample_sizes(rows, ks[-1])
-    sample, plans = plan_fits(*sampler.sample(size), ks, working_dtype(rows), rng)
+    sample, plans = plan_fits(*sampler.sample(size), ks, working_dtype(rows), rng, quick)
     solutions = _solve_all(sample, plans, seed, pool)
 
     unsettled = {k: first for k, first in solutions.items() if first.n_iter >= _MANY_STEPS}

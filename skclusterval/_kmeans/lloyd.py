@@ -11,14 +11,14 @@ from numpy.typing import NDArray
 from sklearn.cluster import KMeans
 from sklearn.neighbors import NearestNeighbors
 
-from .._geometry.blocks import take_rows, to_dense
+from .._geometry.blocks import squared_norms, take_rows, to_dense
 from .assignment import own_squared_distances
 from .sample import Sample
 from .sampling import draw
 from .threads import bare_kmeans
 
 _ITERATIONS_PER_RIVAL = 10
-_RELOCATION_ROUNDS = 4
+_RELOCATED_SHARES = (0.9, 0.4, 0.2, 0.1)
 _UNUSED_RANDOM_STATE = np.random.RandomState(0)  # seeding a new one takes half a small fit
 
 
@@ -28,6 +28,7 @@ class Plan(NamedTuple):
     k: int
     starts: Sequence[NDArray] = ()
     tol: float = 1e-4
+    is_settled: bool = False  # the first start will do as it is
 
 
 class Solution(NamedTuple):
@@ -42,6 +43,8 @@ def solve(sample: Sample, plan: Plan, seed: int) -> Solution:
     """Carry out a plan. With too few distinct rows, they are the centres, some repeatedly."""
     if plan.k >= len(sample):
         return Solution(to_dense(take_rows(sample.X, np.arange(plan.k) % len(sample))))
+    if plan.is_settled:
+        return Solution(plan.starts[0])
     began = time.perf_counter()
     with bare_kmeans():
         model = _from_starts(sample, plan) if plan.starts else _from_scratch(sample, plan, seed)
@@ -77,15 +80,11 @@ def _from_scratch(sample: Sample, plan: Plan, seed: int) -> KMeans:
     k, rng = plan.k, np.random.default_rng(seed)
     best = KMeans(k, n_init=1, tol=plan.tol, random_state=seed)
     best.fit(sample.X, sample_weight=sample.weights)
-    n_moved = k // 6 + 1
-    for _ in range(_RELOCATION_ROUNDS):
-        grown = _with_more_centres(sample, best, min(n_moved, len(sample) - k), rng)
+    for share in _RELOCATED_SHARES:
+        grown = _with_more_centres(sample, best, min(int(share * k) + 1, len(sample) - k), rng)
         merged = _merge_down(sample, _run(sample, grown, 10 * best.tol), k)
         model = _run(sample, merged, best.tol)
-        if model.inertia_ < best.inertia_:
-            best = model
-        else:
-            n_moved = n_moved // 2 + 1
+        best = min(best, model, key=lambda run: run.inertia_)
     return best
 
 
@@ -105,13 +104,13 @@ def _merge_down(sample: Sample, model: KMeans, k: int) -> NDArray:
     centres = model.cluster_centers_.copy()
     sizes = np.bincount(model.labels_, sample.weights, len(centres)) + 1e-300
     while len(centres) > k:
-        gaps, neighbours = NearestNeighbors(n_neighbors=1).fit(centres).kneighbors()
-        gaps, neighbours = gaps[:, 0], neighbours[:, 0]
-        costs = gaps**2 / (1 / sizes + 1 / sizes[neighbours])
+        neighbours = NearestNeighbors(n_neighbors=1).fit(centres).kneighbors()[1][:, 0]
+        costs = squared_norms(centres - centres[neighbours]) / (1 / sizes + 1 / sizes[neighbours])
         kept, untouched = np.ones((2, len(centres)), dtype=bool)
-        for i in np.argsort(costs):
+        # Only the cheapest few merge at once, since each merger changes the costs around it.
+        for i in np.argsort(costs)[: len(centres) - k]:
             pair = [i, neighbours[i]]
-            if untouched[pair].all() and kept.sum() > k:
+            if untouched[pair].all():
                 centres[i] = np.average(centres[pair], axis=0, weights=sizes[pair])
                 sizes[i] = sizes[pair].sum()
                 kept[neighbours[i]] = untouched[pair] = False

@@ -6,39 +6,39 @@ down, the best partitions into k + 1 clusters with one centre fewer.
 """
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
-from scipy.spatial.distance import cdist
+from numpy.typing import NDArray
 
 from .sampling import draw
-from .summary import Summary, merge_groups
+from .summary import Summary
 from .transfers import Cells, Partitions, best_of
 
-# The search visits every k on the way, so its time is quadratic in the largest.
-MAX_K = 32
 _GROWN_TRIALS = 20
 _RANDOM_TRIALS = 64
 _SHRUNK_PARENTS = 2
 _ROUNDS, _COARSE_ROUNDS = 7, 4
-_MIN_ISLANDS, _USUAL_GROUPS, _MAX_GROUPS = 10, 32, 64
-_ISLAND_DROP = 1.5
 
 
 def search_partitions(
-    summary: Summary, max_k: int, dtype: DTypeLike, rng: np.random.Generator
+    summary: Summary, max_k: int, rng: np.random.Generator, quick: bool = False
 ) -> dict[int, Partitions]:
-    """The best few partitions for each k from 1 to `max_k`, or as far as the cells allow."""
+    """The best few partitions for each k from 1 to `max_k`, or as far as the cells allow.
+
+    A quick search makes only the first kind of trial.
+    """
     points, weights = summary.points, summary.weights
-    cells = Cells(points, weights, dtype)
-    groups = Cells(*merge_groups(points, weights, _coarse_groups(points)), dtype)
+    cells = Cells(points, weights, summary.dtype)
+    groups = None if quick else Cells(summary.group_points, summary.group_weights, summary.dtype)
     best = {1: Partitions(np.zeros((1, len(cells)), np.int8), np.array([cells.total]))}
-    for k in range(2, min(max_k + 1, len(cells)) + 1):
+    for k in range(2, min(max_k if quick else max_k + 1, len(cells)) + 1):
         trials = _with_one_more(cells, best[k - 1], k, rng)
-        if k < len(groups) and k <= max_k:
+        if groups is not None and k < len(groups) and k <= max_k:
             trials = np.concatenate([trials, _best_of_random(groups, k, rng)], axis=1)
         found = best_of(cells.improve(trials, _ROUNDS))
         if not len(found.labels):
             break
         best[k] = found
+    if quick:
+        return best
     for k in range(len(best) - 1, 1, -1):
         best[k] = best_of(best[k], cells.improve(_with_one_fewer(cells, best[k + 1], k), _ROUNDS))
     return {k: partitions for k, partitions in best.items() if k <= max_k}
@@ -65,20 +65,3 @@ def _best_of_random(groups: Cells, k: int, rng: np.random.Generator) -> NDArray:
     order = rng.random((len(groups), _RANDOM_TRIALS)).argsort(axis=0)
     found = best_of(groups.improve(groups.points[order[:k]], _COARSE_ROUNDS))
     return groups.centres(found.labels, k)
-
-
-def _coarse_groups(points: NDArray) -> NDArray:
-    """Label the cells by the nearest stop of a walk that always goes to the farthest cell.
-
-    Where the data lies in islands, the steps become much shorter once each has been reached.
-    The walk ends there, so that a transfer moves a whole island, which no step of Lloyd's can.
-    """
-    distances, steps = [], []
-    nearest, farthest = np.full(len(points), np.inf), 0
-    for _ in range(min(_MAX_GROUPS, len(points))):
-        distances.append(cdist(points[farthest : farthest + 1], points, "sqeuclidean")[0])
-        farthest = int(np.minimum(nearest, distances[-1], out=nearest).argmax())
-        steps.append(nearest[farthest])
-    stops_at_drops = np.flatnonzero(np.multiply(steps[1:], _ISLAND_DROP) < steps[:-1]) + 2
-    n_islands = stops_at_drops.max(initial=0)
-    return np.argmin(distances[: n_islands if n_islands >= _MIN_ISLANDS else _USUAL_GROUPS], axis=0)

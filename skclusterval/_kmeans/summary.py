@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 from scipy import linalg, sparse
+from scipy.spatial.distance import cdist
 
 from .._geometry.blocks import BLOCK_CELLS, spans, squared_norms, to_dense
 from .._geometry.threads import map_in_threads
@@ -16,29 +17,33 @@ from .threads import single_threaded_blas
 # The centres of k clusters span k - 1 dimensions, close to the leading principal components.
 _MAX_DIMENSIONS = 32
 _POWER_ITERATIONS = 2
-_CELLS_PER_ROOT_ROW = 16
+_CELLS_PER_ROOT_ROW = 4  # and per column, up to four
 _MIN_CELLS, _MAX_CELLS = 300, 1024
 _SEEDING_ROUNDS = 6
 _ROWS_PER_THREAD_TASK = 8192
+_MIN_ISLANDS, _USUAL_GROUPS, _MAX_GROUPS = 10, 32, 64
+_ISLAND_DROP = 1.5  # in squared length
+_NEARLY_ZERO = 1e-300
 
 
 @dataclass(frozen=True, eq=False)
 class Summary:
-    """Cells of neighbouring rows.
+    """Small cells of neighbouring rows, and a few coarse groups of those cells."""
 
-    Attributes
-    ----------
-    points : ndarray of shape (n_cells, n_dimensions)
-        The cells' means along the leading principal components.
-    weights : ndarray of shape (n_cells,)
-        The weight of each cell's rows.
-    means : ndarray or sparse array of shape (n_cells, n_features)
-        The cells' means in the sample's coordinates.
-    """
-
-    points: NDArray
+    means: Any  # of the cells, in the sample's coordinates
+    points: NDArray  # the same along the leading principal components
     weights: NDArray
-    means: Any
+    group_points: NDArray
+    group_weights: NDArray
+    mean_square: float  # of the rows' distances from zero
+    variance: float  # the same from their mean
+    dtype: DTypeLike  # in which distances are compared
+
+    @property
+    def within_groups(self) -> float:
+        """The inertia that is left with one cluster per group."""
+        offsets = self.group_points - np.average(self.group_points, 0, self.group_weights)
+        return self.variance - float(np.einsum("g,gd,gd", self.group_weights, offsets, offsets))
 
     def centres(self, labels: NDArray, k: int) -> NDArray:
         """The centres, in the sample's coordinates, of a partition of the cells."""
@@ -48,18 +53,24 @@ class Summary:
 
 def summarise(sample: Sample, dtype: DTypeLike, rng: np.random.Generator) -> Summary:
     """Group the sample's rows into cells, comparing distances in `dtype`."""
+    X, weights = sample.X, sample.weights
     with single_threaded_blas():
-        points = _project(sample.X, sample.weights, rng)
-    n_cells = int(np.clip(_CELLS_PER_ROOT_ROW * len(sample) ** 0.5, _MIN_CELLS, _MAX_CELLS))
-    if len(sample) <= n_cells:
-        return Summary(points.astype(np.float64), sample.weights, sample.X)
-    cells = _assign_cells(points.astype(dtype, copy=False), sample.weights, n_cells, rng)
-    means, weights = merge_groups(sample.X, sample.weights, cells)
-    points = means if points is sample.X else merge_groups(points, sample.weights, cells)[0]
-    return Summary(points.astype(np.float64), weights, means)
+        points = _project(X, weights, rng)
+        mean_square, mean = float(weights @ squared_norms(X)), weights.astype(X.dtype) @ X
+        variance = max(mean_square - float(mean @ mean), _NEARLY_ZERO)
+    # In few dimensions, fewer cells follow the borders between clusters as closely.
+    wanted = _CELLS_PER_ROOT_ROW * min(X.shape[1], 4) * len(sample) ** 0.5
+    n_cells = int(np.clip(wanted, _MIN_CELLS, _MAX_CELLS))
+    if len(sample) > n_cells:
+        cells = _assign_cells(points.astype(dtype, copy=False), weights, n_cells, rng)
+        points = _merge(points, weights, cells)[0]
+        X, weights = _merge(X, weights, cells)
+    points = points.astype(np.float64)
+    groups = _merge(points, weights, _coarse_groups(points))
+    return Summary(X, points, weights, *groups, mean_square, variance, dtype)
 
 
-def merge_groups(X: Any, weights: NDArray, groups: NDArray) -> tuple[Any, NDArray]:
+def _merge(X: Any, weights: NDArray, groups: NDArray) -> tuple[Any, NDArray]:
     """The mean and the weight of each group that has rows."""
     totals = np.bincount(groups, weights)
     shares = (weights / totals[groups]).astype(X.dtype)
@@ -109,3 +120,20 @@ def _assign_cells(
         map_in_threads(join_nearer_seeds, spans(len(points), _ROWS_PER_THREAD_TASK))
         odds, n_seeds = weights * distances, n_seeds + len(seeds)
     return cells
+
+
+def _coarse_groups(points: NDArray) -> NDArray:
+    """Label the cells by the nearest stop of a walk that always goes to the farthest cell.
+
+    Where the data lies in islands, the steps become much shorter once each has been reached.
+    The walk ends there, so that a transfer moves a whole island, which no step of Lloyd's can.
+    """
+    distances, steps = [], []
+    nearest, farthest = np.full(len(points), np.inf), 0
+    for _ in range(min(_MAX_GROUPS, len(points))):
+        distances.append(cdist(points[farthest : farthest + 1], points, "sqeuclidean")[0])
+        farthest = int(np.minimum(nearest, distances[-1], out=nearest).argmax())
+        steps.append(nearest[farthest])
+    stops_at_drops = np.flatnonzero(np.multiply(steps[1:], _ISLAND_DROP) < steps[:-1]) + 2
+    n_islands = stops_at_drops.max(initial=0)
+    return np.argmin(distances[: n_islands if n_islands >= _MIN_ISLANDS else _USUAL_GROUPS], axis=0)

@@ -53,6 +53,7 @@ def sweep_kmeans(
     sample_weight: Any = None,
     seed: int,
     pool: Any = None,
+    quick: bool = False,
 ) -> list[KMeansFit]:
     """Fit KMeans for each of `k_values`, with about the inertia of `n_init=10`.
 
@@ -68,6 +69,8 @@ def sweep_kmeans(
         Fixes the result, whatever the pool and the number of threads.
     pool : object with `map(function, argument_tuples)`, optional
         Runs the fits for the different k. By default threads do.
+    quick : bool, default=False
+        Try fewer starts, for about 1% more inertia: for criteria that refit many times.
 
     Returns
     -------
@@ -85,7 +88,7 @@ def sweep_kmeans(
     ks = sorted({int(k) for k in k_values if k <= len(rows)})
     fits = {}
     if ks:
-        solutions = find_centres(rows, sample_weight, ks, seed, pool)
+        solutions = find_centres(rows, sample_weight, ks, seed, pool, quick)
         centre_sets = [solution.centres for solution in solutions]
         labelings = assign_rows(rows, centre_sets)
         shared = max(time.perf_counter() - began - sum(s.seconds for s in solutions), 0) / len(ks)

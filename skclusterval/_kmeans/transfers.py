@@ -14,6 +14,7 @@ from numpy.typing import DTypeLike, NDArray
 _KEPT = 3
 _HALVING_ROUNDS = (1, 2, 4)
 _SAME_INERTIA = 1e-4
+_TRUSTED_SHARE = 1e-9  # of the total, below which subtracting from it cancels
 _NEARLY_ZERO = 1e-30
 
 
@@ -101,10 +102,8 @@ class Cells:
 
     def _inertia(self, labels: NDArray, centres: NDArray, sizes: NDArray) -> NDArray:
         """Each trial's inertia, or infinity if it has an empty cluster."""
-        if self.points.dtype == np.float32:
-            inertia = self.total - np.einsum("ktd,ktd,kt->t", centres, centres, sizes, dtype=float)
-        else:
-            # Double precision is asked for when the subtraction above would cancel.
+        inertia = self.total - np.einsum("ktd,ktd,kt->t", centres, centres, sizes, dtype=float)
+        if inertia.min() < _TRUSTED_SHARE * self.total:
             offsets = self.points - centres[labels, np.arange(len(labels))[:, None]]
             inertia = np.einsum("tcd,tcd->tc", offsets, offsets) @ self.weights
         return np.where(sizes.all(axis=0), inertia, np.inf)
