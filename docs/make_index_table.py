@@ -1,0 +1,28 @@
+"""Rewrite the table in indices.md from the registry: python docs/make_index_table.py"""
+
+import re
+from pathlib import Path
+
+from skclusterval import get_index_names
+from skclusterval._indices.registry import INDICES, Index
+from skclusterval._partition.batch import Needs
+
+PAGE = Path(__file__).with_name("indices.md")
+
+
+def describe(index: Index) -> str:
+    better = "knee" if index.has_knee else "higher" if index.greater_is_better else "lower"
+    inputs = "Euclidean, cosine" if Needs.CENTROIDS in index.needs else "any metric"
+    return f"| `{index.name}` | {better} | {index.value_range} | {index.cost} | {inputs} | {index.use} |\n"
+
+
+def updated_page() -> str:
+    header = (
+        "| index | better | range | cost | inputs | when to use it |\n|---|---|---|---|---|---|\n"
+    )
+    table = header + "".join(describe(INDICES[name]) for name in get_index_names())
+    return re.sub(r"(?m)^\| index \| better .*\n(\|.*\n)*", table, PAGE.read_text("utf-8"))
+
+
+if __name__ == "__main__":
+    PAGE.write_text(updated_page(), "utf-8")

@@ -1,0 +1,36 @@
+"""Choose k for Parquet files that need not fit in memory. Needs the dask extra."""
+
+import tempfile
+from pathlib import Path
+
+import dask.dataframe as dd
+import pandas as pd
+from distributed import Client
+from sklearn.datasets import make_blobs
+
+from skclusterval import ClusterCountSearch
+
+
+def write_sample_files(folder: Path) -> None:
+    X, _ = make_blobs(200_000, n_features=8, centers=5, random_state=0)
+    dd.from_pandas(pd.DataFrame(X).add_prefix("sensor_"), npartitions=8).to_parquet(folder)
+
+
+def main() -> None:
+    # For a cluster of machines, pass Client its scheduler's address instead.
+    client = Client(n_workers=2, host="127.0.0.1", dashboard_address=None)
+    with client, tempfile.TemporaryDirectory() as folder:
+        write_sample_files(Path(folder, "readings"))
+        readings = dd.read_parquet(Path(folder, "readings"))
+
+        search = ClusterCountSearch(random_state=0).fit(readings)
+        print(f"k = {search.best_k_}, Davies-Bouldin {search.best_score_:.3f}")
+
+        # labels_ is lazy: the workers compute it as they write it.
+        labels = dd.from_dask_array(search.labels_, columns="cluster", index=readings.index)
+        readings.assign(cluster=labels).to_parquet(Path(folder, "labelled"))
+        print(dd.read_parquet(Path(folder, "labelled"))["cluster"].value_counts().compute())
+
+
+if __name__ == "__main__":
+    main()
