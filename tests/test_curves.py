@@ -19,9 +19,18 @@ def test_knee_finds_blobs_with_or_without_k_1(true_k, columns):
     clusters = [[X[labels == c] for c in np.unique(labels)] for labels in labelings]
     wcss = [sum(len(rows) * rows.var(axis=0).sum() for rows in parts) for parts in clusters]
     ball_hall = [np.mean([rows.var(axis=0).sum() for rows in parts]) for parts in clusters]
-    for curve in (wcss, ball_hall):
-        assert k[knee(k, curve, False)] == true_k
-        assert k[1:][knee(k[1:], curve[1:], False)] == true_k
+    for curve, is_dispersion in [
+        (wcss, True),
+        (ball_hall, True),
+        (wcss, False),
+        (np.log(wcss), False),
+    ]:
+        assert k[knee(k, curve, False, is_dispersion)] == true_k
+        assert k[1:][knee(k[1:], curve[1:], False, is_dispersion)] == true_k
+
+
+def test_a_dispersion_of_zero_is_the_knee():
+    assert knee([1, 2, 3, 4, 5], [100, 2, 0, 0, 0], False, is_dispersion=True) == 2
 
 
 @pytest.mark.parametrize(
@@ -32,7 +41,7 @@ def test_knee_finds_blobs_with_or_without_k_1(true_k, columns):
         ([2, 3, 4, 5, 6, 7], [50, -20, -90, -92, -93, -94], False, 4),
         ([2, 4, 8, 16, 32, 64], [800, 300, 40, 30, 23, 17], False, 8),
         ([1, 2, 3, 4, 5], [100, 20, 0, 0, 0], False, 3),
-        ([1, 2, 3, 4, 5, 6], [60, 30, 20, 15, 12, 10], False, 1),
+        ([2, 3, 4, 5, 6], [30, 20, 15, 12, 10], False, 2),
         ([1, 2, 3, 4, 5, 6], [INF, 300, 40, 34, 29, 25], False, 3),
     ],
     ids=["plateau", "peak", "negative", "gapped", "zero", "no bend", "infinitely bad"],
@@ -40,6 +49,7 @@ def test_knee_finds_blobs_with_or_without_k_1(true_k, columns):
 def test_knee(k, scores, greater_is_better, expected):
     assert k[knee(k, scores, greater_is_better)] == expected
     assert k[knee(k, np.multiply(scores, 1e-12), greater_is_better)] == expected
+    assert k[knee(k, np.add(scores, 1e4), greater_is_better)] == expected
 
 
 @pytest.mark.parametrize(

@@ -105,9 +105,9 @@ def test_prediction_strength_follows_the_definition():
 
 def test_stability_follows_the_definition():
     log = []
-    search = fit(Stability(4, fraction=0.5), BLOBS, recording(log), k_values=[5])
+    search = fit(Stability(4, fraction=0.75), BLOBS, recording(log), k_values=[5])
     overlaps = [
-        naive_overlap(search.labels_[cdist(rows, BLOBS).argmin(axis=1)], own.labels_, np.ones(60))
+        naive_overlap(search.labels_[cdist(rows, BLOBS).argmin(axis=1)], own.labels_, np.ones(90))
         for rows, own in log[1:]
     ]
     assert search.results_["stability"] == pytest.approx([np.mean(overlaps)])
@@ -207,7 +207,7 @@ def test_one_cluster():
 def test_a_k_that_a_resample_cannot_hold_is_recorded():
     strength = fit(PredictionStrength(2), BLOBS[:8]).results_["error"]
     assert "half of the rows failed" in strength[4]
-    stability = fit(Stability(2, fraction=0.5, tolerance=0), BLOBS[:8]).results_["error"]
+    stability = fit(Stability(2, tolerance=0), BLOBS[:8]).results_["error"]
     assert "undefined for one cluster" in stability[0]
     assert "subsample failed" in stability[4]
 

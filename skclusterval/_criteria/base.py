@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator
 from .._geometry.rows import Rows
 from .._indices.silhouette import silhouette_score
 from .._scorers.scorer import make_cluster_scorer
+from .curves import knee
 from .trial import Trial
 
 
@@ -48,6 +49,9 @@ class Criterion(BaseEstimator):
     def choose(self, k: NDArray, measurement: Measurement) -> int:
         """The winner's position. It sees only the candidates with a score, by rising k."""
         return best_position(measurement.scores, self.greater_is_better)
+
+    def find_knee(self, k: NDArray, scores: NDArray) -> int:
+        return knee(k, scores, self.greater_is_better)
 
     def rate(self, search: Any, X: Any, y: Any, sample_weight: Any) -> float:
         """A fitted search's `score` on any rows, greater being better.

@@ -7,21 +7,24 @@ points that share a k the best one stands for it.
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-# A bend shallower than this share of the curve's whole fall is the ripple of a smooth curve.
-_SHALLOWEST_KNEE = 0.05
+# Anything less is the ripple of a smooth curve.
+_SHALLOWEST_BEND = 0.05  # of the curve's whole gain
+_MILDEST_SLOWDOWN = 3
+_NEGLIGIBLE_RATE = 0.01  # of the curve's average rate
 
 # Each bound covers for the other: an offset inflates the best score, one wild point the range.
 _SHARE_OF_BEST = 0.05
 _SHARE_OF_RANGE = 0.1
 
 
-def knee(k: ArrayLike, scores: ArrayLike, greater_is_better: bool) -> int:
+def knee(
+    k: ArrayLike, scores: ArrayLike, greater_is_better: bool, is_dispersion: bool = False
+) -> int:
     """Return the position after which more clusters stop paying off.
 
-    The knee is the point farthest from the chord that joins the curve's ends. It is sought
-    against log k, and for a cost such as a sum of squares on a log scale too. Cutting up a
-    structureless cloud gives a straight line on those axes, so only real clusters bend it. A
-    curve with no bend has its clusters behind it, and the smallest k is returned.
+    A curve with no bend has its clusters behind it, and gives its smallest k. More can be
+    assumed of a dispersion, such as a sum of squares, than of any score: that makes its knee
+    surer.
 
     Examples
     --------
@@ -29,7 +32,7 @@ def knee(k: ArrayLike, scores: ArrayLike, greater_is_better: bool) -> int:
     2
     """
     positions, losses = curve_points(k, scores, greater_is_better)
-    if not greater_is_better and losses.min() >= 0:
+    if is_dispersion:
         with np.errstate(divide="ignore"):
             losses = np.log(losses)
     finite = np.isfinite(losses)
@@ -40,9 +43,8 @@ def knee(k: ArrayLike, scores: ArrayLike, greater_is_better: bool) -> int:
     best_so_far = np.minimum.accumulate(losses[finite])
     if best_so_far[0] == best_so_far[-1]:
         return int(positions[0])
-    log_k = np.log(np.maximum(np.asarray(k, dtype=float)[positions], 1))
-    depth = _share_of_the_way(best_so_far) - _share_of_the_way(log_k)
-    return int(positions[depth.argmax() if depth.max() > _SHALLOWEST_KNEE else 0])
+    find = _deepest_bend if is_dispersion else _sharpest_slowdown
+    return int(positions[find(np.asarray(k, float)[positions], _share_of_the_way(best_so_far))])
 
 
 def parsimonious(
@@ -91,6 +93,31 @@ def curve_points(
     ordered = scored[np.lexsort((losses[scored], k[scored]))]
     positions = ordered[np.unique(k[ordered], return_index=True)[1]]
     return positions, losses[positions]
+
+
+def _deepest_bend(k: NDArray, progress: NDArray) -> int:
+    """The point farthest from the chord, against log k.
+
+    Cutting up a structureless cloud lowers the log of a dispersion in step with log k, so only
+    real clusters bend the curve.
+    """
+    depth = progress - _share_of_the_way(np.log(k))
+    return int(depth.argmax()) if depth.max() > _SHALLOWEST_BEND else 0
+
+
+def _sharpest_slowdown(k: NDArray, progress: NDArray) -> int:
+    """The point whose own step most outpaces the best rate of gain from there on.
+
+    Comparing nearby rates hardly depends on the score's scale, be it linear or logarithmic.
+    """
+    k = _share_of_the_way(k)
+    before = (np.diff(progress) / np.diff(k))[:-1]
+    after = [
+        ((progress[point + 1 :] - progress[point]) / (k[point + 1 :] - k[point])).max()
+        for point in range(1, len(k) - 1)
+    ]
+    slowdown = before / np.add(after, _NEGLIGIBLE_RATE)
+    return int(slowdown.argmax()) + 1 if slowdown.max() > _MILDEST_SLOWDOWN else 0
 
 
 def _share_of_the_way(values: NDArray[np.float64]) -> NDArray[np.float64]:

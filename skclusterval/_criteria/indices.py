@@ -39,8 +39,11 @@ class IndexCriterion(Criterion):
 
     def choose(self, k: NDArray, measurement: Measurement) -> int:
         if self.index.has_knee:
-            return knee(k, self.sign * measurement.scores, self.index.greater_is_better)
+            return self.find_knee(k, measurement.scores)
         return super().choose(k, measurement)
+
+    def find_knee(self, k: NDArray, scores: NDArray) -> int:
+        return knee(k, self.sign * scores, self.index.greater_is_better, self.index.has_knee)
 
     def rate(self, search: Any, X: Any, y: Any, sample_weight: Any) -> float:
         options: dict[str, Any] = {**self.index.variant_options, **self.options}

@@ -30,7 +30,7 @@ class Stability(Criterion):
     ----------
     n_resamples : int, default=20
         The number of subsamples.
-    fraction : float, default=0.8
+    fraction : float, default=0.5
         The share of the rows in each, drawn without replacement.
     tolerance : float, default=0.05
         How far below the best stability the winner's may lie.
@@ -52,7 +52,7 @@ class Stability(Criterion):
     name = "stability"
 
     def __init__(
-        self, n_resamples: int = 20, *, fraction: float = 0.8, tolerance: float = 0.05
+        self, n_resamples: int = 20, *, fraction: float = 0.5, tolerance: float = 0.05
     ) -> None:
         self.n_resamples = n_resamples
         self.fraction = fraction

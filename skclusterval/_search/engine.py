@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._criteria.base import Criterion, Measurement, best_position
-from .._criteria.curves import knee, parsimonious
+from .._criteria.curves import parsimonious
 from .._criteria.indices import measure_all
 from .._criteria.scorers import ForeignScorer
 from .._criteria.trial import Fit, Refit, Trial
@@ -20,6 +20,7 @@ from .._validation.lazy import is_lazy
 from .._validation.matrix import count_rows
 from .._validation.weights import check_weights
 from .plans import BuiltInPlan, EstimatorPlan
+from .sweeps import for_refits
 
 SELECTION_RULES = ("best", "knee", "parsimonious")
 
@@ -67,7 +68,7 @@ def run_search(plan: BuiltInPlan | EstimatorPlan, rules: Rules, seed: int, pool:
         labelings=[labelings[position] for position in viable.tolist()],
         seed=seed,
         pool=pool,
-        refit=Refit(plan.sweep, viable.tolist()),
+        refit=Refit(for_refits(plan.sweep), viable.tolist()),
         seen=plan.seen,
         X=plan.data.X,
         y=plan.data.y,
@@ -170,7 +171,7 @@ def _choose(rules: Rules, results: dict[str, Any], rows: NDArray, curve: Measure
                 f"candidate that has a score: one of {sorted(rows.tolist())}."
             )
     elif rules.select == "knee":
-        winner = rows[knee(k, curve.scores, greater)]
+        winner = rows[criterion.find_knee(k, curve.scores)]
     elif rules.select == "parsimonious":
         winner = rows[parsimonious(k, curve.scores, greater, curve.evidence.get("se"))]
     elif rules.select == "best":

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import joblib
@@ -11,7 +11,7 @@ from sklearn.base import clone
 from sklearn.cluster import AgglomerativeClustering
 
 from .._criteria.scorers import describe_error
-from .._criteria.trial import Fit
+from .._criteria.trial import Fit, Sweep
 from .._geometry.rows import Rows
 from .._kmeans import KMeansFit, sweep_kmeans
 from .._pool import Pool
@@ -26,6 +26,7 @@ class KMeansSweep:
     """KMeans for each k, by the fast road."""
 
     k_values: Sequence[int]
+    quick: bool = False
 
     def fit(self, X: Any, sample_weight: Any, seed: int, pool: Pool) -> list[Fit]:
         rows = Rows.of(X)
@@ -36,6 +37,7 @@ class KMeansSweep:
             sample_weight=check_weights(sample_weight, rows.matrix),
             seed=seed,
             pool=pool.silent if pool.n_workers > 1 else None,
+            quick=self.quick,
         )
         pool.count(len(fits))  # they share their passes, and so finish together
         return [self._record(fit) for fit in fits]
@@ -44,6 +46,11 @@ class KMeansSweep:
     def _record(fit: KMeansFit) -> Fit:
         params = {"n_clusters": fit.k}
         return Fit(params, fit.k, fit.labels, fit.estimator, fit.fit_time, fit.error, "KMeans")
+
+
+def for_refits(sweep: Sweep) -> Sweep:
+    """The sweep for rows that are simulated or resampled, whose fits no user gets to keep."""
+    return replace(sweep, quick=True) if isinstance(sweep, KMeansSweep) else sweep
 
 
 class Candidate(NamedTuple):
