@@ -20,8 +20,8 @@ from .._validation.labels import check_labelings
 from .._validation.matrix import column_names
 from .._validation.metrics import check_metric
 from .._validation.weights import check_weights
-from .canvas import LITERAL, add_legend, axes_or_new, check_drawable, drop_frame
-from .palette import COLOURS, INK, cluster_colours
+from .canvas import LITERAL, axes_or_new, check_drawable, drop_frame
+from .palette import COLOURS, INK, NOISE_GREY, cluster_colours
 from .plane import as_features, choose_plane
 
 _MAX_LABELINGS = 100
@@ -177,7 +177,7 @@ class ClustergramDisplay:
             means=[plane.place(Partition(batch, step).centroids)[:, 0] for step in steps],
             sizes=[labeling.sizes for labeling in labelings],
             flows=tables[len(steps) :],
-            colours=[np.take(palette, table.argmax(axis=1)) for table in tables[: len(steps)]],
+            colours=[_inherit(palette, table) for table in tables[: len(steps)]],
             axis_name=plane.axis_names[0],
             best_k=best_k,
         ).plot(ax)
@@ -193,13 +193,14 @@ class ClustergramDisplay:
             areas = np.square(3.5 + _WIDEST_LINE * sizes / total)
             edges = {"edgecolors": "white", "linewidths": 0.6}
             ax.scatter([step] * k[step], means, areas, colours, zorder=3, **edges)
+        title = "Clustergram"
         if self.best_k is not None:
-            line = ax.axvline(k.index(self.best_k), color=INK, linewidth=0.8, linestyle=":")
-            add_legend(ax, [line], [f"winner: k = {self.best_k}"], loc="best")
+            ax.axvline(k.index(self.best_k), color=INK, linewidth=0.8, linestyle=":")
+            title += f", coloured by the winner: k = {self.best_k}"
 
         shown = slice(None, None, len(k) // 31 + 1)
         ax.set_xticks(range(len(k))[shown], k[shown])
-        ax.set(title="Clustergram", xlabel="number of clusters, k", xlim=(-0.6, len(k) - 0.6))
+        ax.set(title=title, xlabel="number of clusters, k", xlim=(-0.6, len(k) - 0.6))
         ax.set_ylabel(f"mean of {one_line(self.axis_name, 50)}", **LITERAL)
         ax.margins(y=0.08)
         drop_frame(ax)
@@ -217,6 +218,11 @@ class ClustergramDisplay:
         colours = self.colours[step + 1][flows.col] if is_before else self.colours[step][flows.row]
         widths = np.maximum(_WIDEST_LINE * flows.data / total, 0.2)
         ax.add_collection(LineCollection([*segments], linewidths=widths, colors=colours, alpha=0.6))
+
+
+def _inherit(palette: Any, overlap: Any) -> NDArray:
+    """Per cluster, the colour of the winner's cluster that holds most of it; grey if none does."""
+    return np.where(overlap.sum(axis=1) > 0, np.take(palette, overlap.argmax(axis=1)), NOISE_GREY)
 
 
 def _one_per_k(search: Any) -> list[int]:

@@ -23,7 +23,7 @@ from .canvas import (
     name_ticks,
     short_names,
 )
-from .palette import INK, NOISE_GREY, cluster_colours
+from .palette import INK, NOISE_GREY, cluster_colours, ink_on
 from .plane import as_features, choose_plane, map_clusters
 
 _MAX_TAG_LENGTH = 3  # longer names go in the legend, and a number stands on the centroid
@@ -199,12 +199,13 @@ class ClusterDisplay:
         from matplotlib.patches import Circle
 
         self._draw_points(ax, self.points[:, 0], self.points[:, 1], colours)
-        for centroid, radius in zip(self.centroids, self.radii):
-            # As an artist, a circle leaves the limits of the axes to the rows.
-            ax.add_artist(Circle(centroid, radius, fill=False, edgecolor=INK, linewidth=0.8))
-        ax.update_datalim(self.centroids)
         narrow, wide = sorted(np.ptp(self.points, axis=0))
-        if wide <= _MAX_TRUE_ASPECT * narrow:
+        is_to_scale = wide <= _MAX_TRUE_ASPECT * narrow
+        # Where one axis is stretched, circles must not set the limits: they would flatten the rows.
+        add = ax.add_patch if is_to_scale else ax.add_artist
+        for centroid, radius in zip(self.centroids, self.radii):
+            add(Circle(centroid, radius, fill=False, edgecolor=INK, linewidth=0.8))
+        if is_to_scale:
             ax.set_aspect("equal", adjustable="datalim")
 
     def _draw_lanes(self, ax: Any, colours: NDArray, names: list[str]) -> None:
@@ -228,8 +229,9 @@ class ClusterDisplay:
             tags = names if is_short else [str(number + 1) for number in range(len(names))]
             size = "small" if len(names) <= 12 else "x-small"
             for centroid, tag, colour in zip(self.centroids, tags, colours):
-                box = {"boxstyle": "circle,pad=0.2", "fc": "white", "ec": colour, "alpha": 0.9}
-                ax.text(*centroid, tag, ha="center", va="center", size=size, bbox=box, **LITERAL)
+                box = {"boxstyle": "circle,pad=0.2", "fc": colour, "ec": "white"}
+                style = {"size": size, "color": ink_on(colour), "bbox": box, **LITERAL}
+                ax.text(*centroid, tag, ha="center", va="center", clip_on=True, **style)
             if not is_short:
                 entries[:0] = [(f"{t}: {name}", c) for t, name, c in zip(tags, names, colours)]
         if entries:

@@ -18,6 +18,12 @@ COLOURS = (
 )
 
 
+def ink_on(background: str) -> str:
+    """The colour of text that is legible on a background given as #rrggbb."""
+    brightness = np.dot(list(bytes.fromhex(background[1:])), [0.3, 0.59, 0.11])
+    return INK if brightness > 140 else "white"
+
+
 def cluster_colours(names: NDArray) -> NDArray:
     """A numbered cluster keeps its colour when others are absent. Named ones go in order."""
     labels = names.tolist()

@@ -106,17 +106,18 @@ class RivalDisplay:
 
         finite = self.ratios[np.isfinite(self.ratios)]
         darkest = finite.max(initial=0) or 1.0
+        lightest = 0.8 * finite.min() if finite.size else 0.0
         has_infinite = np.isinf(self.ratios).any()
         shades = np.minimum(self.ratios, darkest)
-        style = {"cmap": "Purples", "vmin": 0, "vmax": darkest, "interpolation": "nearest"}
-        self.image_ = ax.imshow(shades, **style)
+        style = {"cmap": "Purples", "vmin": lightest, "vmax": darkest}
+        self.image_ = ax.imshow(shades, interpolation="nearest", **style)
         extend = "max" if has_infinite else "neither"
         bar = ax.figure.colorbar(self.image_, ax=ax, shrink=0.8, extend=extend)
         bar.set_label("Davies-Bouldin ratio (lower is better)")
         self._mark_cells(ax)
         if k <= _MAX_ANNOTATED_CLUSTERS:
             for row, column in np.argwhere(~np.eye(k, dtype=bool)):
-                self._annotate(ax, row, column, is_dark=shades[row, column] > 0.6 * darkest)
+                self._annotate(ax, row, column, self.image_.norm(shades[row, column]) > 0.6)
 
         slant = {"rotation": 45 if k <= 20 else 90, "ha": "right", "rotation_mode": "anchor"}
         name_ticks(ax.xaxis, range(k), names, **({**slant, "va": "center"} if longest > 2 else {}))

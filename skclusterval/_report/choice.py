@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._criteria.base import best_position
-from .._criteria.curves import curve_points, knee
+from .._criteria.base import Measurement, best_position
+from .._criteria.curves import curve_points
+from .._criteria.indices import IndexCriterion
 from .._indices.measure import Sampling, measure
 from .._indices.registry import DEFAULT_INDICES, INDICES
 from .._partition.batch import Needs
@@ -26,6 +27,7 @@ class Contender(NamedTuple):
     k: int
     score: float
     description: str
+    evidence: dict[str, Any]  # what the criterion recorded beside the score
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ class Choice:
     runner_up: Contender | None
     margin: float
     preferred_k: dict[str, int]
-    sample_size: int | None = None  # behind the preferences of all-pairs indices
+    estimated: dict[str, int]  # for preferences that rest on samples, their size
 
 
 def describe_choice(search: Any, searched: Clustering | None, sampling: Sampling | None) -> Choice:
@@ -57,9 +59,9 @@ def describe_choice(search: Any, searched: Clustering | None, sampling: Sampling
         margin = lead if greater else 0.0 - lead
 
     columns = {name: results[name][scored] for name, _ in others}
-    sample_size = None
+    estimated: dict[str, int] = {}
     if searched is not None and len(scored) > 1:
-        added, sample_size = _score_defaults(search, scored, searched, sampling)
+        added, estimated = _score_defaults(search, scored, searched, sampling)
         columns.update(added)
         directions.update({name: INDICES[name].greater_is_better for name in added})
     preferred_k = {
@@ -67,7 +69,7 @@ def describe_choice(search: Any, searched: Clustering | None, sampling: Sampling
         for name, scores in columns.items()
         if not np.isnan(scores).all()
     }
-    return Choice(scoring, greater, winner, runner_up, margin, preferred_k, sample_size)
+    return Choice(scoring, greater, winner, runner_up, margin, preferred_k, estimated)
 
 
 def index_name(scoring: str) -> str | None:
@@ -91,10 +93,18 @@ def _contender(search: Any, position: int) -> Contender:
         settings = ", ".join(
             f"{name}={f'{value:.4g}' if isinstance(value, float) else one_line(value, 30)}"
             for name, value in params
+            if not (name == "algorithm" and value == results["algorithm"][position])
         )
         description += f", {results['algorithm'][position]}({settings})"
-    score = float(results[next(iter(search.greater_is_better_))][position])
-    return Contender(position, k, score, description)
+    scoring, *others = search.greater_is_better_
+    prefix = f"{scoring}_"
+    foreign = tuple(name for name in others if name.startswith(prefix))
+    evidence = {
+        name.removeprefix(prefix): column[position]
+        for name, column in results.items()
+        if name.startswith(prefix) and not name.startswith(foreign)
+    }
+    return Contender(position, k, float(results[scoring][position]), description, evidence)
 
 
 def _is_winners_partition(search: Any, position: int) -> bool:
@@ -110,7 +120,7 @@ def _is_winners_partition(search: Any, position: int) -> bool:
 
 def _score_defaults(
     search: Any, positions: NDArray, searched: Clustering, sampling: Sampling | None
-) -> tuple[dict[str, NDArray], int | None]:
+) -> tuple[dict[str, NDArray], dict[str, int]]:
     rows, weights, noise = searched.rows, searched.weights, searched.noise
     present = {index_name(name) for name in search.greater_is_better_}
     indices = [
@@ -120,23 +130,23 @@ def _score_defaults(
         and (rows.metric.has_centroids or Needs.CENTROIDS not in INDICES[name].needs)
     ]
     if not indices:
-        return {}, None
-    sample_size = None
-    if sampling and sampling.size < len(rows) and any(i.needs & Needs.PAIRS for i in indices):
+        return {}, {}
+    estimated = {}
+    if sampling and sampling.size < len(rows):
         # Each candidate has a sample of its own. Together they cost about as much as one.
         share = max(_SMALLEST_SAMPLE, int(sampling.size / len(positions) ** 0.5))
         sampling = replace(sampling, size=min(sampling.size, share))
-        sample_size = sampling.size
+        estimated = {i.name: sampling.size for i in indices if i.needs & Needs.PAIRS}
     labels = [search.candidate_labels_[position] for position in positions]
     labelings = check_labelings(labels, rows.matrix, weights, noise)
     table = measure(indices, rows, labelings, weights, noise, sampling)
     values = [np.array([score.value for score in scores]) for scores in table]
-    return {index.name: column for index, column in zip(indices, values)}, sample_size
+    return {index.name: column for index, column in zip(indices, values)}, estimated
 
 
 def _preferred_k(scoring: str, k: NDArray, scores: NDArray, greater_is_better: bool) -> int:
-    if (name := index_name(scoring)) and INDICES[name].has_knee:
-        plain = scores if name == scoring else -scores
-        return int(k[knee(k, plain, INDICES[name].greater_is_better)])
     positions, losses = curve_points(k, scores, greater_is_better)
-    return int(k[positions[best_position(losses, greater_is_better=False)]])
+    if (name := index_name(scoring)) is None:
+        return int(k[positions[best_position(losses, greater_is_better=False)]])
+    criterion = IndexCriterion(INDICES[name], sign=1 if name == scoring else -1)
+    return int(k[positions[criterion.choose(k[positions], Measurement(scores[positions]))]])

@@ -2,6 +2,7 @@
 
 import zlib
 from dataclasses import dataclass
+from math import prod
 from numbers import Real
 from typing import Any
 
@@ -13,7 +14,10 @@ from scipy import sparse
 from .._validation.lazy import is_lazy
 
 _PROBED_ROWS = 1024
-_TOLERANCE = 1e-5  # of the range; allows for float32, and for transform against fit_transform
+_PROBED_CELLS = 2**20  # wide rows get fewer probes
+# Of the typical step from one mark to the next. It allows for float32, and for the rounding by
+# which transform differs from fit_transform.
+_TOLERANCE = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +41,9 @@ class Fingerprint:
         if not (isinstance(marks, np.ndarray) and isinstance(self.marks, np.ndarray)):
             return isinstance(marks, str) and isinstance(self.marks, str) and marks == self.marks
         with np.errstate(all="ignore"):
-            return np.allclose(marks, self.marks, rtol=1e-14, atol=_TOLERANCE * np.ptp(self.marks))
+            steps = abs(np.diff(self.marks))
+            typical_step = np.median(steps[steps > 0]) if steps.any() else 0
+            return np.allclose(marks, self.marks, rtol=1e-14, atol=_TOLERANCE * typical_step)
 
 
 def _read_marks(X: Any) -> tuple[NDArray | str | None, int | None]:
@@ -46,11 +52,14 @@ def _read_marks(X: Any) -> tuple[NDArray | str | None, int | None]:
 
         return tokenize(X), None
     try:
-        n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
-        table = _take(X, np.linspace(0, n_rows - 1, min(n_rows, _PROBED_ROWS)).astype(np.intp))
+        n_rows, *row_shape = X.shape if hasattr(X, "shape") else [len(X)]
+        n_probes = min(n_rows, _PROBED_ROWS, _PROBED_CELLS // max(prod(row_shape), 1) + 32)
+        table = _take(X, np.linspace(0, n_rows - 1, n_probes).astype(np.intp))
         direction = np.log(np.arange(table.shape[1]) + np.pi)  # weighs each column differently
         with np.errstate(all="ignore"):
-            return np.nan_to_num(table @ direction), n_rows
+            # Measured from the first row, so that an offset drowns no column.
+            marks = (table if sparse.issparse(table) else table - table[0]) @ direction
+            return np.nan_to_num(marks - marks[0]), n_rows
     except (TypeError, ValueError, LookupError, nw.exceptions.NarwhalsError):
         return None, None  # a user's own steps may take anything at all as X
 
@@ -64,10 +73,15 @@ def _take(X: Any, positions: NDArray) -> Any:
     elif hasattr(X, "iloc"):
         cells = X.iloc[positions].to_numpy()
     elif hasattr(X, "columns"):
-        cells = nw.from_native(X, eager_only=True)[positions].to_numpy()
+        # Column by column, since dates and numbers have no common type.
+        columns = nw.from_native(X, eager_only=True)[positions].iter_columns()
+        return np.column_stack([_as_numbers(column.to_numpy()) for column in columns])
     else:
         cells = np.asarray(X)[positions]
-    cells = cells.reshape(len(positions), -1)
+    return _as_numbers(cells.reshape(len(positions), -1))
+
+
+def _as_numbers(cells: NDArray) -> NDArray:
     if cells.dtype.kind not in "biuf":
         cells = np.frompyfunc(_as_number, 1, 1)(cells)
     return np.nan_to_num(cells.astype(np.float64), posinf=0, neginf=0)

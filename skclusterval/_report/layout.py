@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from .._indices.registry import DEFAULT_INDICES, INDICES
-from .choice import Choice, index_name
+from .choice import Choice, Contender, index_name
 from .wording import count, number, one_line
 
 if TYPE_CHECKING:
@@ -82,7 +82,7 @@ def _overall_grid(report: "ClusterReport") -> Grid:
 
 def _search_grid(choice: Choice) -> Grid:
     rows = [
-        (role, f"{contender.description}, score {number(contender.score, 4)}")
+        (role, _describe(contender))
         for role, contender in (("winner", choice.winner), ("runner-up", choice.runner_up))
         if contender is not None
     ]
@@ -95,6 +95,15 @@ def _search_grid(choice: Choice) -> Grid:
     ]
     title = f"Search by {one_line(choice.scoring)} ({direction(choice.greater_is_better)})"
     return Grid(title, "<<", rows)
+
+
+def _describe(contender: Contender) -> str:
+    evidence = ", ".join(
+        f"{name} {number(value) if isinstance(value, float) else one_line(value)}"
+        for name, value in contender.evidence.items()
+    )
+    summary = f"{contender.description}, score {number(contender.score, 4)}"
+    return f"{summary}\n({evidence})" if evidence else summary
 
 
 def _figure(report: "ClusterReport", name: str, value: float) -> str:

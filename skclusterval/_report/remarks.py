@@ -44,7 +44,7 @@ def remark_on_clusters(clustering: Clustering, figures: Figures) -> Iterator[str
 
 def remark_on_search(fitted: Fitted, choice: Choice, is_weighted: bool) -> Iterator[str]:
     search = fitted.search
-    yield from _remark_on_margin(search.results_, choice)
+    yield from _remark_on_margin(choice)
     yield from _remark_on_range(search, choice)
     errors = [error for error in search.results_["error"] if error is not None]
     if errors:
@@ -52,13 +52,16 @@ def remark_on_search(fitted: Fitted, choice: Choice, is_weighted: bool) -> Itera
             f"{len(errors)} of {len(search.results_['error'])} candidates could not win. The "
             f"first reason in results_['error']: {one_line(errors[0], 200)}"
         )
-    if choice.sample_size:
+    if choice.estimated:
         yield (
-            "To find the k that they prefer, the silhouette and Dunn were estimated from about "
-            f"{choice.sample_size:,} rows per candidate, unless the search had scored them."
+            f"The k preferred by {listing([*choice.estimated])} rests on samples of about "
+            f"{max(choice.estimated.values()):,} rows per candidate."
         )
     if not fitted.is_searched:
-        yield "These are not the rows that the search was fitted on. The winner labelled them."
+        yield (
+            "These are not the rows that the search was fitted on, so the winner labelled them. "
+            "To describe its own clusters in other units, pass those as features=, not as X."
+        )
     elif search._fingerprint.is_weighted and not is_weighted:
         yield "The search had sample_weight and this report has none, so their figures differ."
 
@@ -67,7 +70,8 @@ def _remark_on_method(clustering: Clustering, figures: Figures) -> Iterator[str]
     labeling, metric = clustering.labeling, clustering.rows.metric
     if labeling.noise_size:
         penalty = ", and worsen the four indices by their share" * (clustering.noise == "penalize")
-        yield f"Noise rows take no part in the figures{penalty}."
+        share = f"{labeling.noise_fraction:.1%}"
+        yield f"{share} of the rows are noise. They take no part in the figures{penalty}."
     if not metric.has_centroids:
         yield "This metric has no centroids, so the figures that need them are left out."
     elif metric.name == "cosine":
@@ -84,13 +88,12 @@ def _remark_on_method(clustering: Clustering, figures: Figures) -> Iterator[str]
         )
 
 
-def _remark_on_margin(results: dict[str, Any], choice: Choice) -> Iterator[str]:
+def _remark_on_margin(choice: Choice) -> Iterator[str]:
     winner, runner_up = choice.winner, choice.runner_up
     if runner_up is None:
         return
-    errors = results.get(f"{choice.scoring}_se")
-    if errors is not None and np.isfinite(errors[winner.position]):
-        tolerance, words = errors[winner.position], "one standard error"
+    if np.isfinite(winner.evidence.get("se", np.nan)):
+        tolerance, words = winner.evidence["se"], "one standard error"
     elif choice.scoring in ("bic", "aic"):
         tolerance, words = _NEAR_TIE_IN_INFORMATION, f"{_NEAR_TIE_IN_INFORMATION:g} points"
     else:

@@ -48,8 +48,8 @@ class ClusterReport:
         The number of rows behind the all-pairs figures, or None if they are exact.
     search : object or None
         From a search: its ``scoring``; the ``winner`` and the ``runner_up``, each with ``k``,
-        ``score`` and its ``position`` in ``results_``; the ``margin`` by which the winner's score
-        is better; and ``preferred_k``, a dict with the k of each other index.
+        ``score``, ``evidence`` and its ``position`` in ``results_``; the ``margin`` by which the
+        winner's score is better; and ``preferred_k``, a dict with the k of each other index.
 
     Examples
     --------

@@ -104,6 +104,8 @@ def _encodes(transformer: Any) -> bool:
 def _columns(X: Any) -> list[NDArray | None]:
     """Floats for quantities, objects for categories, and None for dates and nested values."""
     if hasattr(X, "columns"):
+        if hasattr(X, "set_axis"):  # pandas allows repeated names, and narwhals does not
+            X = X.set_axis(range(X.shape[1]), axis=1)
         return [_frame_column(series) for series in nw.from_native(X).iter_columns()]
     cells = X if isinstance(X, np.ndarray) else np.array(X, dtype=object)
     if cells.ndim != 2:
