@@ -240,8 +240,8 @@ def test_features_are_in_original_units_after_a_column_transformer(library, sear
     table = frame if library == "pandas" else pl.DataFrame(frame.to_dict("list"))
     prepare = ColumnTransformer(
         [
-            ("numbers", make_pipeline(SimpleImputer(), StandardScaler()), ["income"]),
-            ("words", OneHotEncoder(), ["plan", "region"]),
+            ("numbers", make_pipeline(SimpleImputer(), StandardScaler()), [1]),
+            ("words", OneHotEncoder(), [2, 3]),
         ]
     )
     options = {"k_values": [2], "random_state": 0}
