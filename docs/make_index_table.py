@@ -13,7 +13,8 @@ PAGE = Path(__file__).with_name("indices.md")
 def describe(index: Index) -> str:
     better = "knee" if index.has_knee else "higher" if index.greater_is_better else "lower"
     inputs = "Euclidean, cosine" if Needs.CENTROIDS in index.needs else "any metric"
-    return f"| `{index.name}` | {better} | {index.value_range} | {index.cost} | {inputs} | {index.use} |\n"
+    cells = [f"`{index.name}`", better, index.value_range, index.cost, inputs, index.use]
+    return f"| {' | '.join(cells)} |\n"
 
 
 def updated_page() -> str:

@@ -26,10 +26,14 @@ def main() -> None:
         search = ClusterCountSearch(random_state=0).fit(readings)
         print(f"k = {search.best_k_}, Davies-Bouldin {search.best_score_:.3f}")
 
-        # labels_ is lazy: the workers compute it as they write it.
-        labels = dd.from_dask_array(search.labels_, columns="cluster", index=readings.index)
-        readings.assign(cluster=labels).to_parquet(Path(folder, "labelled"))
-        print(dd.read_parquet(Path(folder, "labelled"))["cluster"].value_counts().compute())
+        # The workers label each partition as they write it.
+        model = search.best_estimator_
+        labelled = readings.map_partitions(
+            lambda part: part.assign(cluster=model.predict(part)),
+            meta={**readings.dtypes, "cluster": "int32"},
+        )
+        labelled.to_parquet(Path(folder, "labelled"))
+        print(dd.read_parquet(Path(folder, "labelled")).head())
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """A search's joblib pool, with its progress bar."""
 
+import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
@@ -46,7 +47,8 @@ class Pool:
         parallel = _CountingParallel(n_jobs=self.n_jobs, batch_size=1)
         parallel.pool = self
         # Only joblib's default backend limits its workers' threads by itself.
-        with _at_most(share, "blas"):
+        # Tasks in threads that change the warning filters may restore them out of turn.
+        with _at_most(share, "blas"), warnings.catch_warnings():
             return parallel(delayed(_run)(share, function, *task) for task in tasks)
 
     def announce(self, n_fits: int) -> None:
@@ -61,6 +63,13 @@ class Pool:
     def _counted(self, result: Result) -> Result:
         self.count(1)
         return result
+
+
+def progress_bar(title: str) -> Any:
+    """An empty bar, for a terminal or a notebook."""
+    from tqdm.auto import tqdm  # importing it can warn in a notebook
+
+    return tqdm(total=0, unit="fit", desc=title)
 
 
 class _CountingParallel(Parallel):

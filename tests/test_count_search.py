@@ -230,6 +230,11 @@ def test_the_first_scoring_decides_and_the_rest_are_reported():
     assert search.results_["neg_wcss"][2] == close(-search.best_estimator_.inertia_)
 
 
+def test_a_reported_scoring_that_always_fails_warns():
+    with pytest.warns(UserWarning, match="No candidate has a bic score.*KMeans has no bic"):
+        assert ClusterCountSearch(scoring=["dunn", "bic"]).fit(X).best_k_ == 4
+
+
 @pytest.mark.parametrize("name", ["bic", "aic"])
 def test_information_criteria(name):
     search = ClusterCountSearch(GaussianMixture(random_state=0), k_values=range(1, 7), scoring=name)

@@ -46,6 +46,7 @@ LAYOUTS = {
     "unknown chunks": lambda: (with_unknown_chunks(X), with_unknown_chunks(LABELS)),
     "labels in memory": lambda: (da.from_array(X + 2.0**30, chunks=900), LABELS.tolist()),
     "rows in memory": lambda: (X, da.from_array(LABELS, chunks=900)),
+    "categories": lambda: (frame()[list("abcd")], frame()["label"].astype("category")),
     "frame": lambda: (frame()[list("abcd")], frame()["label"]),
 }
 
@@ -90,7 +91,9 @@ def test_the_default_search_stays_lazy(client, layout):
     assert np.array_equal(labels, predicted)
     exact = scv.evaluate_many(X, candidates, "davies_bouldin")["davies_bouldin"]
     assert search.results_["davies_bouldin"] == close(exact)
-    assert search.score(rows) == close(-search.best_score_)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(da.Array, "__array__", None)  # nothing may gather the rows
+        assert search.score(rows) == close(-search.best_score_)
 
 
 def test_all_k_share_each_pass():

@@ -81,13 +81,11 @@ class ForeignScorer(_OneByOne):
         return inspect.signature(self.scorer).parameters
 
     def _call(self, estimator: Any, X: Any, y: Any, weights: Any) -> float:
-        positional = [p for p in self._parameters.values() if p.kind <= p.VAR_POSITIONAL]
-        takes_y = (
-            len(positional) != 2 and positional[min(2, len(positional) - 1)].name != "sample_weight"
-        )
         is_weighted = weights is not None and "sample_weight" in self._parameters
         options = {"sample_weight": weights} if is_weighted else {}
-        return float(self.scorer(estimator, X, *[y][:takes_y], **options))
+        takes_y = len(self._parameters.keys() - {"sample_weight"}) > 2
+        arguments = (estimator, X, y) if takes_y else (estimator, X)
+        return float(self.scorer(*arguments, **options))
 
     def _compare(self, labels: Any, seen: Any, y: Any, weights: Any) -> float:
         # A validity index takes X where a supervised score takes y, and rejects a 1D y.

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._geometry.rows import Rows
-from .._indices.evaluate import _list_labelings
+from .._indices.evaluate import list_labelings
 from .._indices.measure import check_inputs_suit
 from .._partition.batch import Batch
 from .._partition.overlaps import overlaps
@@ -136,7 +136,7 @@ class ClustergramDisplay:
         ax : Axes, optional
             By default those of a new figure.
         """
-        rows, columns = Rows.of(X, check_metric(metric)), _list_labelings(labelings)
+        rows, columns = Rows.of(X, check_metric(metric)), list_labelings(labelings)
         check_inputs_suit([], rows, sampling=None)
         return cls._draw(rows, columns, sample_weight, noise, column_names(X), best_k, ax)
 

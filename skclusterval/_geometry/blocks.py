@@ -1,5 +1,6 @@
 """Arithmetic on one block of rows, dense or sparse."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 BLOCK_CELLS = 2**16  # a block and its temporaries stay in the processor's cache
+DENSE_TABLE_CELLS = 2**22  # up to here, a table of clusters by sparse columns is held dense
 
 
 def spans(stop: int, step: int, start: int = 0) -> list[slice]:
@@ -61,6 +63,12 @@ def squared_norms(block: Any) -> NDArray:
     return np.square(block) @ np.ones(block.shape[1])  # vecdot pays a fixed cost per row
 
 
+def sum_of_squares(block: Any) -> float:
+    """Over all values. It is not finite if one of them is not, or is too large to square."""
+    values = block if is_dense(block) else block.data
+    return np.vdot(values, values)
+
+
 def largest_magnitudes(block: Any) -> NDArray:
     return to_dense(abs(block).max(axis=1)).ravel()
 
@@ -88,7 +96,8 @@ def divide_rows(block: Any, divisors: NDArray) -> Any:
 def cluster_sums(values: Any, codes: NDArray, weights: NDArray | None, n_clusters: int) -> Any:
     """Per cluster, the weighted sum of a column or of a block's rows.
 
-    One more sum follows, for the rows that are left out.
+    One more sum follows, for the rows that are left out. Sums of sparse rows are dense, unless
+    that would take much memory.
     """
     if values.ndim == 1:
         return np.bincount(codes, values if weights is None else values * weights, n_clusters + 1)
@@ -99,11 +108,23 @@ def cluster_sums(values: Any, codes: NDArray, weights: NDArray | None, n_cluster
         terms = values if weights is None else values * weights[:, None]
         sums = np.bincount(cells.take(codes, axis=0).ravel(), terms.ravel(), cells.size)
         return sums.reshape(cells.shape)
-    members = sparse.csc_array(
-        (np.ones(n_rows) if weights is None else weights, codes, np.arange(n_rows + 1)),
-        shape=(n_clusters + 1, n_rows),
-    )
+    shape = n_clusters + 1, values.shape[1]
+    if not is_dense(values) and shape[0] * shape[1] <= DENSE_TABLE_CELLS:
+        rows = entry_rows(values)
+        cells = codes.astype(np.intp)[rows] * shape[1] + values.indices
+        terms = values.data if weights is None else values.data * weights[rows]
+        return (
+            np.bincount(cells, terms, shape[0] * shape[1]).astype(float, copy=False).reshape(shape)
+        )
+    ones, steps = _ones_and_steps(n_rows)
+    entries = ones if weights is None else weights, codes, steps
+    members = sparse.csc_array(entries, shape=(n_clusters + 1, n_rows))
     return members @ values if is_dense(values) else members.tocsr() @ values
+
+
+@lru_cache(maxsize=4)
+def _ones_and_steps(n_rows: int) -> tuple[NDArray, NDArray]:
+    return np.ones(n_rows), np.arange(n_rows + 1)
 
 
 def column_scatter(block: Any, weights: NDArray) -> NDArray:

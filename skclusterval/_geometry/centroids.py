@@ -11,18 +11,18 @@ from scipy import sparse
 
 from .._validation.labels import Labeling
 from .blocks import (
+    DENSE_TABLE_CELLS,
     cluster_sums,
     divide_rows,
     entry_rows,
     is_dense,
     squared_norms,
+    sum_of_squares,
     sum_stored,
     take_rows,
 )
 from .euclidean import Points
 from .rows import Rows
-
-_LOOKUP_CELLS = 2**22
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,37 +65,39 @@ class Centroids:
 
     def column_variances(self, column_squares: Any, sizes: NDArray) -> Any:
         variances = divide_rows(column_squares, sizes)
-        return variances if is_dense(variances) else variances - self.means[:-1] ** 2
+        return variances if is_dense(self.means) else variances - self.means[:-1] ** 2
 
     @cached_property
     def _lookup(self) -> tuple[Any, NDArray]:
         means: sparse.csr_array = self.means.sorted_indices()
-        fits = means.shape[0] * means.shape[1] <= _LOOKUP_CELLS
+        fits = means.shape[0] * means.shape[1] <= DENSE_TABLE_CELLS
         return means.toarray() if fits else means, squared_norms(means)
 
 
 def find_centroids(
     rows: Rows, labelings: Sequence[Labeling], weights: Any, anchored: bool = False
-) -> list[Centroids]:
-    """The centroids of every labelling, from one pass over the rows."""
+) -> tuple[list[Centroids], float]:
+    """From one pass: the centroids of every labelling, and the sum of all squared values."""
     counts = [labeling.n_clusters for labeling in labelings]
     anchors = _first_members(rows, labelings) if anchored else [None] * len(labelings)
 
     def sums(block: Any, weights: NDArray | None, *all_codes: NDArray) -> list[Any]:
-        return [
+        return [sum_of_squares(block)] + [
             cluster_sums(_from_anchors(block, anchor, codes), codes, weights, k)
             for codes, anchor, k in zip(all_codes, anchors, counts)
         ]
 
     columns = [labeling.codes for labeling in labelings]
-    totals = rows.reduce(sums, weights, *columns, min_rows=8 * max(counts))
-    # A NaN or an infinity anywhere in X reaches the sums, so clean data needs no pass of its own.
-    if not abs(totals[0]).max() < 1e140:
+    squares, *totals = rows.reduce(sums, weights, *columns, min_rows=8 * max(counts))
+    if not squares < np.inf:  # so clean data needs no pass to check it
         rows.require_finite()
-    return [
+    if rows.is_sparse:
+        totals = [sparse.csr_array(total) for total in totals]
+    centroids = [
         Centroids(divide_rows(total, np.concatenate([labeling.sizes, [np.inf]])), anchor)
         for total, labeling, anchor in zip(totals, labelings, anchors)
     ]
+    return centroids, squares
 
 
 def reduce_own_distances(

@@ -60,7 +60,7 @@ class SquaredDistancesTo:
         self.targets = targets
         self._is_dense = is_dense(targets.base)
         self._origin = self._choose_origin()
-        moved = self._move(targets)
+        moved = self._moved = self._move(targets)
         self._norms = squared_norms(moved)
         self._trusted_from = _TRUSTED_SHARE * self._norms
         self._all_trusted_from = self._trusted_from.max()
@@ -72,18 +72,23 @@ class SquaredDistancesTo:
 
     def __call__(self, points: Points) -> NDArray:
         """One row per point, one column per target."""
-        moved = self._move(points)
-        if self._is_dense:
+        moved = self._moved if points is self.targets else self._move(points)
+        if self._is_dense and points is self.targets and moved.shape[1] > 48:
+            tile = self._add_norms(-2 * (moved @ moved.T), moved)  # BLAS does half the work
+        elif self._is_dense:
             padded = np.empty((len(moved), moved.shape[1] + 2))
             padded[:, :-2], padded[:, -2], padded[:, -1] = moved, 1, squared_norms(moved)
             tile = padded @ self._factor
         else:
-            tile = (moved @ self._factor).toarray()
-            tile += squared_norms(moved)[:, None]
-            tile += self._norms
+            tile = self._add_norms((moved @ self._factor).toarray(), moved)
         if tile.min() < self._all_trusted_from:
             i, j = np.divmod(np.flatnonzero(tile < self._trusted_from), tile.shape[1])
             tile[i, j] = np.square(paired_distances(points, i, self.targets, j))
+        return tile
+
+    def _add_norms(self, tile: NDArray, moved: Any) -> NDArray:
+        tile += squared_norms(moved)[:, None]
+        tile += self._norms
         return tile
 
     def _choose_origin(self) -> Any:

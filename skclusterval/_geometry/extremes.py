@@ -64,11 +64,12 @@ class Extremes:
         left, right = source.codes[labeling, i], target.codes[labeling, j]
         none_same = left.max() < right.min() or right.max() < left.min()
         all_same = left.min() == right.max() and left.max() == right.min()
+        same = all_same or (not none_same and left[:, None] == right)
         if may_be_closer and not all_same:
-            gaps = tile if none_same else np.where(left[:, None] == right, np.inf, tile)
+            gaps = tile if none_same else np.where(same, np.inf, tile)
             self.offer_gaps(gaps, sources, targets)
         if may_be_farther and not none_same:
-            diameters = tile if all_same else tile * (left[:, None] == right)
+            diameters = tile if all_same else tile * same
             self.offer_diameters(diameters, sources, targets)
 
 

@@ -80,7 +80,7 @@ def persisted(arrays: list[Any]) -> list[Any]:
         return arrays
     import dask
 
-    return list(dask.persist(*arrays))
+    return list(dask.persist(*arrays, optimize_graph=False))
 
 
 def _chunks(array: Any, matrix: Any) -> Sequence[Any]:

@@ -63,10 +63,10 @@ def sum_pairs(
             distances = pairs.to(target.positions)
             for source in sources:
                 tile = distances(source.positions)
-                to_target[:, _shift(source.span, start)] = target.members @ tile.T
+                to_target[:, _shift(source.span, start)] = target.sum_by_cluster(tile.T)
                 counts_twice = is_inside and source is not target
                 if counts_twice:
-                    mirrored[source.clusters] += source.members @ tile
+                    mirrored[source.clusters] += source.sum_by_cluster(tile)
                 if source.span.start <= target.span.start:
                     _show(extremes, tile, source, target)
                 if squares:

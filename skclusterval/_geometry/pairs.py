@@ -72,8 +72,9 @@ class Pairs:
     def ranking_to(self, targets: NDArray) -> TileMaker:
         """Like `to`, but with values that are only ordered as distances are, and cost less."""
         if self.uses_products:
-            squared = SquaredDistancesTo(Points(self.rows.take(targets)))
-            return lambda sources: squared(Points(self.rows.take(sources)))
+            own = Points(self.rows.take(targets))
+            squared = SquaredDistancesTo(own)
+            return lambda rows: squared(own if rows is targets else Points(self.rows.take(rows)))
         return lambda sources: self._direct_tile(sources, targets)
 
     def to_distance(self, ranking: NDArray) -> NDArray:
@@ -113,11 +114,13 @@ class Pairs:
         return spans(n_sources, min(height, 16 * self.tile_rows))
 
     def _choose_tile_rows(self) -> int:
-        if self.rows.is_sparse or (self.uses_products and cells_per_row(self.rows.matrix) > 200):
+        if self.rows.is_sparse:
             return 1024
         if callable(self.name):
             return 64  # a call per pair is slow, and Ctrl-C waits for the tile
-        return 512 if self.rows.shape[1] > 32 else 384
+        # Not a power of two, whose rows would collide in the cache; and enough tiles to share out.
+        largest = 792 if self.rows.shape[1] > 200 else 408
+        return int(np.clip(len(self.rows) // 192 * 24, 216, largest))
 
     def _direct_tile(self, sources: NDArray, targets: NDArray) -> NDArray:
         if self.name == "precomputed":

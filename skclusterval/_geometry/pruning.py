@@ -118,7 +118,9 @@ class PrunedSearch:
 
     def _compare(self, sources: NDArray, targets: NDArray, n_open: int) -> None:
         rows, n_pairs = self.pairs.rows, len(sources) * len(targets)
-        if rows.shape[1] <= _TREE_COLUMNS and n_pairs > 2_000 * (len(sources) + len(targets)):
+        if rows.shape[1] <= _TREE_COLUMNS and n_pairs > 30 * rows.shape[1] ** 2 * (
+            len(sources) + len(targets)
+        ):
             tree = KDTree(rows.take(targets), balanced_tree=False)
             gaps, nearest = tree.query(rows.take(sources), distance_upper_bound=self._gap)
             best = [gaps.argmin()]

@@ -21,6 +21,7 @@ from .blocks import (
     largest_magnitudes,
     norms,
     spans,
+    sum_of_squares,
     take_rows,
 )
 from .threads import map_in_threads, run_in_threads
@@ -29,7 +30,7 @@ Kernel = Callable[..., list[Any]]
 Merge = Callable[[Any, Any], Any]
 
 _SPARSE_BLOCK_CELLS = 2**19  # SciPy's sparse operations have a high fixed cost
-_BLOCKS_PER_THREAD_TASK = 8
+_BLOCKS_PER_THREAD_TASK = 16
 _MAX_THREAD_TASKS = 64
 _SQUARES_SAFELY = (1e-60, 1e60)
 
@@ -115,6 +116,8 @@ class Rows:
         def merge_lists(first: list[Any], second: list[Any]) -> list[Any]:
             return list(map(merge, first, second))
 
+        if is_dense(self.matrix) and self.matrix.size <= BLOCK_CELLS:
+            return kernel(self.take(slice(None), dtype), *columns)
         if self.is_lazy:
             settings = replace(self, matrix=None)
 
@@ -182,9 +185,9 @@ class Rows:
         allows_nan = self.metric.name == "nan_euclidean"
 
         def inspect(block: Any) -> list[bool]:
-            values = (block if is_dense(block) else block.data).ravel()
-            if np.isfinite(np.vdot(values, values)):
+            if np.isfinite(sum_of_squares(block)):
                 return [False] * 3
+            values = block if is_dense(block) else block.data
             has_nan = bool(np.isnan(values).any())
             return [has_nan and not allows_nan, bool(np.isinf(values).any()), not has_nan]
 
@@ -217,7 +220,7 @@ def _safe_unit(values: NDArray) -> float:
     if values.dtype.kind != "f" or values.itemsize < 8 or not values.size:
         return 1.0
     low, high = _SQUARES_SAFELY
-    if low < abs(values[:: len(values) // 8 + 1]).max() < high:
+    if low**2 < sum_of_squares(values[:: len(values) // 8 + 1]) < high**2:
         return 1.0
     largest = float(max(values.max(), -values.min()))
     if low < largest < high or not 0 < largest < np.inf:

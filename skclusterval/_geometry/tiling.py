@@ -8,10 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from .._validation.labels import Labeling
+from .._validation.labels import Labeling, smallest_integer_type
 from .blocks import spans
-
-_DENSE_MEMBERS = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +23,12 @@ class Block:
     clusters: NDArray  # those that occur here, numbered through all labellings
     members: Any  # (clusters, rows): the weight of each row in each of them
 
+    def sum_by_cluster(self, tile: NDArray) -> NDArray:
+        """Add up the lines of a tile that has one for each row of this block."""
+        if len(self.clusters) <= 4:  # a few matrix-vector products beat one thin matrix product
+            return (self.members[:, None] @ tile)[:, 0]
+        return self.members @ tile
+
 
 def cluster_offsets(labelings: Sequence[Labeling]) -> NDArray:
     """Where each labelling's clusters start, and the last one's end, when numbered through."""
@@ -35,6 +39,7 @@ def sort_into_blocks(labelings: Sequence[Labeling], weights: NDArray, size: int)
     """Blocks of the rows that some labelling clusters."""
     offsets = cluster_offsets(labelings)
     codes = np.stack([labeling.codes for labeling in labelings])
+    codes = codes.astype(smallest_integer_type(int(np.diff(offsets).max())))
     clustered = codes < np.diff(offsets)[:, None]
     order = np.lexsort(codes[::-1])
     order = order[np.logical_or.reduce(clustered)[order]]
@@ -50,7 +55,7 @@ def sort_into_blocks(labelings: Sequence[Labeling], weights: NDArray, size: int)
             offsets[labeling] + block_codes[labeling, row], return_inverse=True
         )
         shape, values = (len(clusters), len(positions)), block_weights[labeling, row]
-        if len(clusters) > _DENSE_MEMBERS:
+        if len(clusters) > 16 + 6 * len(labelings):
             members = sparse.csr_array((values, (slot, row)), shape=shape)
         else:
             members = np.zeros(shape)

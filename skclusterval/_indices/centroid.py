@@ -105,7 +105,7 @@ def calinski_harabasz_score(
 def _calinski_harabasz(partition: Partition) -> float:
     k = partition.n_clusters
     between = partition.between_sum_of_squares / (k - 1)
-    return between / (partition.sum_of_squares.sum() / (partition.size - k))
+    return between / (partition.within_sum_of_squares / (partition.size - k))
 
 
 _CALINSKI_HARABASZ = register(
@@ -252,7 +252,7 @@ def xie_beni_score(
 
 
 def _xie_beni(partition: Partition) -> float:
-    return partition.sum_of_squares.sum() / partition.size / partition.rivals().nearest.min() ** 2
+    return partition.within_sum_of_squares / partition.size / partition.rivals().nearest.min() ** 2
 
 
 _XIE_BENI = register(

@@ -41,7 +41,7 @@ def wcss_score(
 
 
 def _wcss(partition: Partition) -> float:
-    return partition.sum_of_squares.sum() * partition.unit * partition.unit
+    return partition.within_sum_of_squares * partition.unit * partition.unit
 
 
 _WCSS = register(

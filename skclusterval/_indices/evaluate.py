@@ -109,7 +109,7 @@ def evaluate_many(
     {'dunn': array([3.  , 0.25])}
     """
     chosen, sampling = _get_indices(indices), Sampling.of(sample_size, random_state)
-    columns = _list_labelings(labelings)
+    columns = list_labelings(labelings)
     values = _score(chosen, X, columns, sample_weight, noise, metric, metric_params, sampling)
     return {index.name: np.array(row) for index, row in zip(chosen, values)}
 
@@ -179,7 +179,8 @@ def _get_indices(names: str | Iterable[str] | None) -> list[Index]:
     return indices
 
 
-def _list_labelings(labelings: Any) -> list[Any]:
+def list_labelings(labelings: Any) -> list[Any]:
+    """The labellings in a list, a 2D array, a data frame or a dict."""
     if hasattr(labelings, "columns"):
         return [labelings[name] for name in labelings.columns]
     columns = list(labelings.values() if isinstance(labelings, Mapping) else labelings)

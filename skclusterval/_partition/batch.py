@@ -87,6 +87,7 @@ class Batch:
                 np.zeros(1, int),
                 each.counts.sum(keepdims=True),
                 each.sizes.sum(keepdims=True),
+                each.noise_size,
             )
             for each in self.labelings
         ]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._geometry.blocks import cluster_sums, norms, squared_norms
+from .._geometry.blocks import cluster_sums, column_scatter, norms, squared_norms
 from .._geometry.centroids import Centroids, find_centroids, reduce_own_distances
 from .._validation.labels import Labeling
 from .batch import Batch
@@ -25,23 +25,57 @@ class Moments(NamedTuple):
 
 def moments(batch: Batch) -> list[Moments]:
     """Centroids and spreads from two passes, measured again where rounding may matter."""
-    results = measure_moments(batch, batch.labelings, anchored=False)
+    results = _spreads(batch, batch.labelings, batch.compute(_plain_centroids)[0])
     blurred = [
         position
         for position, (result, labeling) in enumerate(zip(results, batch.labelings))
-        if ((labeling.sizes - 1) * np.square(result.resolution) > result.sum_of_squares).any()
-        or (batch.weights is not None and (labeling.counts == 1).any())
+        if _is_blurred(result, labeling, batch.weights is not None)
     ]
     if blurred:
-        sharp = measure_moments(batch, [batch.labelings[p] for p in blurred], anchored=True)
+        sharp = anchored_moments(batch, [batch.labelings[p] for p in blurred])
         for position, result in zip(blurred, sharp):
             results[position] = result
     return results
 
 
-def measure_moments(batch: Batch, labelings: Sequence[Labeling], anchored: bool) -> list[Moments]:
+def _is_blurred(result: Moments, labeling: Labeling, is_weighted: bool) -> bool:
+    is_tight = labeling.sizes * np.square(result.resolution) > result.sum_of_squares
+    # The plain mean of one unweighted row is exact.
+    return bool((is_tight if is_weighted else is_tight & (labeling.counts > 1)).any())
+
+
+def anchored_moments(batch: Batch, labelings: Sequence[Labeling]) -> list[Moments]:
+    centroids, _ = find_centroids(batch.rows, labelings, batch.weights, anchored=True)
+    return _spreads(batch, labelings, centroids)
+
+
+def one_pass_splits(batch: Batch) -> list[tuple[float, float] | None]:
+    """The sums of squares between and within clusters, where the first pass settles them.
+
+    They follow by subtraction from the sum of squares about zero, unless that is far larger.
+    """
+    if batch.weights is not None:
+        return [None] * len(batch.labelings)
+    centroids, about_zero = batch.compute(_plain_centroids)
+
+    def split(means: Any, labeling: Labeling) -> tuple[float, float] | None:
+        between = column_scatter(means, labeling.sizes).sum()
+        within = about_zero - (labeling.sizes * squared_norms(means)).sum()
+        is_sound = not labeling.noise_size and 300 * min(between, within) > about_zero
+        return (between, within) if is_sound else None
+
+    return [split(own.means[:-1], labeling) for own, labeling in zip(centroids, batch.labelings)]
+
+
+def _plain_centroids(batch: Batch) -> tuple[list[Centroids], float]:
+    return find_centroids(batch.rows, batch.labelings, batch.weights)
+
+
+def _spreads(
+    batch: Batch, labelings: Sequence[Labeling], centroids: Sequence[Centroids]
+) -> list[Moments]:
     counts = [labeling.n_clusters for labeling in labelings]
-    centroids = find_centroids(batch.rows, labelings, batch.weights, anchored)
+    anchored = centroids[0].anchors is not None
 
     def summarize(position: int, squared: NDArray, codes: NDArray, weights: Any) -> NDArray:
         # One complex column carries both sums through a single scatter-add.

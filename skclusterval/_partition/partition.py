@@ -65,8 +65,16 @@ class Partition:
         """Per cluster, about its centroid."""
         return self.shared(moments.moments).sum_of_squares
 
-    @cached_property
+    @property
+    def within_sum_of_squares(self) -> float:
+        split = self.shared(moments.one_pass_splits)
+        return split[1] if split else self.sum_of_squares.sum()
+
+    @property
     def between_sum_of_squares(self) -> float:
+        if split := self.shared(moments.one_pass_splits):
+            return split[0]
+
         def measure() -> float:
             # From the smallest cluster's centroid, since it is the sparsest.
             reference = self.centroids[np.full(self.n_clusters, self.sizes.argmin())]
@@ -101,7 +109,7 @@ class Partition:
         """Measure centroids again, from anchors, if plain means cannot resolve these lengths."""
         if (lengths >= self.shared(moments.moments).resolution).all():
             return False
-        (sharp,) = moments.measure_moments(self.batch, [self.labeling], anchored=True)
+        (sharp,) = moments.anchored_moments(self.batch, [self.labeling])
         self.batch.compute(moments.moments)[self.position] = sharp
         return True
 

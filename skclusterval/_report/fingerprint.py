@@ -27,11 +27,10 @@ class Fingerprint:
     marks: NDArray | str | None  # None for input whose rows cannot be read
     n_rows: int | None
     is_weighted: bool = False
-    is_scored_as_given: bool = False  # rather than after the winner's preprocessing
 
     @classmethod
-    def of(cls, X: Any, seen: Any = None, sample_weight: Any = None) -> "Fingerprint":
-        return cls(*_read_marks(X), sample_weight is not None, seen is X)
+    def of(cls, X: Any, sample_weight: Any = None) -> "Fingerprint":
+        return cls(*_read_marks(X), sample_weight is not None)
 
     def matches(self, X: Any) -> bool:
         """Whether X holds the same rows in the same order."""

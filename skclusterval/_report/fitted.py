@@ -90,7 +90,7 @@ def read_fitted(estimator: Any, X: Any) -> Fitted:
     if not (is_searched or hasattr(search, "predict")):
         raise _other_rows(clusterer, "X does not hold")
     labels = search.labels_ if is_searched else search.predict(stages[search_stage])
-    if search.metric is not None and search._fingerprint.is_scored_as_given:
+    if search._scores_raw_input:
         transformers, stages = transformers[:search_stage], stages[: search_stage + 1]
     metric = clusterer_metric(clusterer) if search.metric is None else check_metric(search.metric)
     return Fitted(transformers, stages, labels, metric, search, is_searched)

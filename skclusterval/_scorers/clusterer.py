@@ -33,7 +33,8 @@ def trace_input(estimator: Any, X: Any) -> tuple[Any, Any]:
     *transformers, clusterer = (step for _, step in flat_steps(estimator))
     for transformer in transformers:
         X = transformer.transform(shielded(X, transformer))
-    if hasattr(clusterer, "best_estimator_"):
+    # Our default searches stay in front of their winners: they also predict for Dask input.
+    if hasattr(clusterer, "best_estimator_") and clusterer.estimator is not None:
         return trace_input(clusterer.best_estimator_, X)
     return clusterer, X
 

@@ -1,6 +1,7 @@
 """The scikit-learn estimator that both searches are."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from numbers import Real
 from typing import Any, Self, TypeVar
 
@@ -10,10 +11,9 @@ from sklearn.base import BaseEstimator, ClusterMixin, MetaEstimatorMixin, Transf
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
-from tqdm.auto import tqdm
 
 from .._criteria.trial import Fit, Sweep
-from .._pool import Pool
+from .._pool import Pool, progress_bar
 from .._report.fingerprint import Fingerprint
 from .._report.report import ClusterReport
 from .._scorers.clusterer import flat_steps, last_step
@@ -94,15 +94,12 @@ class BaseSearch(ClusterMixin, TransformerMixin, MetaEstimatorMixin, BaseEstimat
             plan = EstimatorPlan(candidates, data, metric, reads_rows(rules.criteria), fixed_seed)
         else:
             plan = BuiltInPlan(candidates, data, metric)
-        if self.verbose:
-            with tqdm(total=0, unit="fit", desc=type(self).__name__) as bar:
-                verdict = run_search(plan, rules, seed, Pool(self.n_jobs, bar))
-        else:
-            verdict = run_search(plan, rules, seed, Pool(self.n_jobs))
+        with progress_bar(type(self).__name__) if self.verbose else nullcontext() as bar:
+            verdict = run_search(plan, rules, seed, Pool(self.n_jobs, bar))
 
         self.best_estimator_ = plan.complete(verdict.fits[verdict.winner])
         self.greater_is_better_ = {n: each.greater_is_better for n, each in rules.criteria.items()}
-        self._fingerprint = Fingerprint.of(X, plan.seen, plan.score_weights)
+        self._fingerprint = Fingerprint.of(X, plan.score_weights)
         self._scores_raw_input = isinstance(plan, EstimatorPlan) and len(plan.branches) > 1
         self._keep(verdict)
         return self

@@ -1,5 +1,6 @@
 """Fit a plan's candidates, set aside those that cannot win, score the rest and choose."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -20,6 +21,7 @@ from .._validation.lazy import is_lazy
 from .._validation.matrix import count_rows
 from .._validation.weights import check_weights
 from .plans import BuiltInPlan, EstimatorPlan
+from .results import rank, tabulate
 from .sweeps import for_refits
 
 SELECTION_RULES = ("best", "knee", "parsimonious")
@@ -80,8 +82,9 @@ def run_search(plan: BuiltInPlan | EstimatorPlan, rules: Rules, seed: int, pool:
         errors[viable[i]] = deciding.problems.get(i, f"{name} is NaN.")
     scored = np.flatnonzero(~np.isnan(deciding.scores))
     _require_any(scored, fits, errors)
+    _warn_of_empty_columns(measurements)
 
-    results = _tabulate(fits, labelings, viable, measurements, errors)
+    results = tabulate(fits, labelings, viable, measurements, errors)
     scored = scored[np.argsort(results["n_clusters"][viable[scored]], kind="stable")]
     winner = _choose(rules, results, viable[scored], deciding.take(scored))
     return Verdict(fits, results, winner)
@@ -120,40 +123,11 @@ def _require_any(left: NDArray, fits: Sequence[Fit], errors: Sequence[str | None
         raise ValueError(f"All {len(fits)} candidates failed.{''.join(reasons[:5])}")
 
 
-def _tabulate(
-    fits: Sequence[Fit],
-    labelings: Mapping[int, Labeling],
-    viable: NDArray,
-    measurements: Mapping[str, Measurement],
-    errors: list[str | None],
-) -> dict[str, Any]:
-    found, smallest, noise = np.zeros(len(fits), int), *np.full((2, len(fits)), [[0], [np.nan]])
-    for position, labeling in labelings.items():
-        found[position], noise[position] = labeling.n_clusters, labeling.noise_fraction
-        smallest[position] = labeling.sizes.min() if labeling.n_clusters else 0
-
-    def for_all_candidates(values: NDArray) -> NDArray:
-        is_numeric = values.dtype.kind in "biuf"
-        column = np.full(len(fits), np.nan if is_numeric else None)
-        column[viable] = values
-        return column
-
-    results = {
-        "k": np.array([fit.k or n for fit, n in zip(fits, found)]),
-        "params": [fit.params for fit in fits],
-        "algorithm": [fit.algorithm for fit in fits],
-        "n_clusters": found,
-        "smallest_cluster": smallest if (smallest % 1).any() else smallest.astype(int),
-        "noise_fraction": noise,
-    }
+def _warn_of_empty_columns(measurements: Mapping[str, Measurement]) -> None:
     for name, measurement in measurements.items():
-        results[name] = for_all_candidates(measurement.scores)
-        for key, values in measurement.evidence.items():
-            results[f"{name}_{key}"] = for_all_candidates(values)
-    results["rank"] = np.zeros(len(fits), int)
-    results["fit_time"] = np.array([fit.fit_time for fit in fits])
-    results["error"] = errors
-    return results
+        if np.isnan(measurement.scores).all():
+            reason = next(iter(measurement.problems.values()), "It is NaN.")
+            warnings.warn(f"No candidate has a {name} score. {reason}", UserWarning, stacklevel=4)
 
 
 def _choose(rules: Rules, results: dict[str, Any], rows: NDArray, curve: Measurement) -> int:
@@ -161,7 +135,7 @@ def _choose(rules: Rules, results: dict[str, Any], rows: NDArray, curve: Measure
     criterion = next(iter(rules.criteria.values()))
     k, greater = results["n_clusters"][rows], criterion.greater_is_better
     by_score = rows[np.argsort(-curve.scores if greater else curve.scores, kind="stable")]
-    _rank(results, by_score)
+    rank(results, by_score)
 
     if callable(rules.select):
         winner = rules.select(results)
@@ -178,10 +152,5 @@ def _choose(rules: Rules, results: dict[str, Any], rows: NDArray, curve: Measure
         winner = rows[best_position(curve.scores, greater)]
     else:
         winner = rows[criterion.choose(k, curve)]
-    _rank(results, np.array([winner, *by_score[by_score != winner]]))
+    rank(results, np.array([winner, *by_score[by_score != winner]]))
     return int(winner)
-
-
-def _rank(results: dict[str, Any], order: NDArray) -> None:
-    results["rank"][:] = len(order) + 1
-    results["rank"][order] = np.arange(1, len(order) + 1)

@@ -15,6 +15,7 @@ from .._criteria.trial import Fit, Sweep
 from .._pool import Pool
 from .._scorers.clusterer import clusterer_metric, flat_steps, shielded, takes_weights
 from .._validation.lazy import is_lazy
+from .._validation.matrix import check_matrix
 from .._validation.metrics import EUCLIDEAN, Metric
 from .sweeps import Candidate, ClustererSweep, seeded_clone
 
@@ -40,10 +41,11 @@ class BuiltInPlan:
                 'as AgglomerativeClustering(metric="precomputed", linkage="average").'
             )
         self.sweep, self.data = sweep, data
-        self.seen, self.metric, self.score_weights = data.X, metric or EUCLIDEAN, data.sample_weight
+        self.seen = check_matrix(data.X)  # once, since a frame is copied and a Dask frame counted
+        self.metric, self.score_weights = metric or EUCLIDEAN, data.sample_weight
 
     def fit(self, seed: int, pool: Pool) -> list[Fit]:
-        return self.sweep.fit(self.data.X, self.data.sample_weight, seed, pool)
+        return self.sweep.fit(self.seen, self.data.sample_weight, seed, pool)
 
     def complete(self, fit: Fit) -> Any:
         """A candidate's estimator, ready to predict from X."""

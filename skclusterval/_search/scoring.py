@@ -16,11 +16,7 @@ from .._criteria.stability import Stability
 from .._indices.registry import INDICES
 from .._scorers.scorer import SCORER_INDICES, ClusterScorer, index_of, make_cluster_scorer
 from .._validation.options import check_choice
-
-RESULT_COLUMNS = (
-    *("k", "params", "algorithm", "n_clusters", "smallest_cluster", "noise_fraction"),
-    *("rank", "fit_time", "error"),
-)
+from .results import RESULT_COLUMNS
 
 _BY_NAME: dict[str, Callable[[], Criterion]] = {
     **{name: partial(IndexCriterion, index) for name, index in INDICES.items()},

@@ -1,5 +1,6 @@
 """Dask collections become Dask arrays with known chunks. Dask is imported only when they arrive."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,9 @@ def is_lazy(data: object) -> bool:
 def as_lazy_array(data: Any) -> Any:
     """A Dask array whose chunk sizes are known, and whose chunks hold whole rows."""
     if hasattr(data, "to_dask_array"):
-        data = data.to_dask_array()
+        # Strings and categoricals become objects, as in NumPy, and that needs no warning.
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            data = data.to_dask_array()
     if np.isnan(data.shape).any():
         # compute_chunk_sizes works in place, and the user's array must stay as it is.
         data = data.copy().compute_chunk_sizes()
