@@ -65,8 +65,14 @@ def squared_norms(block: Any) -> NDArray:
 
 def sum_of_squares(block: Any) -> float:
     """Over all values. It is not finite if one of them is not, or is too large to square."""
-    values = block if is_dense(block) else block.data
-    return np.vdot(values, values)
+    values = (block if is_dense(block) else block.data).ravel()
+    # BLAS splits a longer product among its threads, which is slow and changes the rounding.
+    tail = values[len(values) // 8192 * 8192 :]
+    if len(tail) == len(values):
+        return np.vdot(tail, tail)
+    pieces = values[: len(values) - len(tail)].reshape(-1, 8192)
+    with np.errstate(over="ignore", invalid="ignore"):
+        return np.vecdot(pieces, pieces).sum() + np.vdot(tail, tail)
 
 
 def largest_magnitudes(block: Any) -> NDArray:

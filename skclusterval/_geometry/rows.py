@@ -191,8 +191,7 @@ class Rows:
             has_nan = bool(np.isnan(values).any())
             return [has_nan and not allows_nan, bool(np.isinf(values).any()), not has_nan]
 
-        with np.errstate(over="ignore", invalid="ignore"):
-            has_nan, has_infinity, overflows = self.reduce(inspect, merge=operator.or_)
+        has_nan, has_infinity, overflows = self.reduce(inspect, merge=operator.or_)
         if has_nan:
             raise ValueError("X contains NaN (missing values). Impute them or drop their rows.")
         if has_infinity:
