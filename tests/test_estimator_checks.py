@@ -17,7 +17,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:The best k", "ignore:Number of d
         ClusterCountSearch(AgglomerativeClustering()),
         ClusterCountSearch(GaussianMixture()),
         ClusterSearch(KMeans(), {"n_clusters": [2, 3]}),
-        # ClusterSearch(),
+        ClusterSearch(),
     ]
 )
 def test_estimator_checks(estimator, check):

@@ -9,13 +9,14 @@ from ..._geometry.rows import Rows
 from ..._indices.measure import check_inputs_suit, measure
 from ..._indices.registry import get_index
 from ..._validation.labels import Labeling, check_labelings
-from ..base import Criterion, Measurement
+from ..base import Criterion, Measurement, best_position
 from ..trial import Fit, Trial
 from .evidence import examine
 from .landscape import Landscape, check_in_memory
 from .scales import SCALES, choose, weigh
 
 _PARTS = ("valleys", "isolation", "gaussian")
+_MIN_ROWS, _MIN_DISTINCT_ROWS = 40, 20  # with fewer, neighbourhoods are as large as clusters
 _NOISE_COST = 4.0  # per share of noise; about the whole range of the score
 
 
@@ -37,12 +38,13 @@ class Consensus(Criterion):
     ``consensus_isolation``
         High when few nearest-neighbour links leave any cluster, and no further cut is as cheap.
     ``consensus_gaussian``
-        A bonus where one Gaussian per cluster fits about as well as any candidate's do. It
+        A bonus where one Gaussian per cluster fits about as well as any mixture does. It
         finds clusters that overlap.
 
-    If no candidate is convincing, the highest ``consensus_silhouette`` wins. Noise rows are
-    judged as part of the nearest cluster, and ``noise="penalize"`` lowers the score by four
-    times their share. The rule reads a sample of at most 4,000 distinct rows, in any metric.
+    If no score reaches -0.7, or X has fewer than 40 rows or 20 distinct ones, the highest
+    ``consensus_silhouette`` wins. Noise rows are judged as part of the nearest cluster, and
+    ``noise="penalize"`` lowers the score by four times their share. The rule reads a sample of
+    at most 4,000 distinct rows, in any metric.
 
     Examples
     --------
@@ -64,8 +66,8 @@ class Consensus(Criterion):
     def measure(self, trial: Trial) -> Measurement:
         first = trial.fits[0]
         shared = first.landscape if isinstance(first, LandscapeFit) else None
-        landscape = shared or Landscape(trial.rows, trial.weights)
-        sampled = [_labels_on(landscape, labeling) for labeling in trial.labelings]
+        landscape = shared or Landscape(trial.rows, trial.weights, trial.seed)
+        sampled = [labels_on(landscape, labeling) for labeling in trial.labelings]
         problems = {
             position: _too_few_clusters(trial.labelings[position])
             for position, labels in enumerate(sampled)
@@ -83,15 +85,19 @@ class Consensus(Criterion):
         noise = noise * (trial.noise == "penalize")
         columns["silhouette"] -= noise
         scores = np.sum([columns[name] for name in _PARTS], axis=0) - _NOISE_COST * noise
-        return Measurement(scores, problems, columns)
+        is_tiny = landscape.counts.sum() < _MIN_ROWS or len(landscape) < _MIN_DISTINCT_ROWS
+        return Measurement(scores, problems, columns, workings=np.full(len(scores), is_tiny))
 
     def choose(self, k: NDArray, measurement: Measurement) -> int:
-        return choose(measurement.scores, measurement.evidence["silhouette"], SCALES)
+        silhouettes = measurement.evidence["silhouette"]
+        if measurement.workings.any():
+            return best_position(silhouettes, greater_is_better=True)
+        return choose(measurement.scores, silhouettes, SCALES)
 
 
-def _labels_on(landscape: Landscape, labeling: Labeling) -> NDArray:
+def labels_on(landscape: Landscape, labeling: Labeling) -> NDArray:
     """Labels 0..k-1 for the sampled rows, where noise takes that of the nearest clustered row."""
-    codes = labeling.codes[landscape.positions]
+    codes = labeling.codes.take(landscape.positions)
     is_noise = codes == labeling.n_clusters
     if is_noise.any() and not is_noise.all():
         nearest = landscape.distances[np.ix_(is_noise, ~is_noise)].argmin(axis=1)

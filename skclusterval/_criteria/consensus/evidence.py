@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .gaussians import Gaussians, monomials
+from .gaussians import Gaussians, posteriors
 from .landscape import Landscape
 
 # Below these, a rate of escape says "hardly ever", and its exact value is chance.
 _LEAK_FLOOR = 0.01
-_MIXING_FLOOR_ROWS = 10
+_MIXING_FLOOR, _MIXING_FLOOR_LINKS = 0.005, 10
 
 
 class Findings(NamedTuple):
@@ -20,20 +20,24 @@ class Findings(NamedTuple):
     shares: NDArray  # per cluster, of the total weight
     prominences: NDArray
     isolation: float
-    likelihood: float
+    misfit: float  # the log-likelihood that its Gaussians lose against the best known mixture
 
 
 def examine(landscape: Landscape, labelings: Sequence[NDArray]) -> list[Findings]:
     """Labels are 0..k-1 for the rows of the landscape, and each of them occurs."""
     witness = _Witness(landscape, max(int(labels.max()) + 1 for labels in labelings))
+    likelihoods = [witness.gaussian_likelihood(labels) for labels in labelings]
+    # With mixtures of its own to compare, the best of poor candidates gets no credit.
+    rivals = [mixture.label(landscape.terms) for mixture in landscape.mixtures]
+    best = max(*likelihoods, *map(witness.gaussian_likelihood, rivals))
     return [
         Findings(
             np.bincount(labels, landscape.weights) / len(labels),
             witness.prominences(labels),
             witness.isolation(labels),
-            witness.gaussian_likelihood(labels),
+            best - likelihood if likelihood > -np.inf else np.inf,
         )
-        for labels in labelings
+        for labels, likelihood in zip(labelings, likelihoods)
     ]
 
 
@@ -48,7 +52,6 @@ class _Witness:
         self._densities = landscape.log_density()
         self._links = landscape.links.tocoo()
         self._rates = landscape.spectrum(largest_k + 1).rates
-        self._terms = monomials(landscape.coordinates)
 
     def prominences(self, labels: NDArray) -> NDArray:
         """Per cluster, the share of its mass that stands above its highest pass to another."""
@@ -71,7 +74,8 @@ class _Witness:
         leaving = np.bincount(labels[links.row[leaves]], links.data[leaves], len(sizes))
         leak = ((leaving + 1) / sizes).max()  # a small cluster can be cut off by luck
         mixing = self._rates[min(len(sizes), len(self._rates) - 1)]
-        return float(np.log((mixing + _MIXING_FLOOR_ROWS / len(labels)) / (leak + _LEAK_FLOOR)))
+        mixing += max(_MIXING_FLOOR, _MIXING_FLOOR_LINKS / len(labels))
+        return float(np.log(mixing / (leak + _LEAK_FLOOR)))
 
     def gaussian_likelihood(self, labels: NDArray) -> float:
         """Per row and axis, the log-likelihood of a Gaussian per cluster, less AIC's penalty."""
@@ -79,6 +83,9 @@ class _Witness:
         spare_rows = n_rows - (n_axes + 2) * k
         if spare_rows <= 0:
             return -np.inf
-        gaussians = Gaussians.of_clusters(self._terms, labels, self.weights)
-        likelihood, _ = gaussians.explain(self._terms, self.weights)
-        return (likelihood - k * len(self._terms) / spare_rows) / n_axes
+        terms = self.landscape.terms
+        joint = Gaussians.of_clusters(terms, labels, self.weights).log_joint(terms)
+        # The mixture alone would hardly notice rows on the wrong side of a border.
+        regrets = joint.max(axis=0) - joint[labels, np.arange(n_rows)]
+        likelihood = np.average(posteriors(joint)[0] - regrets, weights=self.weights)
+        return float(likelihood - k * len(terms) / spare_rows) / n_axes

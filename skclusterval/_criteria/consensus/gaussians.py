@@ -62,12 +62,14 @@ class Gaussians:
         i, j = np.triu_indices(n_axes + 1)
         return (forms[:, i, j] * np.where(i == j, -0.5, -1)) @ terms
 
-    def explain(self, terms: NDArray, weights: NDArray) -> tuple[float, NDArray]:
-        """The mean log-likelihood, and the weight that each row gives to each component."""
-        joint = self.log_joint(terms)
-        highest = joint.max(axis=0)
-        joint -= highest
-        np.exp(joint.clip(-50, out=joint), out=joint)  # subnormal numbers are slow
-        totals = joint.sum(axis=0)
-        joint *= weights / totals
-        return float(np.average(highest + np.log(totals), weights=weights)), joint
+    def label(self, terms: NDArray) -> NDArray:
+        """Each row's likeliest component."""
+        return self.log_joint(terms).argmax(axis=0)
+
+
+def posteriors(log_joint: NDArray) -> tuple[NDArray, NDArray]:
+    """Each row's log-likelihood, and the probability that it belongs to each component."""
+    highest = log_joint.max(axis=0)
+    shares = np.exp((log_joint - highest).clip(-50))  # subnormal numbers are slow
+    totals = shares.sum(axis=0)
+    return highest + np.log(totals), shares / totals

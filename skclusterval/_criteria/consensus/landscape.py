@@ -1,4 +1,4 @@
-"""What the rows look like before any labels: their neighbours, their density, their main axes."""
+"""What the rows look like to any candidate: their neighbours, their density, their Gaussians."""
 
 from functools import cached_property
 from typing import Any
@@ -11,14 +11,19 @@ from sklearn.preprocessing import scale
 from ..._geometry.pairs import Pairs
 from ..._geometry.rows import Rows
 from ..._geometry.threads import map_in_threads
+from ..._kmeans import KMeansFit, sweep_kmeans
 from .axes import Axes, classical_scaling
+from .gaussians import Gaussians, monomials
+from .mixtures import fit_mixtures
 from .sample import draw_distinct
 from .spectrum import Spectrum, lowest_modes
+
+K_VALUES = range(2, 21)
 
 _LINKED = 12  # each row is linked to this many neighbours
 _WITHIN_REACH = 30  # a cluster that none of this many neighbours leave stands alone
 _SMOOTHING_STEPS = 3
-_MIN_MODES, _MAX_MODES = 21, 100
+_MAX_MODES = 100
 
 
 def check_in_memory(rows: Rows) -> None:
@@ -42,15 +47,18 @@ class Landscape:
         How many rows of X each stands for.
     weights : ndarray
         The counts, scaled to average 1. Copies add mass, but say nothing new about the shape.
+    ks : list of int
+        The numbers of clusters that `kmeans` and `mixtures` hold.
     """
 
-    def __init__(self, rows: Rows, weights: Any) -> None:
+    def __init__(self, rows: Rows, weights: Any, seed: int) -> None:
         check_in_memory(rows)
         rows.require_finite()
         self.positions, self.counts = draw_distinct(rows, weights)
         self.rows = rows.subset(self.positions)
         self.weights = self.counts / self.counts.mean()
         self.pairs = Pairs(self.rows, self.counts, chordal=rows.metric.has_centroids)
+        self.seed, self.ks = seed, [k for k in K_VALUES if k <= len(self)]
         self._n_linked = int(np.clip(len(self) // 4, 1, _LINKED))
         self._spectrum: Spectrum | None = None
 
@@ -129,7 +137,7 @@ class Landscape:
 
     def spectrum(self, count: int) -> Spectrum:
         """The slowest modes of a random walk on the links: `count` or more, within a limit."""
-        count = min(max(count, _MIN_MODES), _MAX_MODES, len(self))
+        count = min(max(count, K_VALUES.stop), _MAX_MODES, len(self))
         if self._spectrum is None or len(self._spectrum.rates) < count:
             self._spectrum = lowest_modes(self.links, count, is_flat=self.dimension < 3.5)
         return self._spectrum
@@ -137,14 +145,35 @@ class Landscape:
     @cached_property
     def axes(self) -> Axes:
         """The principal axes. Only a metric with centroids has them."""
-        return Axes.of(self.rows.take(slice(None)))
+        return Axes.of(self._features)
 
     @cached_property
     def coordinates(self) -> NDArray:
         """The rows on their few main axes, each of unit variance."""
         if self.rows.metric.has_centroids:
-            return self.axes.project(self.rows.take(slice(None)))
-        return scale(classical_scaling(self.distances))
+            return self.axes.project(self._features)
+        return scale(self._features)
+
+    @cached_property
+    def terms(self) -> NDArray:
+        """The coordinates in the form that `Gaussians` take."""
+        return monomials(self.coordinates)
+
+    @cached_property
+    def kmeans(self) -> list[KMeansFit]:
+        weights = self.weights if np.ptp(self.weights) else None
+        return sweep_kmeans(Rows.of(self._features), self.ks, sample_weight=weights, seed=self.seed)
+
+    @cached_property
+    def mixtures(self) -> list[Gaussians]:
+        return fit_mixtures(self.terms, self.weights, [fit.labels for fit in self.kmeans])
+
+    @cached_property
+    def _features(self) -> Any:
+        """The rows, or under a metric without centroids, points with about the same distances."""
+        if self.rows.metric.has_centroids:
+            return self.rows.take(slice(None))
+        return classical_scaling(self.distances)
 
     def _smooth(self, values: NDArray) -> NDArray:
         """Geometric means over the links, repeatedly."""

@@ -14,11 +14,11 @@ from .evidence import Findings
 class Scales(NamedTuple):
     """The constants that were fitted to labelled data."""
 
-    prominence: float = 0.4  # chance alone gives a cluster less than this
+    prominence: float = 0.38  # chance alone gives a cluster less than this
     steepness: float = 4.0  # how fast doubt turns into belief around that
-    isolation: float = 0.8
+    isolation: float = 0.9
     gaussian: float = 2.0
-    tolerance: float = 0.025  # the loss of log-likelihood, per row and axis, that cuts the bonus
+    tolerance: float = 0.025  # the misfit, per row and axis, that divides the bonus by e
     convincing: float = -0.7  # the lowest score that may decide
 
 
@@ -31,12 +31,11 @@ def weigh(findings: Sequence[Findings], scales: Scales) -> dict[str, NDArray]:
         entr(each.shares) @ np.tanh(scales.steepness * (each.prominences - scales.prominence))
         for each in findings
     ]
-    likelihoods = np.array([each.likelihood for each in findings])
-    shortfalls = max(likelihoods.max(), -1e300) - likelihoods
+    misfits = np.array([each.misfit for each in findings])
     return {
         "valleys": np.array(valleys),
         "isolation": scales.isolation * np.array([each.isolation for each in findings]),
-        "gaussian": scales.gaussian * np.exp(-shortfalls / scales.tolerance),
+        "gaussian": scales.gaussian * np.exp(-misfits / scales.tolerance),
     }
 
 

@@ -15,8 +15,8 @@ from ..._indices.silhouette import silhouette_score
 from ..._validation.metrics import Metric, check_metric
 from ..._validation.options import check_choice
 from ..._validation.weights import check_weights
-from .algorithms import ALGORITHMS, Workshop
-from .labellers import Labeller, NearestCentre
+from .algorithms import ALGORITHMS
+from .labellers import Labeller, NearestCentre, NearestRow
 
 
 def portfolio_rows(X: Any, metric: Metric) -> Rows:
@@ -64,15 +64,14 @@ class PortfolioClusterer(ClusterMixin, BaseEstimator):
         check_choice("algorithm", self.algorithm, ALGORITHMS)
         rows = portfolio_rows(X, check_metric(self.metric))
         validate_data(self, X, skip_check_array=True)
-        landscape = Landscape(rows, check_weights(sample_weight, rows.matrix))
-        workshop = Workshop(landscape, self.random_state)
-        if self.n_clusters not in workshop.ks:
+        landscape = Landscape(rows, check_weights(sample_weight, rows.matrix), self.random_state)
+        if self.n_clusters not in landscape.ks:
             raise ValueError(
-                f"n_clusters must be from 2 to 20 and at most the {len(landscape)} sample(s) that "
-                f"are distinct, not {self.n_clusters!r}."
+                f"n_clusters must be from 2 to 20 and at most the {len(landscape)} distinct "
+                f"rows, not {self.n_clusters!r}."
             )
-        labeller, models = ALGORITHMS[self.algorithm](workshop)
-        model = models[workshop.ks.index(self.n_clusters)]
+        labeller, models = ALGORITHMS[self.algorithm](landscape, NearestRow.of(landscape))
+        model = models[landscape.ks.index(self.n_clusters)]
         return self._adopt(rows, labeller, model, labeller.label(rows, [model])[0])
 
     def predict(self, X: Any) -> NDArray:

@@ -11,6 +11,7 @@ from scipy.spatial import KDTree
 
 from ..._criteria.consensus.axes import Axes
 from ..._criteria.consensus.gaussians import Gaussians, monomials
+from ..._criteria.consensus.landscape import Landscape
 from ..._geometry.blocks import is_dense, spans, stack_rows, to_dense
 from ..._geometry.euclidean import Points, SquaredDistancesTo
 from ..._geometry.pairs import Pairs
@@ -48,7 +49,7 @@ class LikeliestGaussian:
             for span in spans(len(labels), _MIXTURE_ROWS):
                 terms = monomials(coordinates[span])
                 for column, mixture in zip(labels[span].T, models):
-                    column[:] = mixture.log_joint(terms).argmax(axis=0)
+                    column[:] = mixture.label(terms)
             return labels
 
         like = np.empty((0, len(models)), np.int8)
@@ -61,6 +62,12 @@ class NearestRow:
 
     sample: Any  # a block
     metric: Metric
+
+    @classmethod
+    def of(cls, landscape: Landscape) -> "NearestRow":
+        # Variances that a metric takes from the rows must not change with the rows to label.
+        metric = Metric(landscape.rows.metric.name, landscape.pairs.params)
+        return cls(landscape.rows.take(slice(None)), metric)
 
     def label(self, rows: Rows, models: Sequence[NDArray]) -> list[NDArray]:
         search = self._search()

@@ -12,10 +12,10 @@ from ..._kmeans.lloyd import allowing_fewer_clusters
 from ..._kmeans.threads import bare_kmeans
 
 
-def cluster_modes(landscape: Landscape, ks: Sequence[int], seed: int) -> list[NDArray]:
+def cluster_modes(landscape: Landscape, ks: Sequence[int]) -> list[NDArray]:
     """KMeans on the directions of the rows in the first k modes."""
     modes = landscape.spectrum(max(ks)).modes
-    weights = landscape.weights
+    weights, seed = landscape.weights, landscape.seed
     with bare_kmeans(), allowing_fewer_clusters():
         fits = [
             KMeans(k, n_init=1, random_state=seed).fit(normalize(modes[:, :k]), None, weights)

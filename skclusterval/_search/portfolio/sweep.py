@@ -6,15 +6,15 @@ from functools import partial
 from typing import Any
 
 from ..._criteria.consensus.criterion import LandscapeFit
-from ..._criteria.consensus.landscape import Landscape
+from ..._criteria.consensus.landscape import K_VALUES, Landscape
 from ..._criteria.trial import Fit
 from ..._geometry.rows import Rows
 from ..._pool import Pool
 from ..._validation.metrics import Metric
 from ..._validation.weights import check_weights
-from .algorithms import ALGORITHMS, K_VALUES, Workshop
+from .algorithms import ALGORITHMS
 from .clusterer import PortfolioClusterer, portfolio_rows
-from .labellers import Labeller
+from .labellers import Labeller, NearestRow
 
 
 @dataclass(frozen=True)
@@ -25,16 +25,16 @@ class Portfolio:
 
     def fit(self, X: Any, sample_weight: Any, seed: int, pool: Pool) -> list[Fit]:
         rows = portfolio_rows(X, self.metric)
-        landscape = Landscape(rows, check_weights(sample_weight, rows.matrix))
-        workshop = Workshop(landscape, seed)
+        landscape = Landscape(rows, check_weights(sample_weight, rows.matrix), seed)
+        nearest_row = NearestRow.of(landscape)
         pool.announce(len(ALGORITHMS) * len(K_VALUES))
         fits: list[Fit] = []
         models: dict[Labeller, dict[Fit, Any]] = {}
         for name, algorithm in ALGORITHMS.items():
             own = [_candidate(name, k, landscape) for k in K_VALUES]
-            if workshop.ks:
+            if landscape.ks:
                 began = time.perf_counter()
-                labeller, fitted = algorithm(workshop)
+                labeller, fitted = algorithm(landscape, nearest_row)
                 models.setdefault(labeller, {}).update(zip(own, fitted))
                 _share_time(own[: len(fitted)], began)
             fits += own

@@ -5,21 +5,18 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._criteria.consensus.gaussians import Gaussians, monomials
+from .gaussians import Gaussians, posteriors
 
 _MAX_STEPS = 40
 _TOLERANCE = 3e-4  # log-likelihood per row
 
 
-def fit_mixtures(
-    coordinates: NDArray, weights: NDArray, starts: Sequence[NDArray]
-) -> list[Gaussians]:
+def fit_mixtures(terms: NDArray, weights: NDArray, starts: Sequence[NDArray]) -> list[Gaussians]:
     """One mixture for each labelling in `starts`, which have rising numbers of clusters.
 
     The second start is the next larger mixture with components merged. It finds the long and
     the crossing clusters that a start from KMeans misses.
     """
-    terms = monomials(coordinates)
     mixtures: list[Gaussians] = []
     for labels in reversed(starts):
         tries = [Gaussians.of_clusters(terms, labels, weights)]
@@ -30,7 +27,7 @@ def fit_mixtures(
         fits = [_maximise_likelihood(start, terms, weights) for start in tries]
         mixtures.append(max(fits, key=lambda fit: fit[0])[1])
     # A component that wins no row would leave a hole in the labels.
-    return [each[np.unique(each.log_joint(terms).argmax(axis=0))] for each in reversed(mixtures)]
+    return [each[np.unique(each.label(terms))] for each in reversed(mixtures)]
 
 
 def _maximise_likelihood(
@@ -38,8 +35,9 @@ def _maximise_likelihood(
 ) -> tuple[float, Gaussians]:
     previous = -np.inf
     for _ in range(_MAX_STEPS):
-        likelihood, memberships = mixture.explain(terms, weights)
-        mixture = Gaussians.fit(terms, memberships)
+        likelihoods, memberships = posteriors(mixture.log_joint(terms))
+        likelihood = float(np.average(likelihoods, weights=weights))
+        mixture = Gaussians.fit(terms, memberships * weights)
         if likelihood < previous + _TOLERANCE:
             break
         previous = likelihood

@@ -1,0 +1,173 @@
+"""The default candidates of ClusterSearch."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from scipy.sparse.csgraph import minimum_spanning_tree
+from sklearn.base import clone
+from sklearn.datasets import make_blobs, make_circles, make_moons
+from sklearn.metrics import adjusted_rand_score, pairwise_distances, silhouette_score
+
+from skclusterval import ClusterSearch
+from skclusterval._criteria.consensus import sample
+from skclusterval._criteria.consensus.landscape import Landscape
+from skclusterval._search.portfolio import PortfolioClusterer
+from skclusterval._search.portfolio.algorithms import ALGORITHMS
+from skclusterval._search.portfolio.trees import _spanning_tree
+
+CENTRES = [[0, 0], [12, 0], [0, 12]]
+BLOBS, BLOB = make_blobs(150, centers=CENTRES, random_state=0)
+MOONS, MOON = make_moons(300, noise=0.06, random_state=0)
+
+
+def search(X, sample_weight=None, **options):
+    return ClusterSearch(random_state=0, **options).fit(X, sample_weight=sample_weight)
+
+
+def spirals():
+    arm = np.arange(600) % 3
+    turn = np.linspace(0, 1.2, 600)
+    points = (0.3 + turn) * np.exp(2j * np.pi * (turn + arm / 3))
+    return np.c_[points.real, points.imag] + np.random.default_rng(0).normal(0, 0.01, (600, 2)), arm
+
+
+def bars():
+    bar = np.arange(450) % 3
+    return np.random.default_rng(0).normal(np.c_[0 * bar, 7 * bar], [12, 1]), bar
+
+
+def rounded(X, labels):
+    return X.round(), labels
+
+
+SHAPES = {
+    "moons": (MOONS, MOON),
+    "rings": make_circles(500, factor=0.5, noise=0.04, random_state=0),
+    "spirals": spirals(),
+    "bars": bars(),
+    "unequal sizes": make_blobs([500, 60, 20], centers=CENTRES, random_state=0),
+    "unequal spreads": make_blobs(300, centers=CENTRES, cluster_std=[0.2, 1, 2.5], random_state=0),
+    "touching": make_blobs(600, centers=[[0, 0], [5, 0], [0, 5], [5, 5]], random_state=0),
+    "many columns": make_blobs(400, 60, centers=6, cluster_std=5, random_state=0),
+    "more columns than rows": make_blobs(60, 500, centers=3, random_state=0),
+    "integers": rounded(
+        *make_blobs(2000, centers=[[0], [12], [24]], cluster_std=1.5, random_state=0)
+    ),
+    "ten rows": make_blobs(10, centers=CENTRES, random_state=0),
+    "repeated points": (np.repeat(BLOBS[:7], 20, axis=0), np.repeat(np.arange(7), 20)),
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_it_finds_clusters_of_any_shape(shape):
+    X, truth = SHAPES[shape]
+    found = search(X)
+    assert found.best_k_ == len(set(truth))
+    assert adjusted_rand_score(truth, found.labels_) > 0.94
+    assert_array_equal(found.predict(X), found.labels_)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "seuclidean"])
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_every_winner_predicts_pickles_and_refits(algorithm, metric):
+    def select(results):
+        return results["params"].index({"algorithm": algorithm, "n_clusters": 3})
+
+    found = search(BLOBS[:60], select=select, metric=metric).set_params(select=None)
+    found = pickle.loads(pickle.dumps(found))
+    labels = np.r_[found.labels_, found.predict(BLOBS[60:])]
+    assert adjusted_rand_score(BLOB, labels) == 1
+    assert_array_equal(found.predict(sparse.csr_array(BLOBS[:1])), labels[:1])
+    assert_array_equal(clone(found.best_estimator_).fit_predict(BLOBS[:60]), found.labels_)
+    assert hasattr(found, "cluster_centers_") == ((algorithm, metric) == ("kmeans", "euclidean"))
+
+
+def test_results_hold_each_algorithm_for_each_k():
+    found = search(BLOBS)
+    results = pd.DataFrame(found.results_)
+    assert results.groupby("algorithm")["k"].agg(list).tolist() == [list(range(2, 21))] * 5
+    assert results["error"].isna().all()
+    trees = results[results["algorithm"].isin(["widest_gaps", "deepest_valleys"])]
+    assert_array_equal(trees["n_clusters"], trees["k"])
+    assert_array_equal(found.candidate_labels_.max(axis=1) + 1, results["n_clusters"])
+    assert found.best_params_ == {"algorithm": "kmeans", "n_clusters": 3}
+    means = [BLOBS[found.labels_ == label].mean(axis=0) for label in range(3)]
+    assert_allclose(found.cluster_centers_, means)
+    assert found.score(BLOBS) == pytest.approx(silhouette_score(BLOBS, BLOB))
+
+
+def test_the_judge_shares_the_landscape_of_the_portfolio(monkeypatch):
+    built, build = [], Landscape.__init__
+    monkeypatch.setattr(Landscape, "__init__", lambda *args: built.append(build(*args)))
+    search(BLOBS)
+    assert len(built) == 1
+
+
+@pytest.mark.parametrize("factor", [1e-200, 3, 1e200])
+def test_scale_and_row_order_do_not_matter(factor):
+    order = np.random.default_rng(0).permutation(len(MOONS))
+    plain, changed = search(MOONS), search(MOONS[order] * factor)
+    assert changed.best_params_ == plain.best_params_
+    assert changed.best_score_ == pytest.approx(plain.best_score_)
+    assert_array_equal(changed.predict(MOONS * factor), plain.labels_)
+
+
+def test_weights_equal_copies_for_every_candidate():
+    copies = np.random.default_rng(0).integers(4, size=len(BLOBS))
+    weighted, repeated = search(BLOBS, copies), search(np.repeat(BLOBS, copies, axis=0))
+    assert_array_equal(np.repeat(weighted.candidate_labels_, copies, 1), repeated.candidate_labels_)
+
+
+@pytest.mark.parametrize("columns", [2, 12])
+def test_rows_beyond_the_sample_are_labelled(columns, monkeypatch):
+    monkeypatch.setattr(sample, "MAX_ROWS", 500)
+    X, moon = make_moons(6_000, noise=0.05, random_state=0)
+    X = X @ np.linalg.qr(np.random.default_rng(0).normal(size=(columns, 2)))[0].T
+    found = search(X)
+    assert adjusted_rand_score(moon, found.labels_) > 0.99
+    assert_array_equal(found.predict(X[::7]), found.labels_[::7])
+
+
+def test_sparse_counts_under_cosine_equal_dense_ones():
+    topic = np.arange(240) % 3
+    rates = 0.02 + 0.3 * (np.arange(300) // 100 == topic[:, None])
+    counts = np.random.default_rng(0).poisson(rates)
+    found = search(sparse.coo_matrix(counts), metric="cosine")
+    assert adjusted_rand_score(topic, found.labels_) == 1
+    assert found.best_score_ == pytest.approx(search(counts, metric="cosine").best_score_)
+    assert_array_equal(found.predict(counts * 5), found.labels_)
+
+
+def test_the_spanning_tree_is_minimal():
+    distances, cores = pairwise_distances(BLOBS), np.random.default_rng(0).random(len(BLOBS))
+    reach = np.maximum(distances, np.maximum.outer(cores, cores))
+    edges, _ = _spanning_tree(distances, cores)
+    assert reach[*edges.T].sum() == pytest.approx(minimum_spanning_tree(reach).sum(), rel=1e-3)
+
+
+def test_predict_checks_its_rows():
+    frame = pd.DataFrame(MOONS, columns=["a", "b"])
+    found = search(frame)
+    with pytest.raises(ValueError, match="feature names should match"):
+        found.predict(frame[["b", "a"]])
+    with pytest.raises(ValueError, match="NaN"):
+        found.predict(frame * np.nan)
+
+
+def test_a_k_beyond_the_distinct_rows_is_recorded():
+    results = search(np.repeat(BLOBS[:4], 3, axis=0)).results_
+    assert [error is None for error in results["error"]] == list(results["k"] <= 4)
+    with pytest.raises(ValueError, match="distinct rows"):
+        search(np.ones((9, 2)))
+    with pytest.raises(ValueError, match="from 2 to 20"):
+        PortfolioClusterer(n_clusters=21).fit(BLOBS)
+
+
+def test_dask_input_is_refused():
+    X = pytest.importorskip("dask.array").from_array(BLOBS)
+    with pytest.raises(ValueError, match="in memory"):
+        search(X, scoring="davies_bouldin")
