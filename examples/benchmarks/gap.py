@@ -58,16 +58,16 @@ def blobs(centres, rng, shape):
     return X
 
 
-def grid(step):
-    return partial(blobs, step * np.array([[0, 0], [0, 1], [1, 0], [1, 1]]))
-
-
-def line(step):
-    return partial(blobs, step * np.array([[0, 0], [1, 0], [2, 0]]))
+def grid(across, up, step):
+    return partial(blobs, step * np.array(list(np.ndindex(across, up))))
 
 
 def mixed(rng, X):
     return X @ rng.normal(size=(X.shape[1], X.shape[1]))
+
+
+def with_common_factor(rng, shape):
+    return (rng.normal(size=shape) + rng.normal(size=(shape[0], 1))) / np.sqrt(2)
 
 
 KINDS = {
@@ -75,10 +75,12 @@ KINDS = {
     "Gaussian": (1, lambda rng, shape: rng.normal(size=shape)),
     "correlated Gaussian": (1, lambda rng, shape: mixed(rng, rng.normal(size=shape))),
     "log-normal": (1, lambda rng, shape: rng.lognormal(size=shape)),
+    "correlated log-normal": (1, lambda rng, shape: np.exp(with_common_factor(rng, shape))),
     "sheared uniform": (1, lambda rng, shape: mixed(rng, rng.uniform(size=shape))),
-    "2 x 2 grid, 6 sd apart": (4, grid(6)),
-    "3 along a column, 6 sd apart": (3, line(6)),
-    "3 along a column, 4 sd apart": (3, line(4)),
+    "2 x 2 grid, 6 sd apart": (4, grid(2, 2, step=6)),
+    "3 x 2 grid, 6 sd apart": (6, grid(3, 2, step=6)),
+    "3 along a column, 6 sd apart": (3, grid(3, 1, step=6)),
+    "3 along a column, 4 sd apart": (3, grid(3, 1, step=4)),
 }
 SETTINGS = {  # rows, draws for each number of columns, options
     "default, 100 rows": (100, 5, {}),

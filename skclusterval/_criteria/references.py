@@ -46,8 +46,8 @@ class PCAReference:
 class UnimodalReference:
     """The nearest one-peaked distribution per column, joined by a Gaussian copula.
 
-    It keeps skew, long tails and correlation, which a box mistakes for clusters, and fills in
-    the valleys, which shuffled columns would keep.
+    It keeps skew, long tails and correlation, which a box can mistake for clusters, and fills
+    in the valleys, which shuffled columns would keep.
     """
 
     def __init__(self, X: Floats, weights: Floats) -> None:
