@@ -320,8 +320,8 @@ def test_search_summary_on_wine():
     assert choice.preferred_k == {name: 2 + each.argmax() for name, each in others.items()}
 
 
-@pytest.mark.parametrize("name", ["wcss", "neg_wcss"])
-def test_a_sum_of_squares_prefers_its_knee(name):
+@pytest.mark.parametrize("name", ["wcss", "neg_wcss", "prediction_strength"])
+def test_a_reported_scoring_prefers_by_its_own_rule(name):
     search = ClusterCountSearch(scoring=["silhouette", name], random_state=0).fit(X)
     alone = ClusterCountSearch(scoring=name, random_state=0).fit(X)
     assert search.report(X).search.preferred_k[name] == alone.best_k_ < 10

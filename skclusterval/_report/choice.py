@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._criteria.base import Measurement, best_position
+from .._criteria.base import best_position
 from .._criteria.curves import curve_points
-from .._criteria.indices import IndexCriterion
 from .._indices.measure import Sampling, measure
 from .._indices.registry import DEFAULT_INDICES, INDICES
 from .._partition.batch import Needs
@@ -45,8 +44,8 @@ class Choice:
 
 def describe_choice(search: Any, searched: Clustering | None, sampling: Sampling | None) -> Choice:
     """With `searched`, the rows of the fit, default indices that it skipped get a say too."""
-    results, directions = search.results_, dict(search.greater_is_better_)
-    (scoring, greater), *others = directions.items()
+    results = search.results_
+    scoring, greater = next(iter(search.greater_is_better_.items()))
     by_rank = np.argsort(results["rank"], kind="stable")
     scored = by_rank[~np.isnan(results[scoring][by_rank])]
 
@@ -58,17 +57,17 @@ def describe_choice(search: Any, searched: Clustering | None, sampling: Sampling
         lead = 0.0 if winner.score == runner_up.score else winner.score - runner_up.score
         margin = lead if greater else 0.0 - lead
 
-    columns = {name: results[name][scored] for name, _ in others}
+    preferred_k = dict(search._preferred_k)
     estimated: dict[str, int] = {}
     if searched is not None and len(scored) > 1:
         added, estimated = _score_defaults(search, scored, searched, sampling)
-        columns.update(added)
-        directions.update({name: INDICES[name].greater_is_better for name in added})
-    preferred_k = {
-        name: _preferred_k(name, results["n_clusters"][scored], scores, directions[name])
-        for name, scores in columns.items()
-        if not np.isnan(scores).all()
-    }
+        k = results["n_clusters"][scored]
+        for name, scores in added.items():
+            if not np.isnan(scores).all():
+                positions, losses = curve_points(k, scores, INDICES[name].greater_is_better)
+                preferred_k[name] = int(
+                    k[positions[best_position(losses, greater_is_better=False)]]
+                )
     return Choice(scoring, greater, winner, runner_up, margin, preferred_k, estimated)
 
 
@@ -142,11 +141,3 @@ def _score_defaults(
     table = measure(indices, rows, labelings, weights, noise, sampling)
     values = [np.array([score.value for score in scores]) for scores in table]
     return {index.name: column for index, column in zip(indices, values)}, estimated
-
-
-def _preferred_k(scoring: str, k: NDArray, scores: NDArray, greater_is_better: bool) -> int:
-    positions, losses = curve_points(k, scores, greater_is_better)
-    if (name := index_name(scoring)) is None:
-        return int(k[positions[best_position(losses, greater_is_better=False)]])
-    criterion = IndexCriterion(INDICES[name], sign=1 if name == scoring else -1)
-    return int(k[positions[criterion.choose(k[positions], Measurement(scores[positions]))]])

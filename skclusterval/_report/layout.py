@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from .._indices.registry import DEFAULT_INDICES, INDICES
-from .choice import Choice, Contender, index_name
+from .choice import Choice, Contender
 from .wording import count, number, one_line
 
 if TYPE_CHECKING:
@@ -88,11 +88,7 @@ def _search_grid(choice: Choice) -> Grid:
     ]
     if choice.runner_up is not None:
         rows.append(("margin", number(choice.margin)))
-    # Only an index prefers its best score; a criterion such as the gap has a rule of its own.
-    rows += [
-        (one_line(name), f"{'prefers' if index_name(name) else 'scores best at'} k = {k}")
-        for name, k in choice.preferred_k.items()
-    ]
+    rows += [(one_line(name), f"prefers k = {k}") for name, k in choice.preferred_k.items()]
     title = f"Search by {one_line(choice.scoring)} ({direction(choice.greater_is_better)})"
     return Grid(title, "<<", rows)
 

@@ -196,7 +196,7 @@ class BaseSearch(ClusterMixin, TransformerMixin, MetaEstimatorMixin, BaseEstimat
         return Rules(criteria, self.select, self.noise, smallest, self._needs_all_k)
 
     def _keep(self, verdict: Verdict) -> None:
-        fits, results, winner = verdict
+        fits, results, winner, self._preferred_k = verdict
         self.results_ = results
         self.best_index_ = winner
         self.best_k_ = int(results["k" if self._needs_all_k else "n_clusters"][winner])

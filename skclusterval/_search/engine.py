@@ -42,6 +42,7 @@ class Verdict(NamedTuple):
     fits: list[Fit]
     results: dict[str, Any]
     winner: int
+    preferred_k: dict[str, int]  # what each reported scoring would choose, by its own rule
 
 
 def reads_rows(criteria: Mapping[str, Criterion]) -> bool:
@@ -80,14 +81,14 @@ def run_search(plan: BuiltInPlan | EstimatorPlan, rules: Rules, seed: int, pool:
     (name, deciding), *_ = measurements.items()
     for i in np.flatnonzero(np.isnan(deciding.scores)).tolist():
         errors[viable[i]] = deciding.problems.get(i, f"{name} is NaN.")
-    scored = np.flatnonzero(~np.isnan(deciding.scores))
+    k = np.array(trial.k)
+    scored = _scored_by_rising_k(k, deciding)
     _require_any(scored, fits, errors)
     _warn_of_empty_columns(measurements)
 
     results = tabulate(fits, labelings, viable, measurements, errors)
-    scored = scored[np.argsort(results["n_clusters"][viable[scored]], kind="stable")]
     winner = _choose(rules, results, viable[scored], deciding.take(scored))
-    return Verdict(fits, results, winner)
+    return Verdict(fits, results, winner, _preferred_k(rules.criteria, k, measurements))
 
 
 def _check_rows(plan: BuiltInPlan | EstimatorPlan, criteria: Mapping[str, Criterion]) -> Rows:
@@ -121,6 +122,23 @@ def _require_any(left: NDArray, fits: Sequence[Fit], errors: Sequence[str | None
         firsts = {error: fit.params for fit, error in [*zip(fits, errors)][::-1]}
         reasons = [f"\n- {firsts[error]}: {error}" for error in dict.fromkeys(errors)]
         raise ValueError(f"All {len(fits)} candidates failed.{''.join(reasons[:5])}")
+
+
+def _scored_by_rising_k(k: NDArray, measurement: Measurement) -> NDArray:
+    scored = np.flatnonzero(~np.isnan(measurement.scores))
+    return scored[np.argsort(k[scored], kind="stable")]
+
+
+def _preferred_k(
+    criteria: Mapping[str, Criterion], k: NDArray, measurements: Mapping[str, Measurement]
+) -> dict[str, int]:
+    preferred = {}
+    for name in list(criteria)[1:]:
+        if len(scored := _scored_by_rising_k(k, measurements[name])):
+            with warnings.catch_warnings(action="ignore"):  # these choices decide nothing
+                choice = criteria[name].choose(k[scored], measurements[name].take(scored))
+            preferred[name] = int(k[scored[choice]])
+    return preferred
 
 
 def _warn_of_empty_columns(measurements: Mapping[str, Measurement]) -> None:
