@@ -43,7 +43,7 @@ def find_centres(
     if unsettled and size < min(len(rows), larger_size):
         sample = Sample.of(*sampler.sample(larger_size), sample.X.dtype)
         plans = [
-            plan._replace(starts=[sample.embed(unsettled[plan.k].centres)])
+            Plan(plan.k, [sample.embed(unsettled[plan.k].centres)], plan.tol / _GROWTH)
             for plan in plans
             if plan.k in unsettled
         ]
