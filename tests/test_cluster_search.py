@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from cases import close
-from sklearn.cluster import DBSCAN, AgglomerativeClustering, KMeans
+from sklearn.cluster import DBSCAN, HDBSCAN, AgglomerativeClustering, KMeans
 from sklearn.datasets import make_circles
 from sklearn.metrics import adjusted_rand_score
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -60,6 +60,23 @@ def test_different_spaces_are_refused_or_scored_in_a_stated_one(estimator, grid)
         ClusterSearch(estimator, grid, scoring="dunn").fit(X)
     search = ClusterSearch(estimator, grid, scoring="dunn", metric="euclidean").fit(X)
     assert search.best_score_ == close(scv.dunn_score(X, Y))
+
+
+def test_rows_that_hdbscan_sets_aside_as_missing_or_infinite():
+    rows = np.vstack([X, [np.nan, 0], [np.inf, 0]])
+    search = ClusterSearch(HDBSCAN(copy=True), {"min_cluster_size": [10]}, scoring="dunn").fit(rows)
+    assert search.labels_[-2:].tolist() == [-3, -2]
+    assert search.best_score_ == close(scv.dunn_score(X, Y) * 300 / 302)
+
+
+def test_refits_get_the_users_own_weights():
+    def stability(min_samples, weight):
+        search = ClusterSearch(
+            DBSCAN(0.25, min_samples=min_samples), scoring="stability", random_state=0
+        )
+        return search.fit(X, sample_weight=np.full(300, weight)).best_score_
+
+    assert stability(4, 0.5) == stability(8, 1)
 
 
 def test_score_stays_in_the_stated_space():

@@ -15,6 +15,7 @@ from sklearn import cluster, metrics
 from sklearn.base import clone
 from sklearn.cluster import AgglomerativeClustering, KMeans
 from sklearn.datasets import load_iris, load_wine, make_blobs
+from sklearn.exceptions import NotFittedError
 from sklearn.metrics import adjusted_rand_score, make_scorer
 from sklearn.mixture import GaussianMixture
 from sklearn.neighbors import kneighbors_graph
@@ -169,6 +170,14 @@ def test_duplicate_rows_do_not_win_under_a_larger_k(estimator):
     assert "only 3 of the 6" in search.results_["error"][0]
 
 
+def test_a_failed_fit_leaves_the_search_unfitted():
+    search = ClusterCountSearch().fit(X)
+    with pytest.raises(ValueError, match="NaN"):
+        search.fit(np.full((20, 5), np.nan))
+    with pytest.raises(NotFittedError):
+        search.predict(X)
+
+
 def test_ties_go_to_the_smaller_k():
     search = ClusterCountSearch(k_values=[5, 3, 4], scoring=lambda estimator, X: 1.0).fit(X)
     assert search.best_k_ == 3
@@ -250,6 +259,7 @@ def test_information_criteria(name):
     [
         ("wcss", "best", 10),
         ("neg_wcss", None, 4),
+        (scv.make_cluster_scorer(scv.wcss_score, noise="ignore"), None, 4),
         ("banfeld_raftery", "knee", 4),
         ("neighbor_agreement", "parsimonious", 2),
         ("dunn", lambda results: int(np.flatnonzero(results["k"] == 7)[0]), 7),

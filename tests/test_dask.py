@@ -1,6 +1,7 @@
 """Dask collections and the joblib Dask backend, on a real local cluster."""
 
 import os
+import pickle
 import subprocess
 import sys
 
@@ -94,6 +95,12 @@ def test_the_default_search_stays_lazy(client, layout):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(da.Array, "__array__", None)  # nothing may gather the rows
         assert search.score(rows) == close(-search.best_score_)
+
+
+def test_a_lazy_search_pickles(client):
+    search = ClusterCountSearch(random_state=0).fit(da.from_array(X, chunks=900))
+    restored = pickle.loads(pickle.dumps(search))
+    assert np.array_equal(restored.labels_.compute(), search.predict(X))
 
 
 def test_all_k_share_each_pass():

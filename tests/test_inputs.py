@@ -113,9 +113,34 @@ def test_missing_labels(labels):
 def test_values_that_are_not_finite(name, fault, message, container):
     broken = X.copy()
     broken[5, 1] = fault
-    for labels in (LABELS, np.where(np.arange(60) == 5, -1, LABELS)):
+    for labels in (LABELS, np.where(np.arange(60) == 6, -1, LABELS)):
         with pytest.raises(ValueError, match=message):
             function(name)(container(broken), labels)
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf, 1e200])
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+def test_rows_that_are_left_out_may_hold_anything(value, container):
+    rows, expected = container(np.vstack([[value, 0, 0], X])), close(scv.evaluate(X, LABELS, NAMES))
+    assert scv.evaluate(rows, [-3, *LABELS], NAMES, noise="ignore") == expected
+    assert scv.evaluate(rows, [0, *LABELS], NAMES, sample_weight=[0] + [1] * 60) == expected
+
+
+def test_integers_too_long_for_floats_are_kept_or_refused():
+    stamps = X.astype(np.int64) + 17 * 10**17
+    for table in (stamps, pd.DataFrame(stamps)):
+        value = scv.silhouette_score(table, LABELS, metric="manhattan")
+        assert value == close(scv.silhouette_score(X, LABELS, metric="manhattan"))
+    for table in (
+        pd.DataFrame(stamps).assign(x=0.5),
+        pd.DataFrame(stamps, dtype="Int64"),
+        pl.DataFrame(stamps),
+    ):
+        with pytest.raises(ValueError, match="Subtract"):
+            scv.evaluate(table, LABELS)
+    with pytest.raises(ValueError, match="Subtract"):
+        scv.ClusterCountSearch().fit(stamps)
+    assert scv.evaluate(pl.DataFrame(X.astype(np.int64) * 10**13 + 17 * 10**17), LABELS) == EXPECTED
 
 
 @pytest.mark.parametrize(

@@ -136,6 +136,17 @@ def test_a_sample_keeps_small_clusters():
         assert len(set(estimates)) == 10
 
 
+def test_a_sample_does_not_miss_heavy_rows():
+    X, labels = blobs(3000, 2, 4, spread=1)
+    weights = np.where(np.arange(3000) < 10, 2000, 1)
+    exact = scv.silhouette_score(X, labels, sample_weight=weights)
+    for seed in range(5):
+        estimate = scv.silhouette_score(
+            X, labels, sample_weight=weights, sample_size=500, random_state=seed
+        )
+        assert estimate == pytest.approx(exact, abs=0.02)
+
+
 @pytest.mark.parametrize("name", sorted(set(PAIRWISE_NAMES) - {"dunn", "dbcv"}))
 def test_samples_estimate_the_exact_value(name):
     X, labels = blobs(2000, 3, 4, spread=1.5)

@@ -14,7 +14,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.mixture import GaussianMixture
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, OneHotEncoder, StandardScaler
 
 import skclusterval as scv
 from skclusterval import ClusterCountSearch
@@ -122,6 +122,29 @@ def test_weights_pass_through_a_pipeline_in_a_search():
     assert search.fit(X, kmeans__sample_weight=WEIGHTS).best_score_ == close(last_step_only)
     with pytest.raises(TypeError, match="weights"):
         search.fit(X, weights=WEIGHTS)
+
+
+@pytest.mark.parametrize("routing", [False, True])
+@pytest.mark.parametrize(
+    "step",
+    [
+        MinMaxScaler(),
+        make_column_transformer((StandardScaler(), [0]), (make_pipeline(MinMaxScaler()), [1])),
+    ],
+)
+def test_preprocessing_follows_the_weights(step, routing):
+    rows, weights = np.vstack([X, [1e4, 0]]), np.append(WEIGHTS, 0)
+    search = ClusterCountSearch(make_pipeline(step, KMEANS))
+    repeated = search.fit(rows.repeat(weights, axis=0)).best_score_
+    with sklearn.config_context(enable_metadata_routing=routing):
+        assert search.fit(rows, sample_weight=weights).best_score_ == close(repeated)
+
+
+def test_a_step_may_decline_the_weights():
+    with sklearn.config_context(enable_metadata_routing=True):
+        pipeline = make_pipeline(StandardScaler().set_fit_request(sample_weight=False), KMEANS)
+        search = ClusterCountSearch(pipeline).fit(X, sample_weight=WEIGHTS)
+    assert search.best_estimator_[0].mean_ == close(X.mean(axis=0))
 
 
 def test_weights_pass_through_a_pipeline_to_a_search():

@@ -231,3 +231,9 @@ def test_dask_input_is_refused(scoring):
 def test_bad_options(scoring, message):
     with pytest.raises(ValueError, match=f"{message} must be"):
         fit(scoring)
+
+
+def test_copied_rows_are_no_evidence_of_clusters():
+    cloud = np.random.default_rng(0).normal(size=(60, 3))
+    search = ClusterCountSearch(k_values=range(1, 7), scoring="prediction_strength", random_state=0)
+    assert search.fit(cloud.repeat(30, axis=0)).best_k_ == 1

@@ -106,6 +106,27 @@ def test_training_labels_are_never_scored_against_other_rows(n_training_rows):
     assert len(model.labels_) == n_training_rows
 
 
+@pytest.mark.parametrize("rows", [X + 1.7e9, (X * 100 + 5e6).astype(np.float32)])
+def test_kmeans_far_from_zero(rows):
+    model = clone(KMEANS).fit(rows)
+    expected = close(scv.davies_bouldin_score(rows, Y))
+    assert -get_scorer("neg_davies_bouldin")(model, rows) == expected
+    assert scv.ClusterReport.from_estimator(model, rows).overall["davies_bouldin"] == expected
+
+
+def test_dbscan_knows_its_training_rows():
+    model = DBSCAN(2, min_samples=100).fit(X, sample_weight=np.full(200, 20))
+    assert get_scorer("silhouette")(model, X) == scv.silhouette_score(X, model.labels_)
+    with pytest.warns(UserWarning, match="FullDataSplit"):
+        get_scorer("silhouette")(DBSCAN(2).fit(X), X[::-1])
+
+
+def test_options_of_a_partial_count_as_given():
+    model = AgglomerativeClustering(4, metric="cosine", linkage="average").fit(X)
+    scorer = make_cluster_scorer(partial(scv.silhouette_score, metric="euclidean"))
+    assert scorer(model, X) == scv.silhouette_score(X, model.labels_)
+
+
 def test_training_rows_raise_no_warning():
     scorer = get_scorer("silhouette")
     search = GridSearchCV(AgglomerativeClustering(), GRID, scoring=scorer, cv=FullDataSplit())

@@ -11,9 +11,11 @@ from .._geometry.neighbors import neighbor_search
 from .._geometry.pairs import Pairs
 from .._geometry.rows import Rows
 from .._indices.measure import Score
+from .._scorers.labels import predict_labels
 from .._validation.options import check_count
 from .agreement import pairs_kept_together, penalized
 from .base import Criterion, Measurement
+from .copies import draw_units, resampling_units
 from .curves import curve_points
 from .repeats import Repeat, check_share, present_rows, require_in_memory, run_repeats
 from .scorers import describe_error
@@ -66,7 +68,8 @@ class PredictionStrength(Criterion):
         _, rows, weights = present_rows(trial)
         if len(rows) < 4:
             raise ValueError(f"prediction_strength needs at least 4 rows, but X has {len(rows)}.")
-        return run_repeats(trial, self.n_splits, _predict_halves, rows.matrix, weights).averaged()
+        arguments = rows.matrix, weights, resampling_units(rows, max(trial.k))
+        return run_repeats(trial, self.n_splits, _predict_halves, *arguments).averaged()
 
     def choose(self, k: NDArray, measurement: Measurement) -> int:
         positions, _ = curve_points(k, measurement.scores, greater_is_better=True)
@@ -96,7 +99,7 @@ class _Half:
         """The other half's labels, according to this half's clusters."""
         fit = self.fits[candidate]
         if not self.rows.metric.is_precomputed and hasattr(fit.estimator, "predict"):
-            return fit.estimator.predict(other.rows.matrix)
+            return predict_labels(fit.estimator, other.rows.matrix)
         return fit.labels[self._nearest_to_others]
 
     @cached_property
@@ -106,9 +109,10 @@ class _Half:
         return np.searchsorted(self.own, nearest.ravel())
 
 
-def _predict_halves(repeat: Repeat, matrix: Any, weights: Any) -> list[Score]:
+def _predict_halves(repeat: Repeat, matrix: Any, weights: Any, units: NDArray) -> list[Score]:
     rows = Rows.of(matrix, repeat.metric)
-    left, right = map(np.sort, np.array_split(repeat.rng.permutation(len(rows)), 2))
+    is_left = draw_units(units, 0.5, repeat.rng)
+    left, right = np.flatnonzero(is_left), np.flatnonzero(~is_left)
     halves = _Half(repeat, rows, weights, left, right), _Half(repeat, rows, weights, right, left)
     return [_strength(repeat, *halves, candidate) for candidate in range(len(halves[0].fits))]
 

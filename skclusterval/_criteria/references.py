@@ -5,9 +5,9 @@ from typing import Protocol
 
 import numpy as np
 from numpy.polynomial.hermite_e import hermevander
-from numpy.typing import NDArray
 from scipy.special import factorial
 
+from .copies import find_copies
 from .unimodal import Floats, Unimodal
 
 _HERMITE_TERMS = 20
@@ -51,7 +51,7 @@ class UnimodalReference:
     """
 
     def __init__(self, X: Floats, weights: Floats) -> None:
-        originals, self.copies = _find_copies(X)
+        originals, self.copies = find_copies(X)
         X, weights = X[originals], np.bincount(self.copies, weights).astype(np.float64)
         self.shape = X.shape
         self.columns = [Unimodal.nearest_to(column, weights) for column in X.T]
@@ -69,21 +69,6 @@ REFERENCES: dict[str, Callable[[Floats, Floats], Reference]] = {
     "box": BoxReference,
     "pca": PCAReference,
 }
-
-
-def _find_copies(X: Floats) -> tuple[NDArray, NDArray]:
-    """The positions of the original rows, and which of those each row is.
-
-    A copy is no new evidence, so the reference repeats its rows too. Rows of counts or ratings
-    also coincide by chance; they are copies only if two columns each tell all rows apart.
-    """
-    n_values = np.array([len(np.unique(column)) for column in X.T])
-    if n_values.max() < len(X) and (n_values == n_values.max()).sum() > 1:
-        column = X[:, n_values.argmax()]
-        _, originals, copies = np.unique(column, return_index=True, return_inverse=True)
-        if np.array_equal(X[originals[copies]], X):
-            return originals, copies
-    return np.arange(len(X)), np.arange(len(X))
 
 
 def _standardized(X: Floats, weights: Floats) -> Floats:

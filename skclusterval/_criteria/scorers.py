@@ -5,12 +5,15 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 
 from .._geometry.rows import Rows
 from .._scorers.clusterer import trace_input
-from .._scorers.scorer import ClusterScorer, label_rows
+from .._scorers.labels import label_rows
+from .._scorers.scorer import ClusterScorer, index_of
 from .base import Criterion, Measurement
+from .indices import IndexCriterion
 from .trial import Fit, Trial
 
 
@@ -37,6 +40,25 @@ class LabelScorer(_OneByOne):
 
     def __init__(self, scorer: ClusterScorer) -> None:
         self.scorer, self.name = scorer, scorer.name
+        index = index_of(scorer.score_func)
+        is_usual = index and index.greater_is_better == scorer.greater_is_better
+        # An index keeps its own rule, such as the knee, whatever its options.
+        self._rule = IndexCriterion(index, scorer.sign) if index and is_usual else Criterion()
+
+    def check(self, rows: Rows) -> None:
+        if rows.is_lazy and getattr(self.scorer.score_func, "__module__", "").startswith(
+            "sklearn."
+        ):
+            raise ValueError(
+                f"scikit-learn's {self.name} would pull the whole Dask collection into memory. "
+                "Use the index of that name from skclusterval."
+            )
+
+    def choose(self, k: NDArray, measurement: Measurement) -> int:
+        return self._rule.choose(k, measurement)
+
+    def find_knee(self, k: NDArray, scores: NDArray) -> int:
+        return self._rule.find_knee(k, scores)
 
     def score_fit(self, fit: Fit, trial: Trial) -> float:
         defaults = {"noise": trial.noise, "random_state": trial.seed}

@@ -11,6 +11,7 @@ from .._indices.measure import Score
 from .._validation.options import check_count
 from .agreement import penalized, worst_overlap
 from .base import Criterion, Measurement
+from .copies import draw_units, resampling_units
 from .curves import curve_points
 from .repeats import Repeat, check_share, present_rows, require_in_memory, run_repeats
 from .trial import Trial
@@ -67,10 +68,17 @@ class Stability(Criterion):
 
     def measure(self, trial: Trial) -> Measurement:
         present, rows, weights = present_rows(trial)
-        size = int(np.clip(round(self.fraction * len(rows)), 1, len(rows) - 1))
+        units = resampling_units(rows, max(trial.k))
         labels = np.array([fit.labels[present] for fit in trial.fits])
         repeated = run_repeats(
-            trial, self.n_resamples, _recover_clusters, rows.matrix, weights, labels, size
+            trial,
+            self.n_resamples,
+            _recover_clusters,
+            rows.matrix,
+            weights,
+            labels,
+            units,
+            self.fraction,
         )
         for position, labeling in enumerate(trial.labelings):
             if labeling.n_clusters == 1 or labeling.counts.max() == 1:
@@ -87,10 +95,10 @@ class Stability(Criterion):
 
 
 def _recover_clusters(
-    repeat: Repeat, matrix: Any, weights: Any, all_labels: NDArray, size: int
+    repeat: Repeat, matrix: Any, weights: Any, all_labels: NDArray, units: NDArray, fraction: float
 ) -> list[Score]:
     everything = Rows(matrix, repeat.metric)
-    kept = np.sort(repeat.rng.choice(len(everything), size, replace=False))
+    kept = np.flatnonzero(draw_units(units, fraction, repeat.rng))
     rows, weights = everything.subset(kept), None if weights is None else weights[kept]
     scores = []
     for labels, (fit, refound) in zip(all_labels, repeat.cluster(rows, weights)):

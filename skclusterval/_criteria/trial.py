@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Protocol
 
+import numpy as np
+
 from .._geometry.rows import Rows
 from .._pool import Pool
 from .._validation.labels import Labeling
@@ -43,9 +45,13 @@ class Refit:
 
     sweep: Sweep
     positions: Sequence[int]
+    weight_unit: float = 1.0  # what a canonical weight of 1 is in the user's own weights
 
     def __call__(self, X: Any, sample_weight: Any, seed: int) -> list[Fit]:
         """X is a matrix like `trial.rows.matrix`. A failed fit has an error and no labels."""
+        if self.weight_unit != 1:  # DBSCAN, for one, compares weights with min_samples
+            counts = np.ones(X.shape[0]) if sample_weight is None else sample_weight
+            sample_weight = self.weight_unit * counts
         with warnings.catch_warnings(action="ignore"):  # they are not about the user's data
             fits = self.sweep.fit(X, sample_weight, seed, Pool(1))
         return [fits[position] for position in self.positions]

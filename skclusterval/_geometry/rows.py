@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 from scipy import sparse
 
+from .._validation.labels import Labeling
 from .._validation.lazy import is_lazy
-from .._validation.matrix import check_matrix
+from .._validation.matrix import check_matrix, has_long_integers
 from .._validation.metrics import EUCLIDEAN, Metric, check_distance_matrix
 from . import lazy
 from .blocks import (
@@ -32,6 +33,7 @@ Merge = Callable[[Any, Any], Any]
 _SPARSE_BLOCK_CELLS = 2**19  # SciPy's sparse operations have a high fixed cost
 _BLOCKS_PER_THREAD_TASK = 16
 _MAX_THREAD_TASKS = 64
+_SHIFT_INVARIANT = ("euclidean", "sqeuclidean", "manhattan", "chebyshev", "minkowski")
 _SQUARES_SAFELY = (1e-60, 1e60)
 
 
@@ -54,11 +56,10 @@ class Rows:
         matrix = check_matrix(X)
         if metric.is_precomputed:
             check_distance_matrix(matrix)
+        if is_dense(matrix) and metric.name in _SHIFT_INVARIANT and has_long_integers(matrix):
+            return cls(matrix, metric, origin=matrix.min(axis=0))
         if metric.name != "euclidean" or is_lazy(matrix):
             return cls(matrix, metric)
-        if is_dense(matrix) and matrix.dtype.kind in "iu" and matrix.itemsize == 8:
-            too_long = int(matrix.max()) > 2**53 or int(matrix.min()) < -(2**53)
-            return cls(matrix, metric, origin=matrix.min(axis=0) if too_long else None)
         return cls(matrix, metric, _safe_unit(matrix if is_dense(matrix) else matrix.data))
 
     @property
@@ -99,6 +100,23 @@ class Rows:
         if self.metric.is_precomputed:
             return replace(self, matrix=self.matrix[np.ix_(positions, positions)])
         return replace(self, matrix=take_rows(self.matrix, positions))
+
+    def without_left_out(self, labelings: Sequence[Labeling]) -> "Rows":
+        """These rows, with any NaN or huge values overwritten in those that no labelling clusters.
+
+        HDBSCAN labels such rows as noise, and a row of zero weight is absent whatever it holds.
+        """
+        if self.is_lazy or self.metric.is_precomputed:
+            return self
+        if any(labeling.counts.sum() == len(self) for labeling in labelings):
+            return self
+        is_kept = np.logical_or.reduce([each.codes < each.n_clusters for each in labelings])
+        left_out = np.flatnonzero(~is_kept)
+        blocks = spans(len(left_out), BLOCK_CELLS // cells_per_row(self.matrix) + 1)
+        if self.unit == 1 and all(sum_of_squares(self.take(left_out[b])) < np.inf for b in blocks):
+            return self
+        stand_ins = np.where(is_kept, np.arange(len(self)), is_kept.argmax())
+        return Rows.of(self.matrix[stand_ins], self.metric)
 
     def reduce(
         self,

@@ -150,7 +150,7 @@ def check_inputs(
         if all(obstacles):
             where = f"In labelings[{position}]: " if len(encoded) > 1 else ""
             raise ValueError(f"{where}{obstacles[0]}")
-    return rows, encoded, weights
+    return rows.without_left_out(encoded), encoded, weights
 
 
 def _score(

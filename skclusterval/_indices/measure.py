@@ -128,7 +128,8 @@ def check_metric_suits(indices: Sequence[Index], metric: Metric) -> None:
             raise ValueError(
                 f"{index.name} measures from centroids, which need features and the euclidean or "
                 f"cosine metric, not metric={metric.name!r}. These indices take any metric, and "
-                f"precomputed distances: {_pairwise_names()}."
+                f"precomputed distances: {_pairwise_names()}. Ask for one of them, in a search as "
+                'scoring="silhouette", or score features with metric="euclidean".'
             )
 
 

@@ -44,7 +44,7 @@ class Clustering:
                 "Every row is noise, so there are no clusters to show. Negative labels count as "
                 'noise; if they name clusters, pass noise="cluster".'
             )
-        return cls(rows, labeling, weights, noise)
+        return cls(rows.without_left_out([labeling]), labeling, weights, noise)
 
     @cached_property
     def partition(self) -> Partition:

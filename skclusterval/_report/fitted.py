@@ -10,6 +10,7 @@ from .._geometry.blocks import spans
 from .._geometry.pairs import Pairs
 from .._geometry.rows import Rows
 from .._scorers.clusterer import clusterer_metric, flat_steps, last_step, shielded
+from .._scorers.labels import predict_labels
 from .._validation.matrix import column_names
 from .._validation.metrics import Metric, check_metric
 from .clustering import Clustering
@@ -102,7 +103,7 @@ def _is_search(estimator: Any) -> bool:
 
 def _clusterer_labels(clusterer: Any, seen: Any, metric: Metric) -> Any:
     if hasattr(clusterer, "predict") and not metric.is_precomputed:
-        return clusterer.predict(seen)
+        return predict_labels(clusterer, seen)
     if not hasattr(clusterer, "labels_"):
         raise TypeError(f"{type(clusterer).__name__} is not a clusterer: it has no labels_.")
     rows, labels = Rows.of(seen, metric), np.asarray(clusterer.labels_)

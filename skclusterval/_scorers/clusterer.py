@@ -2,8 +2,7 @@
 
 from typing import Any
 
-import numpy as np
-from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
@@ -30,6 +29,8 @@ def last_step(estimator: Any) -> Any:
 
 def trace_input(estimator: Any, X: Any) -> tuple[Any, Any]:
     """The clusterer inside fitted Pipelines and searches, and X as it reaches that clusterer."""
+    if isinstance(estimator, FrozenEstimator):
+        estimator = estimator.estimator
     *transformers, clusterer = (step for _, step in flat_steps(estimator))
     for transformer in transformers:
         X = transformer.transform(shielded(X, transformer))
@@ -39,15 +40,19 @@ def trace_input(estimator: Any, X: Any) -> tuple[Any, Any]:
     return clusterer, X
 
 
-def clusterer_metric(clusterer: Any) -> Metric:
-    """The metric that a clusterer's parameters name. Tags do not tell: most say "not pairwise"."""
-    affinity, metric = getattr(clusterer, "affinity", None), getattr(clusterer, "metric", None)
-    if affinity == "precomputed":
+def reject_similarities(clusterer: Any) -> None:
+    if getattr(clusterer, "affinity", None) == "precomputed":
         raise ValueError(
             f'{type(clusterer).__name__}(affinity="precomputed") takes a similarity matrix, but '
             "indices need distances or features. Give it the features and a named affinity, or "
             "score its labels against the features with evaluate(X, labels)."
         )
+
+
+def clusterer_metric(clusterer: Any) -> Metric:
+    """The metric that a clusterer's parameters name. Tags do not tell: most say "not pairwise"."""
+    reject_similarities(clusterer)
+    affinity, metric = getattr(clusterer, "affinity", None), getattr(clusterer, "metric", None)
     if metric is None:
         return check_metric(_AFFINITY_METRICS.get(str(affinity), "euclidean"))
     params = dict(getattr(clusterer, "metric_params", None) or {})
@@ -78,15 +83,3 @@ def shielded(X: Any, step: Any) -> Any:
         for name, value in settings.items()
     )
     return X.copy() if may_overwrite and hasattr(X, "copy") else X
-
-
-def cluster_afresh(clusterer: Any, X: Any, sample_weight: Any) -> tuple[Any, bool]:
-    """Labels from a clone, and whether X is plainly not what the clusterer was fitted on."""
-    is_weighted = sample_weight is not None and takes_weights(clusterer)
-    weights = {"sample_weight": sample_weight} if is_weighted else {}
-    labels = fit_labels(clone(clusterer), X, **weights)
-    fitted_labels = getattr(clusterer, "labels_", labels)
-    seed = getattr(clusterer, "random_state", 0)
-    if isinstance(seed, (int, np.integer)):
-        return labels, not np.array_equal(labels, fitted_labels)
-    return labels, len(labels) != len(fitted_labels)

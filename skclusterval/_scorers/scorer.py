@@ -1,18 +1,18 @@
 """Scorers: `(estimator, X)` in, a number out, and greater is always better."""
 
 import inspect
-import warnings
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from sklearn import get_config, metrics
 from sklearn.utils.metadata_routing import MetadataRequest
-from sklearn.utils.validation import check_is_fitted
 
 from .._indices.registry import INDICES, Index, get_index_names
 from .._validation.metrics import EUCLIDEAN, Metric, check_metric
 from .._validation.options import check_choice, draw_seed
-from .clusterer import cluster_afresh, clusterer_metric, last_step, trace_input
+from .clusterer import clusterer_metric, last_step, trace_input
+from .labels import label_rows
 
 
 class ClusterScorer:
@@ -64,6 +64,10 @@ class ClusterScorer:
         if "sample_size" in self.options and "random_state" in accepted:
             options.setdefault("random_state", 0)  # candidates must be compared on the same rows
         if sample_weight is not None:
+            if "sample_weight" not in accepted:
+                raise ValueError(
+                    f"{self!r} takes no sample_weight. Every index of skclusterval does."
+                )
             options["sample_weight"] = sample_weight
         return self.sign * float(self.score_func(X, labels, **(options | self.options)))
 
@@ -111,23 +115,6 @@ def scoring_metric(estimator: Any, clusterer: Any) -> Metric:
     return clusterer_metric(clusterer)
 
 
-def label_rows(clusterer: Any, X: Any, sample_weight: Any = None) -> Any:
-    """The labels of X. `labels_` is never used: nothing says that it belongs to these rows."""
-    if hasattr(clusterer, "predict"):
-        return clusterer.predict(X)
-    check_is_fitted(clusterer)
-    labels, is_held_out = cluster_afresh(clusterer, X, sample_weight)
-    if is_held_out:
-        warnings.warn(
-            f"{type(clusterer).__name__} has no predict, so these held-out rows were clustered "
-            "afresh. Settings such as eps do not carry over to fewer rows: pass "
-            "cv=FullDataSplit() to train and score on all of them.",
-            UserWarning,
-            stacklevel=3,
-        )
-    return labels
-
-
 def index_of(score_func: Any) -> Index | None:
     """The index that one of our ``<name>_score`` functions computes."""
     return next((index for index in INDICES.values() if index.function is score_func), None)
@@ -165,12 +152,13 @@ def make_cluster_scorer(
             f"score_func must be a function of (X, labels), not {score_func!r}. For a name, "
             "use get_scorer."
         )
+    if isinstance(score_func, partial) and not score_func.args:
+        kwargs, score_func = score_func.keywords | kwargs, score_func.func
     inspect.signature(score_func).bind(None, None, **kwargs)  # a mistyped option fails here
     if greater_is_better is None:
-        plain = getattr(score_func, "func", score_func)  # a functools.partial has a direction too
-        index = index_of(plain)
+        index = index_of(score_func)
         greater_is_better = (
-            index.greater_is_better if index else plain is not metrics.davies_bouldin_score
+            index.greater_is_better if index else score_func is not metrics.davies_bouldin_score
         )
     if kwargs.get("random_state") is not None:
         kwargs["random_state"] = draw_seed(kwargs["random_state"])

@@ -18,7 +18,7 @@ from .._report.fingerprint import Fingerprint
 from .._report.report import ClusterReport
 from .._scorers.clusterer import flat_steps, last_step
 from .._validation.labels import NOISE_POLICIES, smallest_integer_type
-from .._validation.lazy import header, is_lazy
+from .._validation.lazy import PicklableGraph, header, is_lazy
 from .._validation.metrics import check_metric
 from .._validation.options import check_choice, draw_seed
 from .engine import SELECTION_RULES, Rules, Verdict, reads_rows, run_search
@@ -82,6 +82,7 @@ class BaseSearch(ClusterMixin, TransformerMixin, MetaEstimatorMixin, BaseEstimat
             that takes weights. Others go to the estimator's ``fit``, as ``step__name`` in a
             Pipeline.
         """
+        self.__dict__.pop("best_estimator_", None)  # a fit that fails leaves no half-old search
         rules, candidates = self._check_rules(), self._candidates()
         metric = None if self.metric is None else check_metric(self.metric)
         seed = draw_seed(self.random_state)
@@ -155,6 +156,13 @@ class BaseSearch(ClusterMixin, TransformerMixin, MetaEstimatorMixin, BaseEstimat
     def cluster_centers_(self) -> NDArray:
         """The winner's centres, in the space that its last step saw."""
         return last_step(self.best_estimator_).cluster_centers_
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(super().__getstate__())
+        if is_lazy(state.get("labels_")):
+            for name in ("labels_", "candidate_labels_", "best_estimator_"):
+                state[name] = PicklableGraph(state[name])
+        return state
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "best_estimator_")

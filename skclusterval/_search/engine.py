@@ -19,7 +19,7 @@ from .._pool import Pool
 from .._validation.labels import Labeling, check_labelings
 from .._validation.lazy import is_lazy
 from .._validation.matrix import count_rows
-from .._validation.weights import check_weights
+from .._validation.weights import check_weights, weight_unit
 from .plans import BuiltInPlan, EstimatorPlan
 from .results import rank, tabulate
 from .sweeps import for_refits
@@ -64,14 +64,14 @@ def run_search(plan: BuiltInPlan | EstimatorPlan, rules: Rules, seed: int, pool:
     _require_any(viable, fits, errors)
 
     trial = Trial(
-        rows=rows,
+        rows=rows.without_left_out([*labelings.values()]),
         weights=weights,
         noise=rules.noise,
         fits=[fits[position] for position in viable],
         labelings=[labelings[position] for position in viable.tolist()],
         seed=seed,
         pool=pool,
-        refit=Refit(for_refits(plan.sweep), viable.tolist()),
+        refit=Refit(for_refits(plan.sweep), viable.tolist(), weight_unit(plan.score_weights)),
         seen=plan.seen,
         X=plan.data.X,
         y=plan.data.y,

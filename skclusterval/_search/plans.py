@@ -13,10 +13,11 @@ from sklearn.pipeline import Pipeline
 from .._criteria.scorers import describe_error
 from .._criteria.trial import Fit, Sweep
 from .._pool import Pool
-from .._scorers.clusterer import clusterer_metric, flat_steps, shielded, takes_weights
+from .._scorers.clusterer import clusterer_metric, flat_steps, reject_similarities, takes_weights
 from .._validation.lazy import is_lazy
-from .._validation.matrix import check_matrix
+from .._validation.matrix import check_matrix, reject_blurred_integers
 from .._validation.metrics import EUCLIDEAN, Metric
+from .preprocessing import fit_step
 from .sweeps import Candidate, ClustererSweep, seeded_clone
 
 
@@ -42,6 +43,8 @@ class BuiltInPlan:
             )
         self.sweep, self.data = sweep, data
         self.seen = check_matrix(data.X)  # once, since a frame is copied and a Dask frame counted
+        if isinstance(self.seen, np.ndarray):
+            reject_blurred_integers(self.seen)  # the centres are floats
         self.metric, self.score_weights = metric or EUCLIDEAN, data.sample_weight
 
     def fit(self, seed: int, pool: Pool) -> list[Fit]:
@@ -89,6 +92,8 @@ class EstimatorPlan:
         self.branches = _find_branches(candidates)
         self.clusterers = [c._replace(estimator=flat_steps(c.estimator)[-1][1]) for c in candidates]
         self._check_estimators()
+        for clusterer, _, _ in self.clusterers if needs_space and len(self.branches) == 1 else ():
+            reject_similarities(clusterer)
         self.metric = metric or (self._common_metric() if needs_space else EUCLIDEAN)
         self._pipelines: dict[Fit, tuple[Any, list[Any]]] = {}
 
@@ -131,14 +136,8 @@ class EstimatorPlan:
         X, y, weights, _ = self.data
         fitted = []
         for prefix, template in branch.transformers:
-            step, params = seeded_clone(template, self.seed), self._params_for(prefix)
-            if weights is not None and takes_weights(step):
-                params.setdefault("sample_weight", weights)
-            if hasattr(step, "fit_transform"):
-                X = step.fit_transform(shielded(X, step), y, **params)
-            else:
-                X = step.fit(X, y, **params).transform(X)
-            fitted.append(step)
+            fitted.append(seeded_clone(template, self.seed))
+            X = fit_step(fitted[-1], X, y, weights, self._params_for(prefix))
         return fitted, X
 
     def _params_for(self, prefix: str) -> dict[str, Any]:

@@ -70,7 +70,8 @@ def _as_criterion(scoring: Any) -> Criterion:
         return LabelScorer(scoring)
     if index := index_of(scoring):
         return IndexCriterion(index)
-    if scoring in _INDICES_OF_SCIKIT_LEARN:
+    function = scoring.func if isinstance(scoring, partial) else scoring
+    if index_of(function) or function in _INDICES_OF_SCIKIT_LEARN:
         return LabelScorer(make_cluster_scorer(scoring))
     if callable(scoring) and not isinstance(scoring, type):
         return ForeignScorer(scoring)

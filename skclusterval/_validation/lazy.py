@@ -1,5 +1,6 @@
 """Dask collections become Dask arrays with known chunks. Dask is imported only when they arrive."""
 
+import pickle
 import warnings
 from typing import Any
 
@@ -17,6 +18,10 @@ def as_lazy_array(data: Any) -> Any:
         # Strings and categoricals become objects, as in NumPy, and that needs no warning.
         with warnings.catch_warnings(action="ignore", category=UserWarning):
             data = data.to_dask_array()
+    from dask.array.utils import meta_from_array
+
+    if hasattr(meta_from_array(data), "nnz"):
+        raise ValueError("Dask chunks must be dense. Pass sparse rows in memory, as X.compute().")
     if np.isnan(data.shape).any():
         # compute_chunk_sizes works in place, and the user's array must stay as it is.
         data = data.copy().compute_chunk_sizes()
@@ -51,3 +56,15 @@ def check_length(what: str, column: Any, X: Any) -> None:
         raise ValueError(
             f"Inconsistent lengths: X has {X.shape[0]} rows, but {what} has {column.shape[0]}."
         )
+
+
+class PicklableGraph:
+    """Unpickles as the object that it holds, whose Dask graph plain pickle could not write."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        import cloudpickle
+
+        return pickle.loads, (cloudpickle.dumps(self.value),)

@@ -4,6 +4,7 @@ from typing import Any
 
 import narwhals as nw
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils import check_array
 
@@ -40,10 +41,29 @@ def column_names(X: Any) -> list[str] | None:
     return [str(name) for name in X.columns] if hasattr(X, "columns") else None
 
 
+def has_long_integers(values: NDArray) -> bool:
+    """Whether float64 would round them, as it does time stamps in nanoseconds."""
+    if values.dtype.kind not in "iu" or values.itemsize < 8:
+        return False
+    return max(int(values.max()), -int(values.min())) > 2**53
+
+
+def reject_blurred_integers(values: NDArray) -> None:
+    """Raise where rounding to float64 would change the differences among integers."""
+    if has_long_integers(values):
+        widest = (values.max(axis=0) - values.min(axis=0)).astype(np.uint64).max()
+        if 0 < widest < 1e9 * np.spacing(float(abs(values).max())):
+            raise ValueError(
+                "X holds integers that are too long for float64 to tell apart, such as time "
+                "stamps in nanoseconds. Subtract each such column's minimum first."
+            )
+
+
 def _convert(X: Any) -> Any:
-    if hasattr(X, "columns") and not _has_plain_columns(X):
-        _reject_text_columns(X)
-        X = X.astype("float64") if is_lazy(X) else _to_floats(X)
+    if hasattr(X, "collect"):
+        raise TypeError(f"X is a {type(X).__name__}. Pass the data frame from X.collect().")
+    if hasattr(X, "columns"):
+        X = _convert_frame(X)
 
     if is_lazy(X):
         X = as_lazy_array(X)
@@ -63,15 +83,25 @@ def _convert(X: Any) -> Any:
     return X
 
 
-def _has_plain_columns(frame: Any) -> bool:
-    return all(isinstance(t, np.dtype) and t.kind in "iuf" for t in set(frame.dtypes))
+def _convert_frame(frame: Any) -> Any:
+    dtypes = set(getattr(frame, "dtypes", ()))
+    if len(dtypes) == 1 and all(isinstance(t, np.dtype) and t.kind in "iuf" for t in dtypes):
+        return frame  # it is one NumPy array already
+    columns = nw.from_native(header(frame))
+    _reject_text_columns(columns.collect_schema())
+    if is_lazy(frame):
+        return frame.astype("float64")
+    for name, dtype in columns.collect_schema().items():
+        if dtype in (nw.Int64, nw.UInt64) and len(frame):
+            reject_blurred_integers(columns.get_column(name).to_numpy())
+    return _to_floats(frame)
 
 
-def _reject_text_columns(frame: Any) -> None:
+def _reject_text_columns(schema: nw.Schema) -> None:
     # Left to NumPy, dates and digit strings such as postcodes would pass as quantities.
     offenders = [
         f"{name!r} ({dtype})"
-        for name, dtype in nw.from_native(header(frame)).collect_schema().items()
+        for name, dtype in schema.items()
         if not (dtype.is_numeric() or dtype in (nw.Boolean, nw.Object, nw.Unknown))
     ]
     if offenders:

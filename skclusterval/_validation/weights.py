@@ -7,6 +7,14 @@ import numpy as np
 from .lazy import align_column, as_lazy_array, check_length, is_lazy
 
 
+def weight_unit(sample_weight: Any) -> float:
+    """The factor by which `check_weights` divides valid in-memory weights."""
+    if sample_weight is None or is_lazy(sample_weight):
+        return 1.0
+    weights = np.asarray(sample_weight, dtype=np.float64)
+    return min(1.0, float(weights[weights > 0].mean()))
+
+
 def check_weights(sample_weight: Any, X: Any) -> Any:
     """Weights as float64 row counts, held as X is; None where every row counts once.
 
