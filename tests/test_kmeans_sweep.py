@@ -128,6 +128,14 @@ def test_sparse_rows_give_the_dense_result(n_columns):
         assert fit.estimator().inertia_ == pytest.approx(other.estimator().inertia_)
 
 
+def test_time_stamps_beside_one_hot_columns():
+    stamps, truth = make_blobs(300, centers=1.7e9 + np.array([[0], [20], [40]]), random_state=0)
+    X = np.column_stack([stamps, np.eye(100)[np.arange(300) % 100]])
+    (fit,) = sweep(sparse.csr_array(X), [3])
+    assert adjusted_rand_score(truth, fit.labels) == 1
+    assert fit.estimator().inertia_ == pytest.approx(((X - fit.centres[fit.labels]) ** 2).sum())
+
+
 def test_wide_sparse_rows_are_sampled_and_stay_sparse():
     n_rows, rng = 60_000, np.random.default_rng(0)
     topic = rng.integers(3, size=n_rows)

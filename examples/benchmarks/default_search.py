@@ -66,7 +66,6 @@ CASES = {
     "medium: flower.jpg": partial(photo, "flower.jpg", np.float32),
     "medium: noise": partial(noise, 200_000, 8),
     "wide: 10 blobs": partial(blobs, 200_000, 128, 10, np.float32),
-    "wide: 12 blobs": partial(blobs, 200_000, 768, 12, np.float32),
     "large: 5 blobs": partial(blobs, 1_000_000, 2, 5),
     "large: 12 blobs": partial(blobs, 1_000_000, 16, 12, np.float32),
     "sparse: TF-IDF": partial(documents, 100_000, 200_000),

@@ -20,6 +20,7 @@ from .._geometry.blocks import cells_per_row, entry_rows, is_dense, spans, squar
 from .._geometry.euclidean import Points, SquaredDistancesTo
 from .._geometry.rows import Rows
 from .._validation.labels import smallest_integer_type
+from .sample import is_full_column
 from .threads import bare_kmeans
 
 # Rounding may move a border by this share of the gap between the closest two centres.
@@ -97,7 +98,9 @@ def own_squared_distances(block: Any, centres: NDArray, labels: NDArray) -> NDAr
         return squared_norms(block - centres.take(labels, axis=0))
     stored = centres[labels[entry_rows(block)], block.indices]
     # Where a row stores nothing, it differs from the centre by the centre itself.
-    unstored = squared_norms(centres)[labels] - sum_stored(block, np.square(stored))
+    has_gaps = ~is_full_column(block)  # an offset in the other columns would swamp this difference
+    unstored = squared_norms(centres * has_gaps)[labels]
+    unstored -= sum_stored(block, np.square(stored) * has_gaps[block.indices])
     return sum_stored(block, np.square(block.data - stored)) + unstored.clip(0)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 from scipy import sparse
 
-from .._geometry.blocks import is_dense, take_rows
+from .._geometry.blocks import is_dense, take_rows, to_dense
 
 # Sparse rows this narrow or this full are faster dense, and can then be centred.
 _FEW_COLUMNS = 32
@@ -16,7 +16,7 @@ _WELL_FILLED = 0.5
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """Distinct rows with positive weights, centred if dense and scaled to about 1.
+    """Distinct rows with positive weights, moved close to zero and scaled to about 1.
 
     The rows are in an order that depends only on their values, so reordering the input or
     trading repeated rows for integer weights gives the same sample.
@@ -37,10 +37,14 @@ class Sample:
         columns, X = (slice(None), X) if is_dense(X) else _drop_empty_columns(X)
         X, weights = _merge_duplicates(X, weights)
         X = X.astype(dtype, copy=False)
+        # Subtracting a row, unlike a mean, is exact nearby and is not swayed by an outlier.
+        middle = to_dense(X[[len(weights) // 2]])[0]
         if is_dense(X):
-            # Subtracting a row, unlike a mean, is exact nearby and is not swayed by an outlier.
-            origin[columns] = X[len(X) // 2]
-            X -= origin[columns].astype(dtype)
+            X -= middle
+        else:
+            middle *= is_full_column(X)
+            X.data -= middle[X.indices]
+        origin[columns] = middle
         values = X if is_dense(X) else X.data
         scale = binary_scale(values)
         values /= scale
@@ -64,6 +68,11 @@ def binary_scale(values: NDArray) -> float:
     """A power of two near the largest magnitude: dividing by it rounds nothing."""
     largest = max(values.max(initial=0), -values.min(initial=0))
     return float(np.ldexp(0.5, np.frexp(largest)[1]))
+
+
+def is_full_column(X: Any) -> NDArray:
+    """Which columns of a CSR array every row stores. Only those can have a large offset."""
+    return np.bincount(X.indices, minlength=X.shape[1]) == X.shape[0]
 
 
 def _drop_empty_columns(X: Any) -> tuple[NDArray, Any]:
