@@ -19,7 +19,9 @@ from .threads import single_threaded_blas
 # they are not, the loss is several times that, and Lloyd's iteration takes many steps.
 _ROWS_PER_CLUSTER = 2_500
 _MANY_STEPS = 15
-_GROWTH = 5
+_GROWTH = (3, 5)  # the second sample is a third of the rows, within these multiples of the first
+_FEW_COLUMNS = 4
+_TIGHTER = 2  # the tolerance on the second sample
 _MAX_SAMPLE_CELLS = 2**25
 _MIN_ROWS_PER_CLUSTER = 500
 _MIN_SAMPLE_SIZE = 25_000
@@ -43,7 +45,7 @@ def find_centres(
     if unsettled and size < min(len(rows), larger_size):
         sample = Sample.of(*sampler.sample(larger_size), sample.X.dtype)
         plans = [
-            Plan(plan.k, [sample.embed(unsettled[plan.k].centres)], plan.tol / _GROWTH)
+            Plan(plan.k, [sample.embed(unsettled[plan.k].centres)], plan.tol / _TIGHTER)
             for plan in plans
             if plan.k in unsettled
         ]
@@ -57,7 +59,9 @@ def _sample_sizes(rows: Rows, max_k: int) -> tuple[int, int]:
     affordable = _MAX_SAMPLE_CELLS // cells_per_row(rows.matrix)
     largest = max(affordable, _MIN_ROWS_PER_CLUSTER * max_k, _MIN_SAMPLE_SIZE)
     size = max(_ROWS_PER_CLUSTER * max_k, _MIN_SAMPLE_SIZE)
-    return min(size, largest), min(_GROWTH * size, largest)
+    # With so few columns, centres have little room to fit the sample's noise.
+    growth = 1 if rows.shape[1] <= _FEW_COLUMNS else np.clip(len(rows) / size / 3, *_GROWTH)
+    return min(size, largest), min(int(growth * size), largest)
 
 
 def _solve_all(sample: Sample, plans: list[Plan], seed: int, pool: Any) -> dict[int, Solution]:
