@@ -192,7 +192,7 @@ def test_the_silhouette_decides_when_no_candidate_convinces():
     X, _ = make_circles(1000, factor=0.3, noise=0.02, random_state=0)
     search = ClusterSearch(KMeans(random_state=0), {"n_clusters": [2, 3, 8]}).fit(X)
     results = search.results_
-    assert results["consensus"].max() < -0.7
+    assert results["consensus"].max() < -0.9
     assert search.best_index_ == results["consensus_silhouette"].argmax()
     assert search.best_index_ != results["consensus"].argmax()
 

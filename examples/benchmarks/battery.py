@@ -1,6 +1,6 @@
 """ClusterSearch against single methods on labelled data, with its constants cross-validated.
 
-    python examples/benchmarks/battery.py FOLDER [--seeds 10 11 12]
+    python examples/benchmarks/battery.py FOLDER [--seeds 30 31 32]
     python examples/benchmarks/battery.py --time
 
 FOLDER holds one `<group>__<name>.npz` per data set, with `X` and `labels`: one row per reference
@@ -32,10 +32,10 @@ GRID = [
     for values in product(
         [0.3, 0.38, 0.46],
         [2, 4, 8],
-        [0.5, 0.9, 1.3],
+        [0.6, 1, 1.4],
         [1, 2, 3],
-        [0.012, 0.025, 0.05],
-        [-1.4, -0.7, 0],
+        [0.008, 0.015, 0.03],
+        [-1.5, -0.9, -0.3],
     )
 ]
 
@@ -170,7 +170,7 @@ def main():
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("folder", type=Path, nargs="?")
-    parser.add_argument("--seeds", type=int, nargs="+", default=[10, 11, 12])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[30, 31, 32])
     parser.add_argument("--time", action="store_true", help="time it against scikit-learn's loop")
     arguments = parser.parse_args()
     if arguments.folder:

@@ -41,7 +41,7 @@ class Consensus(Criterion):
         A bonus where one Gaussian per cluster fits about as well as any mixture does. It
         finds clusters that overlap.
 
-    If no score reaches -0.7, or X has fewer than 40 rows or 20 distinct ones, the highest
+    If no score reaches -0.9, or X has fewer than 40 rows or 20 distinct ones, the highest
     ``consensus_silhouette`` wins. Noise rows are judged as part of the nearest cluster, and
     ``noise="penalize"`` lowers the score by four times their share. The rule reads a sample of
     at most 4,000 distinct rows, in any metric.

@@ -16,10 +16,10 @@ class Scales(NamedTuple):
 
     prominence: float = 0.38  # chance alone gives a cluster less than this
     steepness: float = 4.0  # how fast doubt turns into belief around that
-    isolation: float = 0.9
+    isolation: float = 1.0
     gaussian: float = 2.0
-    tolerance: float = 0.025  # the misfit, per row and axis, that divides the bonus by e
-    convincing: float = -0.7  # the lowest score that may decide
+    tolerance: float = 0.015  # the misfit, per row and axis, that divides the bonus by e
+    convincing: float = -0.9  # the lowest score that may decide
 
 
 SCALES = Scales()
