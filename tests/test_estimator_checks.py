@@ -9,8 +9,7 @@ from skclusterval import ClusterCountSearch, ClusterSearch
 
 pytestmark = pytest.mark.filterwarnings("ignore:The best k", "ignore:Number of distinct clusters")
 
-
-@estimator_checks.parametrize_with_checks(
+CHECKS = estimator_checks.parametrize_with_checks(
     [
         ClusterCountSearch(),
         ClusterCountSearch(KMeans()),
@@ -20,6 +19,10 @@ pytestmark = pytest.mark.filterwarnings("ignore:The best k", "ignore:Number of d
         ClusterSearch(),
     ]
 )
+
+
+# scikit-learn 1.6 hands over a generator, which pytest no longer takes.
+@pytest.mark.parametrize(CHECKS.args[0], list(CHECKS.args[1]), **CHECKS.kwargs)
 def test_estimator_checks(estimator, check):
     check(estimator)
 

@@ -1,0 +1,17 @@
+"""Print every table of docs/benchmarks.md. It needs the benchmark extra, and an idle machine."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+# One process each, so that no benchmark inherits another's threads, workers or memory.
+for script, *arguments in [
+    ["default_search.py"],
+    ["own_estimator.py"],
+    ["indices.py"],
+    ["gap.py", "speed"],
+    ["battery.py", "--time"],
+    ["out_of_core.py"],
+]:
+    print(f"## {script}\n", flush=True)
+    subprocess.run([sys.executable, Path(__file__).with_name(script), *arguments], check=True)
