@@ -11,10 +11,10 @@ from sklearn.compose import make_column_transformer
 from sklearn.datasets import make_blobs
 from sklearn.decomposition import PCA
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import LogisticRegression
 from sklearn.mixture import GaussianMixture
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, OneHotEncoder, StandardScaler
+from sklearn.tree import DecisionTreeClassifier
 
 import skclusterval as scv
 from skclusterval import ClusterCountSearch
@@ -98,7 +98,7 @@ def test_as_the_last_step():
 @pytest.mark.parametrize("output", ["pandas", "polars"])
 def test_in_the_middle(estimator, output):
     search = ClusterCountSearch(estimator)
-    pipeline = make_pipeline(StandardScaler(), search, LogisticRegression()).set_output(
+    pipeline = make_pipeline(StandardScaler(), search, DecisionTreeClassifier()).set_output(
         transform=output
     )
     pipeline = clone(pipeline).fit(X, Y)

@@ -173,7 +173,7 @@ SCORER_INDICES = {_scorer_name(index): index for index in INDICES.values()}
 
 
 def get_scorer_names() -> list[str]:
-    """The names that `get_scorer` takes. Those of indices where lower is better start "neg_".
+    """The names that `get_scorer` takes. Where lower is better, they start ``neg_``.
 
     Examples
     --------

@@ -9,12 +9,13 @@ import joblib
 import numpy as np
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import validate_data
 
 from .._criteria.scorers import describe_error
 from .._criteria.trial import Fit, Sweep
 from .._pool import Pool
 from .._scorers.clusterer import clusterer_metric, flat_steps, reject_similarities, takes_weights
-from .._validation.lazy import is_lazy
+from .._validation.lazy import header, is_lazy
 from .._validation.matrix import check_matrix, reject_blurred_integers
 from .._validation.metrics import EUCLIDEAN, Metric
 from .preprocessing import fit_step
@@ -52,9 +53,7 @@ class BuiltInPlan:
 
     def complete(self, fit: Fit) -> Any:
         """A candidate's estimator, ready to predict from X."""
-        names = list(getattr(self.data.X, "columns", ()))
-        if names and all(isinstance(name, str) for name in names):
-            fit.estimator.feature_names_in_ = np.array(names, dtype=object)
+        validate_data(fit.estimator, header(self.data.X), skip_check_array=True)  # column names
         return fit.estimator
 
 
