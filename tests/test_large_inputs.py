@@ -45,7 +45,7 @@ def test_tiny_blocks_give_the_same_values(monkeypatch, k, container):
     monkeypatch.setattr(pairs.Pairs, "_choose_tile_rows", lambda _: 32)
     monkeypatch.setattr(pair_pass, "_PANEL_CELLS", 200 * k)
     monkeypatch.setattr(rows, "BLOCK_CELLS", 120)
-    monkeypatch.setattr(rows, "_SPARSE_BLOCK_CELLS", 600)
+    monkeypatch.setattr(rows, "_LARGE_BLOCK_CELLS", 600)
     found = scv.evaluate_many(container(X), labelings, NAMES_AND_VARIANTS, sample_weight=weights)
     for name, values in found.items():
         assert values == close(expected[name]), name
@@ -66,6 +66,9 @@ def dunn_cases():
     yield blobs(2000, 300, 6, spread=0.2)
     yield uniform + 1e9, KMeans(7, random_state=0).fit_predict(uniform)
     yield uniform, rng.integers(-1, 2, 4000)
+    yield uniform, rng.integers(-1, 200, 4000)
+    yield uniform, (uniform * 12).astype(int) @ [1, 12]
+    yield np.vstack([uniform, uniform[:9]]), np.arange(4009) % 150
     yield make_circles(9000, noise=0.005, random_state=0)
     yield np.round(uniform * 9), (uniform[:, 0] * 2).astype(int)
 
@@ -88,7 +91,7 @@ def test_exact_dunn_goes_past_the_all_pairs_limit():
 
 
 def test_threads_obey_limits_and_do_not_change_results(monkeypatch):
-    (X, labels), (wide, wide_labels) = blobs(1500, 3), blobs(30_000, 64)
+    (X, labels), (wide, wide_labels) = blobs(1500, 3), blobs(70_000, 64)
 
     def scores():
         return scv.evaluate(X, labels, NAMES), scv.evaluate(wide, wide_labels, CENTROID_NAMES)
@@ -115,7 +118,7 @@ def test_sparse_rows_are_not_densified():
 
 
 def test_memory_maps_are_not_copied(tmp_path):
-    X, labels = blobs(400_000, 24)
+    X, labels = blobs(1_000_000, 24)
     np.save(tmp_path / "X.npy", X.astype(np.float32))
     mapped = np.load(tmp_path / "X.npy", mmap_mode="r")
     assert (

@@ -43,9 +43,9 @@ def digits():
 
 
 def photo(n=None):
-    pixels = datasets.load_sample_image("china.jpg").reshape(-1, 3) / 255
+    pixels = np.reshape(datasets.load_sample_images().images, (-1, 3)) / 255
     X = np.random.default_rng(0).permutation(pixels)[:n]
-    return f"photo, {len(X):,} x 3", X, KMeans(8, random_state=0).fit_predict(X).astype(int)
+    return f"photos, {len(X):,} x 3", X, KMeans(8, random_state=0).fit_predict(X).astype(int)
 
 
 def race(index, case, target, peers=None):
@@ -91,7 +91,13 @@ def silhouette() -> Iterator[tuple]:
 
 
 def dunn() -> Iterator[tuple]:
-    for shape in [(20_000, 2, 8), (20_000, 8, 20), (20_000, 16, 8), (20_000, 16, 1_000)]:
+    for shape in [
+        (20_000, 2, 8),
+        (20_000, 8, 20),
+        (20_000, 16, 8),
+        (20_000, 2, 1_000),
+        (20_000, 16, 1_000),
+    ]:
         yield race("dunn", blobs(*shape), 50)
     yield race("dunn", photo(20_000), 50)
     for case in (digits(), blobs(8_000, 128, 8), blobs(3_000, 768, 8)):

@@ -1,5 +1,7 @@
 """Exact gaps and diameters of dense Euclidean rows, from the few pairs that bounds leave open."""
 
+from itertools import chain
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
@@ -18,12 +20,11 @@ _SLACK = 1e-9  # rounding must not prune the true extreme
 
 def pays_to_prune(pairs: Pairs, labeling: Labeling) -> bool:
     """Whether bounds apply, and their fixed cost per cluster is small next to all pairs."""
-    n_rows, n_columns = pairs.rows.shape
     return (
         pairs.uses_products
         and not pairs.rows.is_sparse
         and labeling.n_clusters <= _MAX_CLUSTERS
-        and n_rows**2 * (n_columns + 16) > 2e7 * labeling.n_clusters
+        and len(pairs.rows) ** 2 > 3.5e5 * labeling.n_clusters
     )
 
 
@@ -39,7 +40,10 @@ class PrunedSearch:
     def run(self) -> Extremes | None:
         """The extremes, or None where so many clusters overlap that all pairs are quicker."""
         k = len(self.members)
-        radii, reach, spacing = zip(*map_in_threads(self._survey, range(k)))
+        # Small clusters go to the threads in groups, or these would only wait for each other.
+        groups = spans(k, k if self.pairs.rows.matrix.size < k * BLOCK_CELLS else 1)
+        surveys = map_in_threads(lambda group: [*map(self._survey, range(k)[group])], groups)
+        radii, reach, spacing = zip(*chain.from_iterable(surveys))
         largest = np.array([radius.max() for radius in radii])
         # Along the line between two centroids, no row gets further than its cluster's reach.
         room = np.array(spacing) - np.array(reach).T
@@ -75,7 +79,7 @@ class PrunedSearch:
         for chunk in self._chunks(self.members[cluster]):
             residuals = self._from_centroid(chunk, cluster)
             radii.append(norms(residuals))
-            for span in spans(len(lines), 16):
+            for span in spans(len(lines), 4 * BLOCK_CELLS // len(chunk) + 1):
                 reach[span] = np.maximum(reach[span], (directions[span] @ residuals.T).max(axis=1))
         return np.concatenate(radii), reach, spacing
 
@@ -93,12 +97,12 @@ class PrunedSearch:
     def _find_gap(self, room: NDArray, reach: NDArray) -> bool:
         firsts, seconds = np.triu_indices(len(room), 1)
         bounds = (room - reach)[firsts, seconds]
-        order = np.argsort(bounds)
-        self._guess_gap(firsts[order[0]], seconds[order[0]])
-        n_rows, n_open = len(self.pairs.rows), int((bounds < self._gap).sum())
-        if n_open > n_rows**2 / 2e6 + 4 * len(room) + 32 and n_rows <= MAX_ALL_PAIRS_ROWS:
+        self._guess_gap(firsts[bounds.argmin()], seconds[bounds.argmin()])
+        still_open = np.flatnonzero(bounds < self._gap)
+        n_rows, n_open = len(self.pairs.rows), len(still_open)
+        if n_open > n_rows**2 / 1e6 + len(room) and n_rows <= MAX_ALL_PAIRS_ROWS:
             return False
-        for pair in order:
+        for pair in still_open[np.argsort(bounds[still_open])]:
             if max(bounds[pair], 0) >= self._gap:
                 break
             a, b = firsts[pair], seconds[pair]

@@ -30,9 +30,11 @@ from .threads import map_in_threads, run_in_threads
 Kernel = Callable[..., list[Any]]
 Merge = Callable[[Any, Any], Any]
 
-_SPARSE_BLOCK_CELLS = 2**19  # SciPy's sparse operations have a high fixed cost
-_BLOCKS_PER_THREAD_TASK = 16
-_MAX_THREAD_TASKS = 64
+_THREADED_CELLS = 2**22
+# Threads gain only on long calls, and SciPy's sparse operations have a high fixed cost.
+_LARGE_BLOCK_CELLS = 2**19
+_MAX_BLOCK_ROWS = 2**15
+_MAX_THREAD_TASKS = 32
 _SHIFT_INVARIANT = ("euclidean", "sqeuclidean", "manhattan", "chebyshev", "minkowski")
 _SQUARES_SAFELY = (1e-60, 1e60)
 
@@ -108,7 +110,7 @@ class Rows:
         """
         if self.is_lazy or self.metric.is_precomputed:
             return self
-        if any(labeling.counts.sum() == len(self) for labeling in labelings):
+        if not all(labeling.leaves_out_rows for labeling in labelings):
             return self
         is_kept = np.logical_or.reduce([each.codes < each.n_clusters for each in labelings])
         left_out = np.flatnonzero(~is_kept)
@@ -223,13 +225,13 @@ class Rows:
 
     def _tasks(self, min_rows: int) -> list[list[slice]]:
         """Blocks, grouped in a way that does not depend on the number of threads."""
-        cells = _SPARSE_BLOCK_CELLS if self.is_sparse else BLOCK_CELLS
-        blocks = spans(len(self), max(min_rows, cells // cells_per_row(self.matrix)))
-        smallest_task = 1 if self.is_sparse or min_rows > 1024 else _BLOCKS_PER_THREAD_TASK
-        if len(blocks) <= 2 * smallest_task:
+        width = cells_per_row(self.matrix)
+        is_small = not self.is_sparse and len(self) * width <= _THREADED_CELLS
+        cells = 2 * BLOCK_CELLS if is_small else _LARGE_BLOCK_CELLS
+        blocks = spans(len(self), max(min_rows, min(cells // width, _MAX_BLOCK_ROWS)))
+        if is_small and min_rows <= 1024:
             return [blocks]
-        per_task = max(smallest_task, len(blocks) // _MAX_THREAD_TASKS)
-        return [blocks[task] for task in spans(len(blocks), per_task)]
+        return [blocks[task] for task in spans(len(blocks), len(blocks) // _MAX_THREAD_TASKS + 1)]
 
 
 def _safe_unit(values: NDArray) -> float:
@@ -237,7 +239,8 @@ def _safe_unit(values: NDArray) -> float:
     if values.dtype.kind != "f" or values.itemsize < 8 or not values.size:
         return 1.0
     low, high = _SQUARES_SAFELY
-    if low**2 < sum_of_squares(values[:: len(values) // 8 + 1]) < high**2:
+    probes = values[:: len(values) // 8 + 1]
+    if low**2 < np.vdot(probes, probes) < high**2:
         return 1.0
     largest = float(max(values.max(), -values.min()))
     if low < largest < high or not 0 < largest < np.inf:

@@ -36,13 +36,13 @@ def cluster_offsets(labelings: Sequence[Labeling]) -> NDArray:
 
 
 def sort_into_blocks(labelings: Sequence[Labeling], weights: NDArray, size: int) -> list[Block]:
-    """Blocks of the rows that some labelling clusters."""
+    """Blocks of the rows that have weight, and that some labelling clusters."""
     offsets = cluster_offsets(labelings)
     codes = np.stack([labeling.codes for labeling in labelings])
     codes = codes.astype(smallest_integer_type(int(np.diff(offsets).max())))
     clustered = codes < np.diff(offsets)[:, None]
-    order = np.lexsort(codes[::-1])
-    order = order[np.logical_or.reduce(clustered)[order]]
+    order = np.flatnonzero(np.logical_or.reduce(clustered) & (weights > 0))
+    order = order[np.lexsort(codes[::-1, order])]
 
     def make_block(span: slice) -> Block:
         positions = order[span]
@@ -55,7 +55,7 @@ def sort_into_blocks(labelings: Sequence[Labeling], weights: NDArray, size: int)
             offsets[labeling] + block_codes[labeling, row], return_inverse=True
         )
         shape, values = (len(clusters), len(positions)), block_weights[labeling, row]
-        if len(clusters) > 16 + 6 * len(labelings):
+        if len(clusters) > 16 + 6 * len(labelings):  # a sparse product costs less per cluster
             members = sparse.csr_array((values, (slot, row)), shape=shape)
         else:
             members = np.zeros(shape)

@@ -103,9 +103,12 @@ def _sample_block(
 ) -> list[Any]:
     """The rows drawn from a block, its totals around each pivot, and a sum that shows NaN."""
     precise = block.astype(np.float64, copy=False)
-    distances, n_pivots = to_pivots(Points(precise)), len(to_pivots.targets)
-    strata = distances.argmin(axis=1)
-    nearest = distances[np.arange(len(strata)), strata]
+    n_rows, n_pivots = block.shape[0], len(to_pivots.targets)
+    strata, nearest = np.empty(n_rows, np.intp), np.empty(n_rows)
+    for strip in spans(n_rows, 2 * BLOCK_CELLS // n_pivots):
+        distances = to_pivots(Points(precise[strip]))
+        strata[strip] = distances.argmin(axis=1)
+        nearest[strip] = distances[np.arange(len(distances)), strata[strip]]
     weights = np.ones(len(strata)) if weights is None else weights
     chance = np.minimum(rate * weights * (1 + nearest / typical), 1)
     kept = np.flatnonzero(_lots(positions, shift) < chance)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .._geometry.crowded import search_crowded
 from .._geometry.extremes import Extremes
 from .._geometry.neighbors import own_cluster_shares
 from .._geometry.pair_pass import PairSums, scan_pairs, sum_pairs
@@ -57,12 +58,15 @@ def _pass_over_pairs(batch: Batch) -> _Pass:
 
 def _search_extremes(batch: Batch) -> list[Extremes]:
     pairs, labelings = batch.pairs, batch.labelings
-    pruned = [
-        PrunedSearch(pairs, labeling, all_centroids(batch)[position].points).run()
-        if pays_to_prune(pairs, labeling)
-        else None
-        for position, labeling in enumerate(labelings)
-    ]
+
+    def search_quickly(position: int) -> Extremes | None:
+        labeling = labelings[position]
+        found = search_crowded(pairs, labeling, batch.row_weights)
+        if found is None and pays_to_prune(pairs, labeling):
+            return PrunedSearch(pairs, labeling, all_centroids(batch)[position].points).run()
+        return found
+
+    pruned = [search_quickly(position) for position in range(len(labelings))]
     found = [extremes or Extremes() for extremes in pruned]
     if left := [position for position, extremes in enumerate(pruned) if extremes is None]:
         check_all_pairs_limit(int(np.count_nonzero(batch.row_weights)))

@@ -34,6 +34,10 @@ class Labeling:
         return len(self.names)
 
     @property
+    def leaves_out_rows(self) -> bool:
+        return sum(self.counts.tolist()) < len(self.codes)
+
+    @property
     def noise_fraction(self) -> float:
         return self.noise_size and self.noise_size / (self.noise_size + float(self.sizes.sum()))
 
