@@ -41,7 +41,7 @@ def duration(seconds: float) -> str:
 def ratio(theirs: float, ours: float, target: float | None = None) -> str:
     """How many times as fast we are, marked where that misses the target."""
     times = theirs / ours
-    text = f"{times:.0f}x" if times >= 20 else f"{times:.1f}x"
+    text = f"{times:.{0 if times >= 20 else 1 if times >= 1 else 2}f}x"
     return f"{text} (missed)" if target and times < target else text
 
 

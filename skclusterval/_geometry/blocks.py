@@ -92,7 +92,7 @@ def norms(block: Any, order: float = 2) -> NDArray:
 
 def divide_rows(block: Any, divisors: NDArray) -> Any:
     """Each row over its divisor. A row whose divisor is zero stays as it is."""
-    divisors = np.where(divisors == 0, 1, divisors)
+    divisors = divisors + (divisors == 0)
     if is_dense(block):
         return block / divisors[:, None]
     values = block.data / np.repeat(divisors, np.diff(block.indptr))
@@ -135,10 +135,11 @@ def _ones_and_steps(n_rows: int) -> tuple[NDArray, NDArray]:
 
 def column_scatter(block: Any, weights: NDArray) -> NDArray:
     """Per column, the weighted sum of squares about the weighted mean."""
-    mean = weights @ block / weights.sum()
+    total = weights.sum()
+    mean = weights @ block / total
     if is_dense(block):
         return weights @ np.square(block - mean)
-    return np.maximum(weights @ block**2 - weights.sum() * np.square(mean), 0)
+    return np.maximum(weights @ block**2 - total * np.square(mean), 0)
 
 
 def group_rows(codes: NDArray, n_clusters: int) -> list[NDArray]:

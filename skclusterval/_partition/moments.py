@@ -60,7 +60,7 @@ def one_pass_splits(batch: Batch) -> list[tuple[float, float] | None]:
 
     def split(means: Any, labeling: Labeling) -> tuple[float, float] | None:
         between = column_scatter(means, labeling.sizes).sum()
-        within = about_zero - (labeling.sizes * squared_norms(means)).sum()
+        within = about_zero - labeling.sizes @ squared_norms(means)
         is_sound = not labeling.noise_size and 300 * min(between, within) > about_zero
         return (between, within) if is_sound else None
 
