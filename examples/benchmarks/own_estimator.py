@@ -40,7 +40,7 @@ def races() -> Iterator[tuple]:
     ]:
         X = blobs(n, d)
         ours, bare = side_by_side(
-            partial(search, estimator, X), partial(loop, estimator, X), budget=2
+            partial(search, estimator, X), partial(loop, estimator, X), budget=5
         )
         overhead = f"{ours / bare - 1:+.0%}" + (" (missed)" if ours > 1.1 * bare else "")
         name = repr(estimator).replace(", random_state=0", "").replace("random_state=0", "")
@@ -54,7 +54,7 @@ def races() -> Iterator[tuple]:
 
     X, ward = blobs(5_000, 16), AgglomerativeClustering()
     ours, theirs = side_by_side(
-        partial(search, ward, X), partial(loop, ward, X, davies_bouldin_score)
+        partial(search, ward, X), partial(loop, ward, X, davies_bouldin_score), budget=6
     )
     against = f"the loop, {duration(theirs)}"
     yield repr(ward), "5,000 x 16", duration(ours), against, ratio(theirs, ours, 5), "5x"

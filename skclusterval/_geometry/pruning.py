@@ -24,7 +24,7 @@ def pays_to_prune(pairs: Pairs, labeling: Labeling) -> bool:
         pairs.uses_products
         and not pairs.rows.is_sparse
         and labeling.n_clusters <= _MAX_CLUSTERS
-        and len(pairs.rows) ** 2 > 3.5e5 * labeling.n_clusters
+        and len(pairs.rows) ** 2 > 6e5 * labeling.n_clusters
     )
 
 
