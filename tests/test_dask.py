@@ -152,6 +152,19 @@ def test_each_worker_gets_the_rows_once(client, tmp_path):
     assert sorted(processes) == sorted(map(str, client.run(os.getpid).values()))
 
 
+def test_the_default_searchs_sample_is_sent_once(client, monkeypatch):
+    sent, scatter = [], Client.scatter
+
+    def record(self, data, **options):
+        sent.append(type(data).__name__)
+        return scatter(self, data, **options)
+
+    monkeypatch.setattr(Client, "scatter", record)
+    with joblib.parallel_config(backend="dask"):
+        ClusterCountSearch(random_state=0).fit(X)
+    assert sent == ["Sample"]
+
+
 def test_a_worker_dies_in_mid_search(client, tmp_path):
     def read(block, fatal_read=None):
         with (tmp_path / "reads").open("ab") as log:

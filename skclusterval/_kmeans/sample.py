@@ -50,6 +50,10 @@ class Sample:
         values /= scale
         return cls(X, weights / weights.sum(), origin, scale, columns)
 
+    def __sizeof__(self) -> int:
+        # joblib's Dask backend sends an argument once per worker only if it knows it to be large.
+        return (self.X if is_dense(self.X) else self.X.data).nbytes + self.weights.nbytes
+
     def __len__(self) -> int:
         return len(self.weights)
 
