@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
+from scipy.cluster.hierarchy import DisjointSet
 
 from .linkage import walk_across_clusters
 from .pairs import Pairs, TileMaker
@@ -126,21 +125,14 @@ def _spanning_tree(pairs: Pairs, members: NDArray, cores: NDArray) -> tuple[NDAr
         ends = np.sort([rows, partner[rows]], axis=0)
         rows = rows[np.lexsort((*ends[::-1], *map(_tie_ranks, lengths[::-1, rows])))]
         rows = rows[np.sort(np.unique(component[rows], return_index=True)[1])]
-        # Two components may choose the same edge; a spanning forest keeps it once.
-        links = (np.arange(1.0, len(rows) + 1), (component[rows], component[partner[rows]]))
-        forest = minimum_spanning_tree(_graph(links, n_components + 1))
-        rows = rows[forest.data.astype(np.intp) - 1]
+        # Two components may choose the same edge, which then counts once.
+        joined = DisjointSet(range(n_components + 1))
+        links = zip(component[rows].tolist(), component[partner[rows]].tolist())
+        rows = rows[[joined.merge(*link) for link in links]]
         tree_ends.append([rows, partner[rows]])
         tree_lengths.append(lengths[0, rows])
-        component = connected_components(forest, directed=False)[1][component]
+        component = np.unique([joined[each] for each in joined], return_inverse=True)[1][component]
     return np.concatenate(tree_ends, axis=1), np.concatenate(tree_lengths)
-
-
-def _graph(links: tuple[NDArray, tuple[NDArray, NDArray]], size: int) -> sparse.csr_array:
-    values, (first, second) = links
-    return sparse.csr_array(
-        (values, (first.astype(np.int32), second.astype(np.int32))), (size, size)
-    )
 
 
 def _shortest_exits(

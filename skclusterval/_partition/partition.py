@@ -20,6 +20,8 @@ from .batch import Batch
 
 Value = TypeVar("Value")
 
+_THREADED_CLUSTER_ROWS = 400
+
 
 class PairTotals(NamedTuple):
     """Over unordered pairs of rows, within clusters and between them."""
@@ -186,8 +188,10 @@ class Partition:
         def skeleton(group: NDArray) -> Any:
             return find_skeleton(pairs, group, weights, n_features)
 
-        # Threads share out the clusters, or the work within each where one dominates.
-        is_even = self.labeling.counts.max() <= 0.4 * self.labeling.counts.sum()
+        # Threads share out the clusters, or the work within each where one dominates. On small
+        # clusters they would only wait for each other.
+        counts = self.labeling.counts
+        is_even = _THREADED_CLUSTER_ROWS < counts.max() <= 0.4 * counts.sum()
         skeletons = (
             map_in_threads(skeleton, self.groups) if is_even else [*map(skeleton, self.groups)]
         )
