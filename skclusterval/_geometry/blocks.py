@@ -37,6 +37,14 @@ def stack_rows(blocks: list[Any]) -> Any:
     return sparse.vstack(blocks, format="csr")
 
 
+def with_short_indices(block: Any) -> Any:
+    """scikit-learn's compiled code takes only 32-bit sparse indices."""
+    if is_dense(block) or block.indices.dtype == np.int32:
+        return block
+    indices, indptr = block.indices.astype(np.int32), block.indptr.astype(np.int32)
+    return sparse.csr_array((block.data, indices, indptr), block.shape)
+
+
 def cells_per_row(block: Any) -> int:
     """The mean number of values that a row stores."""
     return block.nnz // max(block.shape[0], 1) + 1 if sparse.issparse(block) else block.shape[1]

@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics import pairwise_distances
 
 from .._validation.metrics import BOOLEAN_METRICS
-from .blocks import BLOCK_CELLS, cells_per_row, spans, squared_norms, to_dense
+from .blocks import BLOCK_CELLS, cells_per_row, spans, squared_norms, to_dense, with_short_indices
 from .euclidean import Points, SquaredDistancesTo
 from .rows import Rows
 
@@ -139,7 +139,7 @@ class Pairs:
 
     def _compare(self, first: Any, second: Any) -> NDArray:
         if self.name == "manhattan" and self.rows.is_sparse and self.rows.shape[1] > _NARROW:
-            return pairwise_distances(_with_int32_index(first), _with_int32_index(second), "l1")
+            return pairwise_distances(with_short_indices(first), with_short_indices(second), "l1")
         tile = np.empty((first.shape[0], second.shape[0]))
         step = _DENSIFIED_CELLS // first.shape[1] + 1 if self.rows.is_sparse else BLOCK_CELLS
         for i in spans(first.shape[0], step):
@@ -157,12 +157,6 @@ class Pairs:
         if self.name in BOOLEAN_METRICS:
             first, second = first != 0, second != 0
         return pairwise_distances(first, second, self.name, **self.params)
-
-
-def _with_int32_index(block: Any) -> Any:
-    block = block.copy()
-    block.indices, block.indptr = block.indices.astype(np.int32), block.indptr.astype(np.int32)
-    return block
 
 
 def _variance_params(rows: Rows, weights: NDArray) -> dict[str, NDArray]:

@@ -16,7 +16,15 @@ from scipy import sparse
 from scipy.spatial.distance import pdist
 from sklearn.cluster import KMeans
 
-from .._geometry.blocks import cells_per_row, entry_rows, is_dense, spans, squared_norms, sum_stored
+from .._geometry.blocks import (
+    cells_per_row,
+    entry_rows,
+    is_dense,
+    spans,
+    squared_norms,
+    sum_stored,
+    with_short_indices,
+)
 from .._geometry.euclidean import Points, SquaredDistancesTo
 from .._geometry.rows import Rows
 from .._validation.labels import smallest_integer_type
@@ -118,7 +126,7 @@ def _labeller(
     if kmeans_can_tell_apart(centres, dtype):
         model = copy.copy(template)
         model.cluster_centers_ = centres.astype(dtype, order="C")
-        return lambda block: model.predict(_with_short_indices(block))
+        return lambda block: model.predict(with_short_indices(block))
 
     # Of equal centres only the first gets rows.
     firsts = np.array(list({row.tobytes(): i for i, row in [*enumerate(centres)][::-1]}.values()))
@@ -132,11 +140,3 @@ def _labeller(
         return firsts[np.concatenate(nearest)]
 
     return label_exactly
-
-
-def _with_short_indices(block: Any) -> Any:
-    """KMeans takes only 32-bit sparse indices."""
-    if is_dense(block) or block.indices.dtype == np.int32:
-        return block
-    indices, indptr = block.indices.astype(np.int32), block.indptr.astype(np.int32)
-    return sparse.csr_array((block.data, indices, indptr), block.shape)

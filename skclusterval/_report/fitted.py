@@ -10,7 +10,7 @@ from .._geometry.blocks import spans
 from .._geometry.pairs import Pairs
 from .._geometry.rows import Rows
 from .._scorers.clusterer import clusterer_metric, flat_steps, last_step, shielded
-from .._scorers.labels import predict_labels
+from .._scorers.labels import core_rows_moved, predict_labels
 from .._validation.matrix import column_names
 from .._validation.metrics import Metric, check_metric
 from .clustering import Clustering
@@ -110,20 +110,11 @@ def _clusterer_labels(clusterer: Any, seen: Any, metric: Metric) -> Any:
     if rows.shape != (len(labels), getattr(clusterer, "n_features_in_", rows.shape[1])):
         raise _other_rows(clusterer, "X does not have the shape of")
     rows.require_finite()
-    if not (_holds_core_rows(clusterer, rows) and _neighbours_agree(rows, labels)):
+    n_core = len(getattr(clusterer, "core_sample_indices_", ()))
+    moved = n_core and core_rows_moved(clusterer, rows.matrix, 1e-5, n_core // _PROBED_ROWS + 1)
+    if moved or not _neighbours_agree(rows, labels):
         raise _other_rows(clusterer, "X does not look like")
     return labels
-
-
-def _holds_core_rows(clusterer: Any, rows: Rows) -> bool:
-    """Whether the rows that DBSCAN kept are in their places."""
-    positions = getattr(clusterer, "core_sample_indices_", ())
-    if not len(positions):
-        return True
-    probes = slice(None, None, len(positions) // _PROBED_ROWS + 1)
-    kept = clusterer.components_[probes]
-    difference = rows.matrix[positions[probes]] * 1.0 - kept
-    return not abs(difference).max() > 1e-5 * abs(kept).max()
 
 
 def _neighbours_agree(rows: Rows, labels: Any) -> bool:

@@ -19,7 +19,7 @@ def label_rows(clusterer: Any, X: Any, sample_weight: Any = None) -> Any:
     if hasattr(clusterer, "predict"):
         return predict_labels(clusterer, X)
     check_is_fitted(clusterer)
-    if holds_core_rows(clusterer, X):
+    if _holds_core_rows(clusterer, X):
         return clusterer.labels_
     is_weighted = sample_weight is not None and takes_weights(clusterer)
     weights = {"sample_weight": sample_weight} if is_weighted else {}
@@ -45,16 +45,19 @@ def predict_labels(clusterer: Any, X: Any) -> Any:
     return labels
 
 
-def holds_core_rows(clusterer: Any, X: Any) -> bool:
-    """Whether the rows that DBSCAN keeps from its fit are all in their places in X."""
-    positions = getattr(clusterer, "core_sample_indices_", ())
-    if not len(positions):
+def core_rows_moved(clusterer: Any, matrix: Any, tolerance: float, step: int = 1) -> bool:
+    """Whether `matrix` differs from every `step`-th core row that DBSCAN keeps from its fit."""
+    kept = clusterer.components_[::step]
+    difference = matrix[clusterer.core_sample_indices_[::step]] * 1.0 - kept
+    return bool(abs(difference).max() > tolerance * abs(kept).max())
+
+
+def _holds_core_rows(clusterer: Any, X: Any) -> bool:
+    if not len(getattr(clusterer, "core_sample_indices_", ())):
         return False
-    matrix, kept = check_matrix(X), clusterer.components_
-    if matrix.shape != (len(clusterer.labels_), kept.shape[1]):
-        return False
-    difference = matrix[positions] * 1.0 - kept
-    return not abs(difference).max() > 1e-12 * abs(kept).max()
+    matrix = check_matrix(X)
+    shape = len(clusterer.labels_), clusterer.components_.shape[1]
+    return matrix.shape == shape and not core_rows_moved(clusterer, matrix, tolerance=1e-12)
 
 
 def _is_held_out(clusterer: Any, fresh_labels: Any) -> bool:
