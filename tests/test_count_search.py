@@ -99,6 +99,7 @@ def test_the_default_takes_data_as_users_hold_it(table):
     assert np.array_equal(search.best_estimator_.predict(table), search.labels_)
     assert np.array_equal(search.transform(table).argmin(axis=1), search.labels_)
     assert search.score(table) == close(-search.best_score_)
+    assert search.get_feature_names_out().tolist() == [f"kmeans{i}" for i in range(4)]
 
 
 @pytest.mark.parametrize(

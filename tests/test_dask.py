@@ -77,6 +77,9 @@ def test_errors(client):
         scv.evaluate(rows, LABELS)
     with pytest.raises(ValueError, match="NaN"):
         scv.davies_bouldin_score(da.where(rows > 9, np.nan, rows), LABELS)
+    predicted = ClusterCountSearch(random_state=0).fit(X).predict(da.where(rows > 9, np.nan, rows))
+    with pytest.raises(ValueError, match="NaN"):
+        predicted.compute()
     with pytest.raises(ValueError, match="not numeric: 'label'"):
         scv.davies_bouldin_score(frame(), LABELS)
     with pytest.raises(ValueError, match="whole Dask collection.*dask-ml"):

@@ -219,6 +219,19 @@ class Rows:
         if overflows:
             raise ValueError("X contains values too large to square in float64. Rescale it.")
 
+    def checked(self) -> "Rows":
+        """Rows that have passed `require_finite`, or whose lazy chunks will as they are read."""
+        if not self.is_lazy:
+            self.require_finite()
+            return self
+        settings = replace(self, matrix=None)
+
+        def check_chunk(chunk: NDArray) -> NDArray:
+            return replace(settings, matrix=chunk).checked().matrix
+
+        like = np.empty((0, 0), self.matrix.dtype)
+        return replace(self, matrix=self.matrix.map_blocks(check_chunk, meta=like))
+
     def _apply(self, kernel: Any, block: slice, columns: Sequence[Any], dtype: DTypeLike) -> Any:
         parts = [None if column is None else column[block] for column in columns]
         return kernel(self.take(block, dtype), *parts)

@@ -47,6 +47,11 @@ class PreciseKMeans(KMeans):
         labels = nearest_centre(rows, self.cluster_centers_)
         return -inertia(rows, weights, self.cluster_centers_, labels)
 
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray:
+        """KMeans' own names, so that a table's columns do not depend on the data's offset."""
+        names = super().get_feature_names_out(input_features)
+        return np.array([f"kmeans{i}" for i in range(len(names))], dtype=object)
+
     def _rows(self, X: Any) -> Rows:
         check_is_fitted(self)
         return Rows.of(validate_data(self, X, reset=False, accept_sparse="csr"))

@@ -152,9 +152,7 @@ class ClusterCountSearch(BaseSearch):
             if is_lazy(X):
                 raise ValueError("transform needs X in memory. For Dask collections use predict.")
             return super()._delegate(method, X)
-        if not rows.is_lazy:
-            rows.require_finite()
-        return nearest_centre(rows, self.cluster_centers_).astype(self.labels_.dtype)
+        return nearest_centre(rows.checked(), self.cluster_centers_).astype(self.labels_.dtype)
 
 
 def _check_k_values(k_values: Any) -> list[int]:
