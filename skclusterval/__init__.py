@@ -9,6 +9,8 @@ from ._displays.clusters import ClusterDisplay
 from ._displays.rivals import RivalDisplay
 from ._displays.search import SearchDisplay
 from ._displays.silhouette import SilhouetteDisplay
+from ._estimators.scorer import get_scorer, get_scorer_names, make_cluster_scorer
+from ._estimators.splitter import FullDataSplit
 from ._indices.centroid import (
     calinski_harabasz_score,
     davies_bouldin_score,
@@ -29,10 +31,10 @@ from ._indices.pairwise import (
 from ._indices.registry import get_index_names
 from ._indices.silhouette import silhouette_samples, silhouette_score, simplified_silhouette_score
 from ._report.report import ClusterReport, cluster_report
-from ._scorers.scorer import get_scorer, get_scorer_names, make_cluster_scorer
-from ._scorers.splitter import FullDataSplit
 from ._search.cluster_search import ClusterSearch
 from ._search.count_search import ClusterCountSearch
+
+from . import _format_1  # noqa: F401  # isort: skip
 
 __all__ = [
     "ClusterCountSearch",

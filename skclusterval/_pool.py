@@ -1,6 +1,5 @@
 """A search's joblib pool, with its progress bar."""
 
-import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
@@ -8,7 +7,7 @@ from typing import Any, TypeVar
 import joblib
 from sklearn.utils.parallel import Parallel, delayed
 
-from ._geometry.threads import thread_controller, usable_cores
+from ._threads import at_most, settings_kept, usable_cores
 
 Result = TypeVar("Result")
 
@@ -47,8 +46,7 @@ class Pool:
         parallel = _CountingParallel(n_jobs=self.n_jobs, batch_size=1)
         parallel.pool = self
         # Only joblib's default backend limits its workers' threads by itself.
-        # Tasks in threads that change the warning filters may restore them out of turn.
-        with _at_most(share, "blas"), warnings.catch_warnings():
+        with settings_kept(), at_most(share, "blas"):
             return parallel(delayed(_run)(share, function, *task) for task in tasks)
 
     def announce(self, n_fits: int) -> None:
@@ -84,11 +82,5 @@ class _CountingParallel(Parallel):
 
 
 def _run(n_threads: int, function: Callable[..., Result], *arguments: Any) -> Result:
-    with _at_most(n_threads, "openmp"):  # OpenMP's limit is set per thread, BLAS's per process
+    with at_most(n_threads, "openmp"):  # OpenMP's limit is set per thread, BLAS's per process
         return function(*arguments)
-
-
-def _at_most(n_threads: int, api: str) -> Any:
-    libraries = thread_controller().select(user_api=api)
-    current = [library.num_threads for library in libraries.lib_controllers]
-    return libraries.limit(limits=min([n_threads, *current]))

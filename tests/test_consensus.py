@@ -12,11 +12,12 @@ from sklearn.datasets import make_blobs, make_circles, make_moons
 from sklearn.metrics import adjusted_rand_score, pairwise_distances, silhouette_score
 
 from skclusterval import ClusterCountSearch, ClusterSearch
-from skclusterval._criteria.consensus import sample
+from skclusterval._clusterers.portfolio import sample
+from skclusterval._clusterers.portfolio.gaussians import Gaussians, monomials
+from skclusterval._clusterers.portfolio.landscape import Landscape
 from skclusterval._criteria.consensus.evidence import examine
-from skclusterval._criteria.consensus.gaussians import Gaussians, monomials
-from skclusterval._criteria.consensus.landscape import Landscape
-from skclusterval._geometry.rows import Rows
+from skclusterval._data.dataset import Dataset
+from skclusterval._data.rows import Rows
 
 PARTS = ["consensus_valleys", "consensus_isolation", "consensus_gaussian"]
 MOONS, MOON = make_moons(300, noise=0.06, random_state=0)
@@ -68,7 +69,7 @@ def test_prominence_follows_the_depth_of_the_valley():
 
     def prominence(gap):
         X = noise + np.outer(side - 0.5, [gap, 0])
-        landscape = Landscape(Rows.of(X), None, seed=0)
+        landscape = Landscape(Dataset.of(X), seed=0)
         labels = (X[landscape.positions, 0] > 0).astype(int)
         return examine(landscape, [labels])[0].prominences.min()
 
@@ -80,7 +81,7 @@ def test_prominence_follows_the_depth_of_the_valley():
 def test_spectrum_equals_the_dense_one(columns, n_parts):
     X = np.random.default_rng(0).random((350 * n_parts, columns))
     X[:, 0] += 10 * (np.arange(len(X)) % n_parts)
-    landscape = Landscape(Rows.of(X), None, seed=0)
+    landscape = Landscape(Dataset.of(X), seed=0)
     matrix = laplacian(landscape.links.toarray(), normed=True)
     rates, modes = landscape.spectrum(21)
     assert_allclose(rates[:21], np.linalg.eigvalsh(matrix)[:21], atol=1e-7)

@@ -8,8 +8,8 @@ from sklearn.datasets import load_digits, load_iris, load_wine, make_blobs
 from sklearn.metrics import adjusted_rand_score
 from sklearn.preprocessing import normalize, scale
 
-from skclusterval._geometry.rows import Rows
-from skclusterval._kmeans import sweep_kmeans
+from skclusterval._clusterers.kmeans import sweep_kmeans
+from skclusterval._data.rows import Rows
 
 
 def blobs(n_rows, n_columns, n_blobs, spread=1.0):

@@ -15,8 +15,8 @@ from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from skclusterval._geometry.rows import Rows
-from skclusterval._kmeans import nearest_centre, sweep_kmeans
+from skclusterval._clusterers.kmeans import nearest_centre, sweep_kmeans
+from skclusterval._data.rows import Rows
 
 # Below and above the size from which rows are sampled.
 SIZES = [400, 60_000]

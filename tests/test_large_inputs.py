@@ -23,7 +23,9 @@ from sklearn.datasets import make_circles
 from threadpoolctl import threadpool_limits
 
 import skclusterval as scv
-from skclusterval._geometry import pair_pass, pairs, rows, threads
+from skclusterval import _threads as threads
+from skclusterval._data import rows
+from skclusterval._geometry import pair_pass, pairs
 
 
 def peak_megabytes(call):

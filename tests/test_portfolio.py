@@ -13,11 +13,10 @@ from sklearn.datasets import make_blobs, make_circles, make_moons
 from sklearn.metrics import adjusted_rand_score, pairwise_distances, silhouette_score
 
 from skclusterval import ClusterSearch
-from skclusterval._criteria.consensus import sample
-from skclusterval._criteria.consensus.landscape import Landscape
-from skclusterval._search.portfolio import PortfolioClusterer
-from skclusterval._search.portfolio.algorithms import ALGORITHMS
-from skclusterval._search.portfolio.trees import _spanning_tree
+from skclusterval._clusterers.portfolio import PortfolioClusterer, sample
+from skclusterval._clusterers.portfolio.algorithms import ALGORITHMS
+from skclusterval._clusterers.portfolio.landscape import Landscape
+from skclusterval._clusterers.portfolio.trees import _spanning_tree
 
 CENTRES = [[0, 0], [12, 0], [0, 12]]
 BLOBS, BLOB = make_blobs(150, centers=CENTRES, random_state=0)

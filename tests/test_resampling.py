@@ -25,7 +25,7 @@ from skclusterval import (
     Stability,
 )
 from skclusterval._criteria.agreement import pairs_kept_together, worst_overlap
-from skclusterval._validation.labels import check_labelings
+from skclusterval._data.labels import check_labelings
 
 # Two of the blobs are neighbours, so that k = 2 is just as reproducible as k = 3.
 CENTRES = np.array([[20.0, 0], [20, 12], [0, 40]])

@@ -52,7 +52,7 @@ class RecordingConsensus(Consensus):
     """Keeps its findings, so that other constants can be tried without fitting again."""
 
     def measure(self, trial):
-        landscape = trial.fits[0].landscape
+        landscape = trial.data.compute(criterion.Landscape, trial.seed)
         sampled = [criterion.labels_on(landscape, labeling) for labeling in trial.labelings]
         self.findings = criterion.examine(landscape, sampled)
         return super().measure(trial)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from .._validation.labels import Labeling
+from .._data.labels import Labeling
 
 
 def pairs_kept_together(found: Labeling, predicted: Labeling, weights: NDArray | None) -> float:

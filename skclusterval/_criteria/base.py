@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 
-from .._geometry.rows import Rows
+from .._data.rows import Rows
+from .._estimators.scorer import make_cluster_scorer
 from .._indices.silhouette import silhouette_score
-from .._scorers.scorer import make_cluster_scorer
 from .curves import knee
 from .trial import Trial
 

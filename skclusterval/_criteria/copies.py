@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from .._geometry.rows import Rows
+from .._data.rows import Rows
 
 _ROWS_PER_CLUSTER = 4
 

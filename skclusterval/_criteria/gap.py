@@ -7,14 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._geometry.blocks import to_dense
+from .._data.blocks import to_dense
+from .._data.dataset import Dataset
+from .._data.labels import Labeling, check_labelings
+from .._data.options import check_choice, check_count
+from .._data.rows import Rows
 from .._geometry.pairs import check_all_pairs_limit
-from .._geometry.rows import Rows
 from .._indices.measure import Score
 from .._partition.batch import Batch, Needs
 from .._partition.partition import Partition
-from .._validation.labels import Labeling, check_labelings
-from .._validation.options import check_choice, check_count
 from .base import Criterion, Measurement
 from .curves import curve_points
 from .gap_rules import CLUSGAP_RULES, first_unbeaten, standard_errors
@@ -176,7 +177,7 @@ def _log_dispersions(
     (whole,) = check_labelings([np.zeros(len(rows), np.int8)], rows.matrix, weights, noise)
     usable = [each if each is not None and each.n_clusters else whole for each in labelings]
     needs = Needs.CENTROIDS if rows.metric.has_centroids else Needs.SUMS
-    batch = Batch(rows, [*usable, whole], weights, needs)
+    batch = Batch(Dataset(rows, weights), [*usable, whole], needs)
     dispersions = np.array([_dispersion(Partition(batch, i)) for i in range(len(usable) + 1)])
     if noise == "penalize":
         shares = np.array([each.noise_fraction for each in batch.labelings])

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._geometry.rows import Rows
+from .._data.rows import Rows
+from .._estimators.scorer import make_cluster_scorer
 from .._indices.measure import Sampling, check_inputs_suit, check_row_limits, measure
 from .._indices.registry import Index
-from .._scorers.scorer import make_cluster_scorer
 from .base import Criterion, Measurement
 from .curves import knee
 from .trial import Trial
@@ -65,7 +65,7 @@ def measure_all(criteria: Sequence[Criterion], trial: Trial) -> list[Measurement
 
 def measure_together(criteria: Sequence[IndexCriterion], trial: Trial) -> list[Measurement]:
     indices, sampling = [each.index for each in criteria], criteria[0].sampling(trial.seed)
-    table = measure(indices, trial.rows, trial.labelings, trial.weights, trial.noise, sampling)
+    table = measure(indices, trial.data, trial.labelings, sampling)
     return [
         Measurement(
             criterion.sign * np.array([score.value for score in scores]),

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._data.options import check_count
+from .._data.rows import Rows
+from .._estimators.labels import predict_labels
 from .._geometry.neighbors import neighbor_search
 from .._geometry.pairs import Pairs
-from .._geometry.rows import Rows
 from .._indices.measure import Score
-from .._scorers.labels import predict_labels
-from .._validation.options import check_count
 from .agreement import pairs_kept_together, penalized
 from .base import Criterion, Measurement
 from .copies import draw_units, resampling_units

@@ -1,6 +1,5 @@
 """Fitting a search's candidates again and again, on resampled or simulated rows."""
 
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from numbers import Real
@@ -9,11 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._geometry.rows import Rows
+from .._data.labels import Labeling, check_labelings
+from .._data.metrics import Metric
+from .._data.options import draw_seed
+from .._data.rows import Rows
 from .._indices.measure import Score
-from .._validation.labels import Labeling, check_labelings
-from .._validation.metrics import Metric
-from .._validation.options import draw_seed
 from .base import Measurement
 from .trial import Fit, Refit, Trial
 
@@ -55,9 +54,7 @@ def run_repeats(
         (Repeat(trial.refit, trial.rows.metric, trial.noise, rng), *arguments)
         for rng in np.random.default_rng(trial.seed).spawn(n_rounds)
     ]
-    # Refits in threads restore each other's warning filters out of order. This has the last word.
-    with warnings.catch_warnings(action="ignore"):
-        rounds = trial.pool.map(one_round, tasks)
+    rounds = trial.pool.map(one_round, tasks)
     values = np.array([[score.value for score in scores] for scores in rounds]).T
     problems = {i: s.problem for scores in rounds for i, s in enumerate(scores) if s.problem}
     return Repeated(values, problems)

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 
-from .._geometry.rows import Rows
-from .._scorers.clusterer import trace_input
-from .._scorers.labels import label_rows
-from .._scorers.scorer import ClusterScorer, index_of
+from .._data.rows import Rows
+from .._estimators.clusterer import trace_input
+from .._estimators.labels import label_rows
+from .._estimators.scorer import ClusterScorer, index_of
 from .base import Criterion, Measurement
 from .indices import IndexCriterion
 from .trial import Fit, Trial

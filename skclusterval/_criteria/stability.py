@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._geometry.rows import Rows
+from .._data.options import check_count
+from .._data.rows import Rows
 from .._indices.measure import Score
-from .._validation.options import check_count
 from .agreement import penalized, worst_overlap
 from .base import Criterion, Measurement
 from .copies import draw_units, resampling_units

@@ -1,35 +1,17 @@
 """What a search hands to its criteria: the fitted candidates, and the means to fit them again."""
 
-import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
 
-from .._geometry.rows import Rows
+from .._clusterers.candidate import Candidate as Fit
+from .._data.dataset import Dataset
+from .._data.labels import Labeling
+from .._data.rows import Rows
 from .._pool import Pool
-from .._validation.labels import Labeling
-
-
-@dataclass(eq=False)
-class Fit:
-    """One candidate after fitting: its labels and estimator, or an error."""
-
-    params: dict[str, Any]
-    k: int | None = None  # the number of clusters asked for, if one was
-    labels: Any = None
-    build: Callable[[], Any] | None = field(default=None, repr=False)  # makes `estimator`
-    fit_time: float = 0.0
-    error: str | None = None
-    algorithm: str = ""
-
-    @cached_property
-    def estimator(self) -> Any:
-        """The fitted clusterer, without its preprocessing. It is built on first use."""
-        assert self.build is not None, self.error
-        return self.build()
+from .._threads import quiet
 
 
 class Sweep(Protocol):
@@ -52,7 +34,7 @@ class Refit:
         if self.weight_unit != 1:  # DBSCAN, for one, compares weights with min_samples
             counts = np.ones(X.shape[0]) if sample_weight is None else sample_weight
             sample_weight = self.weight_unit * counts
-        with warnings.catch_warnings(action="ignore"):  # they are not about the user's data
+        with quiet():  # they are not about the user's data
             fits = self.sweep.fit(X, sample_weight, seed, Pool(1))
         return [fits[position] for position in self.positions]
 
@@ -61,8 +43,7 @@ class Refit:
 class Trial:
     """The candidates that may still win, and the rows that they are judged on."""
 
-    rows: Rows  # what the clusterers saw, with the metric to score in
-    weights: Any  # from check_weights
+    data: Dataset
     noise: str
     fits: Sequence[Fit]
     labelings: Sequence[Labeling]
@@ -73,6 +54,14 @@ class Trial:
     X: Any = None  # what the search was given
     y: Any = None
     complete: Callable[[Fit], Any] | None = None  # a candidate's estimator, with preprocessing
+
+    @property
+    def rows(self) -> Rows:
+        return self.data.rows
+
+    @property
+    def weights(self) -> Any:
+        return self.data.weights
 
     @property
     def k(self) -> list[int]:

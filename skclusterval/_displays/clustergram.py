@@ -7,7 +7,16 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from .._geometry.rows import Rows
+from .._data.dataset import Dataset
+from .._data.labels import check_labelings
+from .._data.matrix import column_names
+from .._data.metrics import check_metric
+from .._data.rows import Rows
+from .._data.types import (
+    ColumnLike,
+    TableLike,
+)
+from .._data.weights import check_weights
 from .._indices.evaluate import list_labelings
 from .._indices.measure import check_inputs_suit
 from .._partition.batch import Batch
@@ -16,10 +25,6 @@ from .._partition.partition import Partition
 from .._report.clustering import Clustering
 from .._report.fitted import find_search, read_fitted
 from .._report.wording import one_line
-from .._validation.labels import check_labelings
-from .._validation.matrix import column_names
-from .._validation.metrics import check_metric
-from .._validation.weights import check_weights
 from .canvas import LITERAL, axes_or_new, check_drawable, drop_frame
 from .palette import COLOURS, INK, NOISE_GREY, cluster_colours
 from .plane import as_features, choose_plane
@@ -87,7 +92,7 @@ class ClustergramDisplay:
 
     @classmethod
     def from_estimator(
-        cls, estimator: Any, X: Any, *, sample_weight: Any = None, ax: Any = None
+        cls, estimator: Any, X: TableLike, *, sample_weight: ColumnLike = None, ax: Any = None
     ) -> Self:
         """Draw a fitted search: for each k, the best candidate of the winning algorithm.
 
@@ -113,10 +118,10 @@ class ClustergramDisplay:
     @classmethod
     def from_labels(
         cls,
-        X: Any,
+        X: TableLike,
         labelings: Iterable[Any],
         *,
-        sample_weight: Any = None,
+        sample_weight: ColumnLike = None,
         noise: str = "penalize",
         metric: str = "euclidean",
         best_k: int | None = None,
@@ -145,7 +150,7 @@ class ClustergramDisplay:
         cls,
         rows: Rows,
         columns: list[Any],
-        sample_weight: Any,
+        sample_weight: ColumnLike,
         noise: str,
         names: list[str] | None,
         best_k: int | None,
@@ -170,7 +175,7 @@ class ClustergramDisplay:
 
         best = counts.index(best_k) if best_k else 0
         plane = choose_plane(Clustering(rows, labelings[best], weights, noise), names, n_axes=1)
-        batch, steps = Batch(rows, labelings, weights), range(len(labelings))
+        batch, steps = Batch(Dataset(rows, weights), labelings), range(len(labelings))
         tables = overlaps(batch, [*((step, best) for step in steps), *pairwise(steps)])
         palette = cluster_colours(labelings[best].names) if best_k else [COLOURS[0]] * counts[0]
         return cls(

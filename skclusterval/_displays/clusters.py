@@ -7,12 +7,17 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from .._indices.evaluate import MetricLike
+from .._data.matrix import column_names
+from .._data.types import (
+    ColumnLike,
+    MetricLike,
+    RandomStateLike,
+    TableLike,
+)
 from .._indices.measure import Sampling
 from .._report.clustering import SAMPLE_SIZE, Clustering
 from .._report.fitted import read_fitted
 from .._report.wording import one_line
-from .._validation.matrix import column_names
 from .canvas import (
     LITERAL,
     MAX_NAMED_CLUSTERS,
@@ -87,11 +92,11 @@ class ClusterDisplay:
     def from_estimator(
         cls,
         estimator: Any,
-        X: Any,
+        X: TableLike,
         *,
-        sample_weight: Any = None,
+        sample_weight: ColumnLike = None,
         sample_size: int | None = SAMPLE_SIZE,
-        random_state: Any = 0,
+        random_state: RandomStateLike = 0,
         ax: Any = None,
     ) -> Self:
         """Draw a fitted search, clusterer or Pipeline, in the space that its clusterer saw.
@@ -110,14 +115,14 @@ class ClusterDisplay:
     @classmethod
     def from_labels(
         cls,
-        X: Any,
-        labels: Any,
+        X: TableLike,
+        labels: ColumnLike,
         *,
-        sample_weight: Any = None,
+        sample_weight: ColumnLike = None,
         noise: str = "penalize",
         metric: MetricLike = "euclidean",
         sample_size: int | None = SAMPLE_SIZE,
-        random_state: Any = 0,
+        random_state: RandomStateLike = 0,
         ax: Any = None,
     ) -> Self:
         """Draw any labelling with up to 1,000 clusters.
@@ -141,7 +146,12 @@ class ClusterDisplay:
 
     @classmethod
     def _draw(
-        cls, clustering: Clustering, names: Any, sample_size: Any, random_state: Any, ax: Any
+        cls,
+        clustering: Clustering,
+        names: Any,
+        sample_size: Any,
+        random_state: RandomStateLike,
+        ax: Any,
     ) -> Self:
         check_drawable(clustering)
         if clustering.rows.metric.is_precomputed:

@@ -6,17 +6,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._geometry.blocks import to_dense
+from .._data.blocks import to_dense
+from .._data.dataset import Dataset
+from .._data.labels import check_labelings
+from .._data.metrics import EUCLIDEAN
+from .._data.rows import Rows
 from .._geometry.euclidean import Points
 from .._geometry.projection import find_projection
-from .._geometry.rows import Rows
 from .._indices.measure import Sampling
 from .._partition.batch import Batch, Needs
 from .._partition.partition import Partition
 from .._partition.sampling import sample_each
 from .._report.clustering import SAMPLE_SIZE, Clustering
-from .._validation.labels import check_labelings
-from .._validation.metrics import EUCLIDEAN
 
 
 class Plane(NamedTuple):
@@ -44,7 +45,9 @@ def choose_plane(clustering: Clustering, names: Sequence[str] | None, n_axes: in
         )
     rows.require_finite()
     labelings, weights = [clustering.labeling], clustering.weights
-    ((_, sample),) = sample_each(rows, labelings, weights, Needs.CENTROIDS, SAMPLE_SIZE, seed=0)
+    ((_, sample),) = sample_each(
+        Dataset(rows, weights), labelings, Needs.CENTROIDS, SAMPLE_SIZE, seed=0
+    )
     projection = find_projection(sample.rows.take(slice(None)), sample.weights, n_axes)
     unit = rows.unit
     return Plane(
@@ -69,7 +72,7 @@ def map_clusters(clustering: Clustering, plane: Plane, sampling: Sampling | None
     labeling, weights, place = clustering.labeling, clustering.weights, plane.place
     like = np.empty((0, len(plane.axis_names)))
     flat = Rows.of(clustering.rows.map_rows(lambda block: place(Points(block)), like=like))
-    partition = Partition(Batch(flat, [labeling], weights))
+    partition = Partition(Batch(Dataset(flat, weights), [labeling]))
     centroids = partition.centroids.rounded() * flat.unit
 
     # Taken as one more cluster, the noise gets its share of the sample.
@@ -77,7 +80,7 @@ def map_clusters(clustering: Clustering, plane: Plane, sampling: Sampling | None
     n_rows = int(groups.counts.sum())
     sampling = sampling or Sampling(n_rows, seed=0)
     ((_, sample),) = sample_each(
-        flat, [groups], weights, Needs.CENTROIDS, sampling.size, sampling.seed
+        Dataset(flat, weights), [groups], Needs.CENTROIDS, sampling.size, sampling.seed
     )
     codes = np.where(sample.codes[0] < labeling.n_clusters, sample.codes[0], -1)
     return Map(sample.rows.matrix, codes, centroids, partition.scatter() * flat.unit, n_rows)

@@ -5,6 +5,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from .._data.types import (
+    ColumnLike,
+    TableLike,
+)
 from .._indices.registry import INDICES
 from .._partition.rivals import ratio_strips
 from .._report.clustering import Clustering
@@ -52,7 +56,7 @@ class RivalDisplay:
 
     @classmethod
     def from_estimator(
-        cls, estimator: Any, X: Any, *, sample_weight: Any = None, ax: Any = None
+        cls, estimator: Any, X: TableLike, *, sample_weight: ColumnLike = None, ax: Any = None
     ) -> Self:
         """Draw a fitted search, clusterer or Pipeline, in the space and metric of its clusterer.
 
@@ -68,10 +72,10 @@ class RivalDisplay:
     @classmethod
     def from_labels(
         cls,
-        X: Any,
-        labels: Any,
+        X: TableLike,
+        labels: ColumnLike,
         *,
-        sample_weight: Any = None,
+        sample_weight: ColumnLike = None,
         noise: str = "penalize",
         metric: str = "euclidean",
         ax: Any = None,

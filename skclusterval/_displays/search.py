@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._criteria.curves import curve_points
+from .._data.options import check_choice
 from .._report.fitted import find_search
 from .._report.layout import direction
 from .._report.wording import one_line
-from .._validation.options import check_choice
 from .canvas import LITERAL, add_legend, drop_frame, pyplot, short_names
 from .palette import COLOURS, INK
 

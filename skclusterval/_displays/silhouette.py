@@ -6,7 +6,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from .._indices.evaluate import MetricLike, MetricParams
+from .._data.types import (
+    ColumnLike,
+    MetricLike,
+    MetricParams,
+    RandomStateLike,
+    TableLike,
+)
 from .._indices.measure import Sampling
 from .._indices.registry import INDICES
 from .._partition.batch import Needs
@@ -64,11 +70,11 @@ class SilhouetteDisplay:
     def from_estimator(
         cls,
         estimator: Any,
-        X: Any,
+        X: TableLike,
         *,
-        sample_weight: Any = None,
+        sample_weight: ColumnLike = None,
         sample_size: int | None = SAMPLE_SIZE,
-        random_state: Any = 0,
+        random_state: RandomStateLike = 0,
         ax: Any = None,
     ) -> Self:
         """Draw a fitted search, clusterer or Pipeline, in the space and metric of its clusterer.
@@ -86,15 +92,15 @@ class SilhouetteDisplay:
     @classmethod
     def from_labels(
         cls,
-        X: Any,
-        labels: Any,
+        X: TableLike,
+        labels: ColumnLike,
         *,
-        sample_weight: Any = None,
+        sample_weight: ColumnLike = None,
         noise: str = "penalize",
         metric: MetricLike = "euclidean",
         metric_params: MetricParams = None,
         sample_size: int | None = SAMPLE_SIZE,
-        random_state: Any = 0,
+        random_state: RandomStateLike = 0,
         ax: Any = None,
     ) -> Self:
         """Draw any labelling with 2 to 1,000 clusters.
@@ -110,7 +116,9 @@ class SilhouetteDisplay:
         return cls._draw(clustering, sample_size, random_state, ax)
 
     @classmethod
-    def _draw(cls, clustering: Clustering, sample_size: Any, random_state: Any, ax: Any) -> Self:
+    def _draw(
+        cls, clustering: Clustering, sample_size: Any, random_state: RandomStateLike, ax: Any
+    ) -> Self:
         check_drawable(clustering, INDICES["silhouette"])
         partition = clustering.pair_partition(Needs.SUMS, Sampling.of(sample_size, random_state))
         return cls(

@@ -1,1 +1,1 @@
-"""Blocked passes over rows and over pairs: the only code that knows how X is stored."""
+"""Distances, neighbours and centroids, from blocked passes over rows and pairs."""

@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from .._validation.labels import Labeling
-from .blocks import (
+from .._data.blocks import (
     DENSE_TABLE_CELLS,
     cluster_sums,
     divide_rows,
@@ -21,8 +20,13 @@ from .blocks import (
     sum_stored,
     take_rows,
 )
+from .._data.labels import Labeling
+from .._data.rows import Rows
+from .._data.types import (
+    RowBlock,
+    Weights,
+)
 from .euclidean import Points
-from .rows import Rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +46,7 @@ class Centroids:
             return Points(self.means[:-1])
         return Points(self.anchors[:-1], self.means[:-1])
 
-    def squared_distances(self, block: Any, codes: NDArray) -> NDArray:
+    def squared_distances(self, block: RowBlock, codes: NDArray) -> NDArray:
         """From each row to its own centroid."""
         block = _from_anchors(block, self.anchors, codes)
         if is_dense(block):
@@ -56,7 +60,7 @@ class Centroids:
         unstored[unstored < 1e-14 * own_norms] = 0
         return sum_stored(block, np.square(block.data - means)) + unstored
 
-    def column_squares(self, block: Any, codes: NDArray, weights: NDArray | None) -> Any:
+    def column_squares(self, block: RowBlock, codes: NDArray, weights: NDArray | None) -> Any:
         """Per cluster and column, sums that `column_variances` takes once they are merged."""
         block = _from_anchors(block, self.anchors, codes)
         if is_dense(block):
@@ -75,13 +79,13 @@ class Centroids:
 
 
 def find_centroids(
-    rows: Rows, labelings: Sequence[Labeling], weights: Any, anchored: bool = False
+    rows: Rows, labelings: Sequence[Labeling], weights: Weights, anchored: bool = False
 ) -> tuple[list[Centroids], float]:
     """From one pass: the centroids of every labelling, and the sum of all squared values."""
     counts = [labeling.n_clusters for labeling in labelings]
     anchors = _first_members(rows, labelings) if anchored else [None] * len(labelings)
 
-    def sums(block: Any, weights: NDArray | None, *all_codes: NDArray) -> list[Any]:
+    def sums(block: RowBlock, weights: NDArray | None, *all_codes: NDArray) -> list[Any]:
         return [sum_of_squares(block)] + [
             cluster_sums(_from_anchors(block, anchor, codes), codes, weights, k)
             for codes, anchor, k in zip(all_codes, anchors, counts)
@@ -103,14 +107,14 @@ def find_centroids(
 def reduce_own_distances(
     rows: Rows,
     labelings: Sequence[Labeling],
-    weights: Any,
+    weights: Weights,
     centroids: Sequence[Centroids],
     summarize: Callable[[int, NDArray, NDArray, NDArray | None], NDArray],
     **options: Any,
 ) -> list[NDArray]:
     """Per labelling, merge `summarize(position, squared_distances, codes, weights)` over blocks."""
 
-    def kernel(block: Any, weights: NDArray | None, *all_codes: NDArray) -> list[NDArray]:
+    def kernel(block: RowBlock, weights: NDArray | None, *all_codes: NDArray) -> list[NDArray]:
         return [
             summarize(position, own.squared_distances(block, codes), codes, weights)
             for position, (own, codes) in enumerate(zip(centroids, all_codes))
@@ -119,7 +123,7 @@ def reduce_own_distances(
     return rows.reduce(kernel, weights, *[labeling.codes for labeling in labelings], **options)
 
 
-def _from_anchors(block: Any, anchors: Any, codes: NDArray) -> Any:
+def _from_anchors(block: RowBlock, anchors: Any, codes: NDArray) -> Any:
     return block if anchors is None else block - take_rows(anchors, codes)
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from .._validation.labels import Labeling
+from .._data.labels import Labeling
 from .extremes import Extremes
 from .neighbors import neighbor_search
 from .pair_pass import scan_pairs

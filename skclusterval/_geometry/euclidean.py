@@ -8,7 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from .blocks import BLOCK_CELLS, cells_per_row, is_dense, norms, spans, squared_norms, take_rows
+from .._data.blocks import (
+    BLOCK_CELLS,
+    cells_per_row,
+    is_dense,
+    norms,
+    spans,
+    squared_norms,
+    take_rows,
+)
 
 # |a|^2 + |b|^2 - 2ab keeps ten digits while the result is at least this share of |a|^2.
 _TRUSTED_SHARE = 1e-5

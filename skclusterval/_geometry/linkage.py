@@ -6,9 +6,9 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from .blocks import spans
+from .._data.blocks import spans
+from .._threads import run_in_threads
 from .pairs import Pairs
-from .threads import run_in_threads
 
 Summary = TypeVar("Summary")
 

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-from .blocks import BLOCK_CELLS, spans, to_dense
+from .._data.blocks import BLOCK_CELLS, spans, to_dense
+from .._threads import map_in_threads
 from .pairs import Pairs, check_all_pairs_limit
-from .threads import map_in_threads
 
 _TREE_COLUMNS = 10
 _TIE = 1e-9  # distances this close, relative to their size, differ only by rounding

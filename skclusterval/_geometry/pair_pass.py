@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from .._validation.labels import Labeling
-from .blocks import spans
+from .._data.blocks import spans
+from .._data.labels import Labeling
+from .._threads import map_in_threads, run_in_threads
 from .extremes import Extremes
 from .pairs import Pairs
-from .threads import map_in_threads, run_in_threads
 from .tiling import Block, cluster_offsets, sort_into_blocks
 
 _PANEL_CELLS = 2**23

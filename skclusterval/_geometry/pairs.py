@@ -8,10 +8,20 @@ from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 from sklearn.metrics import pairwise_distances
 
-from .._validation.metrics import BOOLEAN_METRICS
-from .blocks import BLOCK_CELLS, cells_per_row, spans, squared_norms, to_dense, with_short_indices
+from .._data.blocks import (
+    BLOCK_CELLS,
+    cells_per_row,
+    spans,
+    squared_norms,
+    to_dense,
+    with_short_indices,
+)
+from .._data.metrics import BOOLEAN_METRICS
+from .._data.rows import Rows
+from .._data.types import (
+    RowBlock,
+)
 from .euclidean import Points, SquaredDistancesTo
-from .rows import Rows
 
 MAX_ALL_PAIRS_ROWS = 500_000
 _NARROW = 256  # up to here, subtracting rows costs little more than multiplying them
@@ -165,10 +175,10 @@ def _variance_params(rows: Rows, weights: NDArray) -> dict[str, NDArray]:
     total = weights.sum()
     full = rows.metric.name == "mahalanobis"
 
-    def sums(block: Any, weights: NDArray) -> list[NDArray]:
+    def sums(block: RowBlock, weights: NDArray) -> list[NDArray]:
         return [weights @ (to_dense(block) - origin)]
 
-    def products(block: Any, weights: NDArray) -> list[NDArray]:
+    def products(block: RowBlock, weights: NDArray) -> list[NDArray]:
         centred = to_dense(block) - origin - mean
         return [(centred.T * weights) @ centred if full else weights @ np.square(centred)]
 

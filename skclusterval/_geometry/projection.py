@@ -7,7 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse.linalg import LinearOperator, eigsh
 
-from .blocks import column_scatter, is_dense, to_dense
+from .._data.blocks import column_scatter, is_dense, to_dense
+from .._data.types import (
+    RowBlock,
+)
 from .euclidean import Points
 
 _MAX_COVARIANCE_COLUMNS = 256
@@ -27,7 +30,7 @@ class Projection:
         return moved @ self.axes - self.shift @ self.axes
 
 
-def find_projection(block: Any, weights: NDArray, n_axes: int) -> Projection:
+def find_projection(block: RowBlock, weights: NDArray, n_axes: int) -> Projection:
     """The first principal axes of weighted rows. Wide sparse rows stay sparse."""
     is_narrow = block.shape[1] <= _MAX_COVARIANCE_COLUMNS
     block = to_dense(block) if is_narrow else block
@@ -49,7 +52,7 @@ def find_projection(block: Any, weights: NDArray, n_axes: int) -> Projection:
     return Projection(anchor, shift, axes, np.maximum(scatters[order], 0) / total)
 
 
-def _leading_axes(block: Any, mean: NDArray, weights: NDArray, n_axes: int) -> tuple[Any, Any]:
+def _leading_axes(block: RowBlock, mean: NDArray, weights: NDArray, n_axes: int) -> tuple[Any, Any]:
     def times_scatter_matrix(vector: NDArray) -> NDArray:
         along = weights * (block @ vector.ravel() - mean @ vector.ravel())
         return along @ block - along.sum() * mean

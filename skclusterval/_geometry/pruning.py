@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-from .._validation.labels import Labeling
-from .blocks import BLOCK_CELLS, divide_rows, group_rows, norms, spans, squared_norms
+from .._data.blocks import BLOCK_CELLS, divide_rows, group_rows, norms, spans, squared_norms
+from .._data.labels import Labeling
+from .._threads import map_in_threads
 from .euclidean import Points
 from .extremes import Extremes
 from .pairs import MAX_ALL_PAIRS_ROWS, Pairs, check_all_pairs_limit
-from .threads import map_in_threads
 
 _MAX_CLUSTERS = 2_000  # the bounds are a k x k matrix
 _TREE_COLUMNS = 8

@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from .blocks import BLOCK_CELLS, spans
+from .._data.blocks import BLOCK_CELLS, spans
+from .._threads import map_in_threads
 from .pairs import Pairs
-from .threads import map_in_threads
 
 MAX_HELD_ROWS = 20_000
 

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.cluster.hierarchy import DisjointSet
 
+from .._threads import map_in_threads
 from .linkage import walk_across_clusters
 from .pairs import Pairs, TileMaker
-from .threads import map_in_threads
 
 _TIE = 1e-9  # lengths this close, relative to their size, differ only by rounding
 

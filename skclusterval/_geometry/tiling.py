@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from .._validation.labels import Labeling, smallest_integer_type
-from .blocks import spans
+from .._data.blocks import spans
+from .._data.labels import Labeling, smallest_integer_type
 
 
 @dataclass(frozen=True, eq=False)

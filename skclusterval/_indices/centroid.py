@@ -1,24 +1,23 @@
 """Indices that weigh the spread about centroids against the distances between them."""
 
-from typing import Any
-
 import numpy as np
 
+from .._data.options import check_order
+from .._data.types import ColumnLike, TableLike
 from .._partition import rivals
 from .._partition.batch import Needs
 from .._partition.partition import Partition
-from .._validation.options import check_order
 from .evaluate import score
 from .registry import Index, register
 
 
 def davies_bouldin_score(
-    X: Any,
-    labels: Any,
+    X: TableLike,
+    labels: ColumnLike,
     *,
     p: float = 2,
     q: float = 1,
-    sample_weight: Any = None,
+    sample_weight: ColumnLike = None,
     noise: str = "penalize",
     metric: str = "euclidean",
 ) -> float:
@@ -72,10 +71,10 @@ _DAVIES_BOULDIN = register(
 
 
 def calinski_harabasz_score(
-    X: Any,
-    labels: Any,
+    X: TableLike,
+    labels: ColumnLike,
     *,
-    sample_weight: Any = None,
+    sample_weight: ColumnLike = None,
     noise: str = "penalize",
     metric: str = "euclidean",
 ) -> float:
@@ -123,10 +122,10 @@ _CALINSKI_HARABASZ = register(
 
 
 def wemmert_gancarski_score(
-    X: Any,
-    labels: Any,
+    X: TableLike,
+    labels: ColumnLike,
     *,
-    sample_weight: Any = None,
+    sample_weight: ColumnLike = None,
     noise: str = "penalize",
     metric: str = "euclidean",
 ) -> float:
@@ -172,10 +171,10 @@ _WEMMERT_GANCARSKI = register(
 
 
 def pbm_score(
-    X: Any,
-    labels: Any,
+    X: TableLike,
+    labels: ColumnLike,
     *,
-    sample_weight: Any = None,
+    sample_weight: ColumnLike = None,
     noise: str = "penalize",
     metric: str = "euclidean",
 ) -> float:
@@ -222,10 +221,10 @@ _PBM = register(
 
 
 def xie_beni_score(
-    X: Any,
-    labels: Any,
+    X: TableLike,
+    labels: ColumnLike,
     *,
-    sample_weight: Any = None,
+    sample_weight: ColumnLike = None,
     noise: str = "penalize",
     metric: str = "euclidean",
 ) -> float:

@@ -1,9 +1,8 @@
 """Indices built on the variances within clusters."""
 
-from typing import Any
-
 import numpy as np
 
+from .._data.types import ColumnLike, TableLike
 from .._partition import moments, rivals
 from .._partition.batch import Batch, Needs
 from .._partition.partition import Partition
@@ -12,10 +11,10 @@ from .registry import Index, register
 
 
 def wcss_score(
-    X: Any,
-    labels: Any,
+    X: TableLike,
+    labels: ColumnLike,
     *,
-    sample_weight: Any = None,
+    sample_weight: ColumnLike = None,
     noise: str = "penalize",
     metric: str = "euclidean",
 ) -> float:
@@ -61,10 +60,10 @@ _WCSS = register(
 
 
 def ball_hall_score(
-    X: Any,
-    labels: Any,
+    X: TableLike,
+    labels: ColumnLike,
     *,
-    sample_weight: Any = None,
+    sample_weight: ColumnLike = None,
     noise: str = "penalize",
     metric: str = "euclidean",
 ) -> float:
@@ -112,10 +111,10 @@ _BALL_HALL = register(
 
 
 def banfeld_raftery_score(
-    X: Any,
-    labels: Any,
+    X: TableLike,
+    labels: ColumnLike,
     *,
-    sample_weight: Any = None,
+    sample_weight: ColumnLike = None,
     noise: str = "penalize",
     metric: str = "euclidean",
 ) -> float:
@@ -164,10 +163,10 @@ _BANFELD_RAFTERY = register(
 
 
 def s_dbw_score(
-    X: Any,
-    labels: Any,
+    X: TableLike,
+    labels: ColumnLike,
     *,
-    sample_weight: Any = None,
+    sample_weight: ColumnLike = None,
     noise: str = "penalize",
     metric: str = "euclidean",
 ) -> float:

@@ -1,29 +1,28 @@
 """Indices for clusters that are not round."""
 
-from typing import Any
-
 import numpy as np
 
+from .._data.options import check_count
+from .._data.types import ColumnLike, MetricLike, MetricParams, RandomStateLike, TableLike
 from .._geometry.pairs import MAX_ALL_PAIRS_ROWS
 from .._partition import pairwise, rivals
 from .._partition.batch import Needs
 from .._partition.partition import Partition
-from .._validation.options import check_count
-from .evaluate import MetricLike, MetricParams, score
+from .evaluate import score
 from .registry import Index, register
 
 
 def dbcv_score(
-    X: Any,
-    labels: Any,
+    X: TableLike,
+    labels: ColumnLike,
     *,
     n_features: int | None = None,
-    sample_weight: Any = None,
+    sample_weight: ColumnLike = None,
     noise: str = "penalize",
     metric: MetricLike = "euclidean",
     metric_params: MetricParams = None,
     sample_size: int | None = None,
-    random_state: Any = None,
+    random_state: RandomStateLike = None,
 ) -> float:
     """Density-based clustering validation (DBCV). Higher is better.
 
@@ -86,16 +85,16 @@ _DBCV = register(
 
 
 def neighbor_agreement_score(
-    X: Any,
-    labels: Any,
+    X: TableLike,
+    labels: ColumnLike,
     *,
     n_neighbors: int = 10,
-    sample_weight: Any = None,
+    sample_weight: ColumnLike = None,
     noise: str = "penalize",
     metric: MetricLike = "euclidean",
     metric_params: MetricParams = None,
     sample_size: int | None = None,
-    random_state: Any = None,
+    random_state: RandomStateLike = None,
 ) -> float:
     """The mean share of each row's nearest neighbours that lie in its cluster. Higher is better.
 

@@ -3,30 +3,36 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
+from .._data.options import check_choice
+from .._data.types import (
+    ColumnLike,
+    MetricLike,
+    MetricParams,
+    RandomStateLike,
+    TableLike,
+)
 from .._partition import rivals
 from .._partition.batch import Needs
 from .._partition.partition import Partition
-from .._validation.options import check_choice
-from .evaluate import MetricLike, MetricParams, score
+from .evaluate import score
 from .registry import Index, register
 
 
 def dunn_score(
-    X: Any,
-    labels: Any,
+    X: TableLike,
+    labels: ColumnLike,
     *,
     separation: str = "single",
     diameter: str = "complete",
-    sample_weight: Any = None,
+    sample_weight: ColumnLike = None,
     noise: str = "penalize",
     metric: MetricLike = "euclidean",
     metric_params: MetricParams = None,
     sample_size: int | None = None,
-    random_state: Any = None,
+    random_state: RandomStateLike = None,
 ) -> float:
     """Dunn's index: the smallest separation over the largest diameter. Higher is better.
 

@@ -1,35 +1,38 @@
 """From what users pass to index values, warnings and errors."""
 
 import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.exceptions import UndefinedMetricWarning
 
-from .._geometry.rows import Rows
-from .._validation.labels import Labeling, check_labelings
-from .._validation.metrics import check_metric
-from .._validation.weights import check_weights
+from .._data.dataset import Dataset
+from .._data.labels import Labeling
+from .._data.metrics import check_metric
+from .._data.types import (
+    ColumnLike,
+    MetricLike,
+    MetricParams,
+    RandomStateLike,
+    TableLike,
+)
 from .measure import Sampling, check_metric_suits, find_obstacle, measure
 from .registry import DEFAULT_INDICES, Index, get_index
 
-MetricLike = str | Callable[..., float]
-MetricParams = Mapping[str, Any] | None
-
 
 def evaluate(
-    X: Any,
-    labels: Any,
+    X: TableLike,
+    labels: ColumnLike,
     indices: str | Iterable[str] | None = None,
     *,
-    sample_weight: Any = None,
+    sample_weight: ColumnLike = None,
     noise: str = "penalize",
     metric: MetricLike = "euclidean",
     metric_params: MetricParams = None,
     sample_size: int | None = None,
-    random_state: Any = None,
+    random_state: RandomStateLike = None,
 ) -> dict[str, float]:
     """Several indices of one labelling, with the work on the rows shared.
 
@@ -78,16 +81,16 @@ def evaluate(
 
 
 def evaluate_many(
-    X: Any,
+    X: TableLike,
     labelings: Iterable[Any],
     indices: str | Iterable[str] | None = None,
     *,
-    sample_weight: Any = None,
+    sample_weight: ColumnLike = None,
     noise: str = "penalize",
     metric: MetricLike = "euclidean",
     metric_params: MetricParams = None,
     sample_size: int | None = None,
-    random_state: Any = None,
+    random_state: RandomStateLike = None,
 ) -> dict[str, NDArray[np.float64]]:
     """Indices of several labellings of the same rows. Each distance is computed once for all.
 
@@ -116,14 +119,14 @@ def evaluate_many(
 
 def score(
     index: Index,
-    X: Any,
-    labels: Any,
-    sample_weight: Any,
+    X: TableLike,
+    labels: ColumnLike,
+    sample_weight: ColumnLike,
     noise: str,
     metric: MetricLike,
     metric_params: MetricParams = None,
     sample_size: int | None = None,
-    random_state: Any = None,
+    random_state: RandomStateLike = None,
 ) -> float:
     """The body of every ``<name>_score`` function."""
     sampling = Sampling.of(sample_size, random_state)
@@ -132,39 +135,38 @@ def score(
 
 def check_inputs(
     indices: Sequence[Index],
-    X: Any,
+    X: TableLike,
     labelings: Sequence[Any],
-    sample_weight: Any,
+    sample_weight: ColumnLike,
     noise: str,
     metric: MetricLike,
     metric_params: MetricParams,
-) -> tuple[Rows, list[Labeling], Any]:
-    """Canonical rows, labellings and weights. Raises for a labelling that no index can judge."""
+) -> tuple[Dataset, list[Labeling]]:
+    """The checked data and labellings. Raises for a labelling that no index can judge."""
     checked_metric = check_metric(metric, metric_params)
     check_metric_suits(indices, checked_metric)
-    rows = Rows.of(X, checked_metric)
-    weights = check_weights(sample_weight, rows.matrix)
-    encoded = check_labelings(labelings, rows.matrix, weights, noise)
+    data = Dataset.of(X, sample_weight, checked_metric)
+    encoded = data.encode(labelings, noise)
     for position, labeling in enumerate(encoded):
         obstacles = [find_obstacle(index, labeling) for index in indices]
         if all(obstacles):
             where = f"In labelings[{position}]: " if len(encoded) > 1 else ""
             raise ValueError(f"{where}{obstacles[0]}")
-    return rows.without_left_out(encoded), encoded, weights
+    return data.without_left_out(encoded), encoded
 
 
 def _score(
     indices: Sequence[Index],
-    X: Any,
+    X: TableLike,
     labelings: Sequence[Any],
-    sample_weight: Any,
+    sample_weight: ColumnLike,
     noise: str,
     metric: MetricLike,
     metric_params: MetricParams,
     sampling: Sampling | None,
 ) -> list[list[float]]:
     inputs = check_inputs(indices, X, labelings, sample_weight, noise, metric, metric_params)
-    scores = measure(indices, *inputs, noise, sampling)
+    scores = measure(indices, *inputs, sampling)
     for row in scores:
         for problem in {each.problem for each in row if each.problem}:
             warnings.warn(problem, UndefinedMetricWarning, stacklevel=4)

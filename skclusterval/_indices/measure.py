@@ -8,15 +8,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._data.dataset import Dataset
+from .._data.labels import Labeling
+from .._data.metrics import Metric, looks_like_distances
+from .._data.options import check_count, draw_seed
+from .._data.rows import Rows
+from .._data.types import (
+    RandomStateLike,
+)
 from .._geometry.pairs import check_all_pairs_limit
 from .._geometry.ranks import MAX_HELD_ROWS
-from .._geometry.rows import Rows
 from .._partition.batch import Batch, Needs
 from .._partition.partition import Partition
 from .._partition.sampling import sample_each
-from .._validation.labels import Labeling
-from .._validation.metrics import Metric, looks_like_distances
-from .._validation.options import check_count, draw_seed
 from .registry import INDICES, Index, get_index_names
 
 
@@ -33,7 +37,7 @@ class Sampling:
     seed: int
 
     @classmethod
-    def of(cls, sample_size: Any, random_state: Any) -> "Sampling | None":
+    def of(cls, sample_size: Any, random_state: RandomStateLike) -> "Sampling | None":
         if sample_size is None:
             return None
         check_count("sample_size", sample_size, minimum=2)
@@ -42,13 +46,12 @@ class Sampling:
 
 def measure(
     indices: Sequence[Index],
-    rows: Rows,
+    data: Dataset,
     labelings: Sequence[Labeling],
-    weights: Any,
-    noise: str,
     sampling: Sampling | None = None,
 ) -> list[list[Score]]:
     """For each index, the score of each labelling. Work on the rows is shared."""
+    rows = data.rows
     check_inputs_suit(indices, rows, sampling)
     if sampling is None and len(rows) > MAX_HELD_ROWS:
         check_row_limits(indices, max((int(each.counts.sum()) for each in labelings), default=0))
@@ -60,21 +63,21 @@ def measure(
             if any(scores[number][position].problem is None for number in numbers)
         ]
         chosen = [labelings[position] for position in usable]
-        for position, partition in zip(usable, _partitions(rows, chosen, weights, needs, sampling)):
+        for position, partition in zip(usable, _partitions(data, chosen, needs, sampling)):
             for number in numbers:
                 if scores[number][position].problem is None:
-                    scores[number][position] = apply(indices[number], partition, noise)
+                    scores[number][position] = apply(indices[number], partition)
     return scores
 
 
-def apply(index: Index, partition: Partition, noise: str) -> Score:
-    """One index of one partition, with the noise penalty."""
+def apply(index: Index, partition: Partition) -> Score:
+    """One index of one partition, worsened by the share of noise and strays."""
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
         value = float(index.formula(partition))
     if value != value:
         return Score(value, f"{index.name} is undefined here: it is 0/0, as when rows coincide.")
-    if noise == "penalize" and partition.labeling.noise_size:
-        share = float(partition.size / (partition.size + partition.labeling.noise_size))
+    if left_out := partition.labeling.penalized_size:
+        share = float(partition.size / (partition.size + left_out))
         value = value * share if (value > 0) == index.greater_is_better else value / share
     return Score(value)
 
@@ -152,18 +155,19 @@ def _sharing_groups(
 
 
 def _partitions(
-    rows: Rows, labelings: list[Labeling], weights: Any, needs: Needs, sampling: Sampling | None
+    data: Dataset, labelings: list[Labeling], needs: Needs, sampling: Sampling | None
 ) -> Iterator[Partition]:
     if not labelings:
         return
+    rows = data.rows
     if sampling and needs & Needs.PAIRS and (sampling.size < len(rows) or rows.is_lazy):
         rows.require_finite()
-        for sample in sample_each(rows, labelings, weights, needs, sampling.size, sampling.seed):
+        for sample in sample_each(data, labelings, needs, sampling.size, sampling.seed):
             yield Partition(sample.batch)
     elif rows.metric.depends_on_rows:  # and so on which of them are noise
         for labeling in labelings:
-            yield Partition(Batch(rows, [labeling], weights, needs))
+            yield Partition(Batch(data, [labeling], needs))
     else:
-        batch = Batch(rows, labelings, weights, needs)
+        batch = Batch(data, labelings, needs)
         for position in range(len(labelings)):
             yield Partition(batch, position)

@@ -1,28 +1,34 @@
 """Indices that set the distances within clusters against those between them."""
 
 from bisect import bisect_left
-from typing import Any
 
 import numpy as np
 
+from .._data.types import (
+    ColumnLike,
+    MetricLike,
+    MetricParams,
+    RandomStateLike,
+    TableLike,
+)
 from .._geometry.pairs import MAX_ALL_PAIRS_ROWS
 from .._geometry.ranks import MAX_HELD_ROWS, SortedDistances
 from .._partition.batch import Needs
 from .._partition.partition import Partition
-from .evaluate import MetricLike, MetricParams, score
+from .evaluate import score
 from .registry import Index, register
 
 
 def mcclain_rao_score(
-    X: Any,
-    labels: Any,
+    X: TableLike,
+    labels: ColumnLike,
     *,
-    sample_weight: Any = None,
+    sample_weight: ColumnLike = None,
     noise: str = "penalize",
     metric: MetricLike = "euclidean",
     metric_params: MetricParams = None,
     sample_size: int | None = None,
-    random_state: Any = None,
+    random_state: RandomStateLike = None,
 ) -> float:
     """The McClain-Rao index. Lower is better.
 
@@ -77,15 +83,15 @@ _MCCLAIN_RAO = register(
 
 
 def point_biserial_score(
-    X: Any,
-    labels: Any,
+    X: TableLike,
+    labels: ColumnLike,
     *,
-    sample_weight: Any = None,
+    sample_weight: ColumnLike = None,
     noise: str = "penalize",
     metric: MetricLike = "euclidean",
     metric_params: MetricParams = None,
     sample_size: int | None = None,
-    random_state: Any = None,
+    random_state: RandomStateLike = None,
 ) -> float:
     """The point-biserial index. Higher is better.
 
@@ -146,15 +152,15 @@ _POINT_BISERIAL = register(
 
 
 def c_index_score(
-    X: Any,
-    labels: Any,
+    X: TableLike,
+    labels: ColumnLike,
     *,
-    sample_weight: Any = None,
+    sample_weight: ColumnLike = None,
     noise: str = "penalize",
     metric: MetricLike = "euclidean",
     metric_params: MetricParams = None,
     sample_size: int | None = None,
-    random_state: Any = None,
+    random_state: RandomStateLike = None,
 ) -> float:
     """The C-index. Lower is better.
 
@@ -222,15 +228,15 @@ _C_INDEX = register(
 
 
 def baker_hubert_gamma_score(
-    X: Any,
-    labels: Any,
+    X: TableLike,
+    labels: ColumnLike,
     *,
-    sample_weight: Any = None,
+    sample_weight: ColumnLike = None,
     noise: str = "penalize",
     metric: MetricLike = "euclidean",
     metric_params: MetricParams = None,
     sample_size: int | None = None,
-    random_state: Any = None,
+    random_state: RandomStateLike = None,
 ) -> float:
     """Baker and Hubert's gamma. Higher is better.
 

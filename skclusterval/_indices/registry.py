@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
+from .._data.options import check_choice
 from .._partition.batch import Needs
-from .._validation.options import check_choice
 
 DEFAULT_INDICES = ("davies_bouldin", "calinski_harabasz", "silhouette", "dunn")
 

@@ -1,32 +1,38 @@
 """The silhouette, per row and on average, and its linear-time cousin."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .._data.options import check_choice
+from .._data.types import (
+    ColumnLike,
+    MetricLike,
+    MetricParams,
+    RandomStateLike,
+    TableLike,
+)
 from .._geometry.pairs import MAX_ALL_PAIRS_ROWS
 from .._partition import rivals
 from .._partition.batch import Batch, Needs
 from .._partition.partition import Partition
-from .._validation.options import check_choice
-from .evaluate import MetricLike, MetricParams, check_inputs, score
+from .evaluate import check_inputs, score
 from .measure import check_inputs_suit
 from .registry import Index, register
 
 
 def silhouette_score(
-    X: Any,
-    labels: Any,
+    X: TableLike,
+    labels: ColumnLike,
     *,
     average: str = "samples",
-    sample_weight: Any = None,
+    sample_weight: ColumnLike = None,
     noise: str = "penalize",
     metric: MetricLike = "euclidean",
     metric_params: MetricParams = None,
     sample_size: int | None = None,
-    random_state: Any = None,
+    random_state: RandomStateLike = None,
 ) -> float:
     """The mean silhouette. Higher is better.
 
@@ -59,10 +65,10 @@ def silhouette_score(
 
 
 def silhouette_samples(
-    X: Any,
-    labels: Any,
+    X: TableLike,
+    labels: ColumnLike,
     *,
-    sample_weight: Any = None,
+    sample_weight: ColumnLike = None,
     noise: str = "penalize",
     metric: MetricLike = "euclidean",
     metric_params: MetricParams = None,
@@ -86,7 +92,7 @@ def silhouette_samples(
     array([0.78, 0.71, 0.71, 0.78,  nan])
     """
     inputs = check_inputs([_SILHOUETTE], X, [labels], sample_weight, noise, metric, metric_params)
-    check_inputs_suit([_SILHOUETTE], inputs[0], sampling=None)
+    check_inputs_suit([_SILHOUETTE], inputs[0].rows, sampling=None)
     partition = Partition(Batch(*inputs, Needs.SUMS))
     return np.where(partition.row_weights > 0, partition.silhouettes, np.nan)
 
@@ -123,10 +129,10 @@ _CLUSTER_MEAN = register(
 
 
 def simplified_silhouette_score(
-    X: Any,
-    labels: Any,
+    X: TableLike,
+    labels: ColumnLike,
     *,
-    sample_weight: Any = None,
+    sample_weight: ColumnLike = None,
     noise: str = "penalize",
     metric: str = "euclidean",
 ) -> float:

@@ -8,10 +8,13 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from .._geometry.blocks import squared_norms
+from .._data.blocks import squared_norms
+from .._data.dataset import Dataset
+from .._data.labels import Labeling
+from .._data.types import (
+    RowBlock,
+)
 from .._geometry.pairs import Pairs
-from .._geometry.rows import Rows
-from .._validation.labels import Labeling
 
 Value = TypeVar("Value")
 
@@ -39,16 +42,16 @@ class Batch:
 
     def __init__(
         self,
-        rows: Rows,
+        data: Dataset,
         labelings: Sequence[Labeling],
-        weights: Any = None,
         needs: Needs = Needs.CENTROIDS,
         twins: NDArray | None = None,
     ) -> None:
-        self.rows, self.labelings, self.weights, self.needs = rows, labelings, weights, needs
+        self.data, self.labelings, self.needs = data, labelings, needs
+        self.rows, self.weights = data.rows, data.weights
         self._twins = twins
         self._computed: dict[tuple[Any, ...], Any] = {}
-        if rows.metric.name == "cosine":
+        if data.metric.name == "cosine":
             self._require_directions()
 
     def compute(self, statistic: Callable[..., Value], *options: Any) -> Value:
@@ -91,12 +94,12 @@ class Batch:
             )
             for each in self.labelings
         ]
-        return Batch(self.rows, labelings, self.weights)
+        return Batch(self.data, labelings)
 
     def _require_directions(self) -> None:
         counts = [labeling.n_clusters for labeling in self.labelings]
 
-        def count_zero_rows(block: Any, *all_codes: NDArray) -> list[int]:
+        def count_zero_rows(block: RowBlock, *all_codes: NDArray) -> list[int]:
             is_zero = squared_norms(block) == 0
             return [int((codes[is_zero] < k).sum()) for codes, k in zip(all_codes, counts)]
 

@@ -6,10 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._geometry.blocks import cluster_sums, is_dense, to_dense
-from .._geometry.rows import Rows
-from .._validation.labels import Labeling
-from .._validation.lazy import align_column
+from .._data.blocks import cluster_sums, is_dense, to_dense
+from .._data.labels import Labeling
+from .._data.lazy import align_column
+from .._data.rows import Rows
+from .._data.types import (
+    RowBlock,
+    Weights,
+)
 
 _REFERENCE_ROWS = 65
 
@@ -22,12 +26,12 @@ class Contrast(NamedTuple):
     effect: NDArray  # their difference in standard deviations of the column; 0 if unknown
 
 
-def contrast_columns(rows: Rows, labeling: Labeling, weights: Any) -> Iterator[Contrast]:
+def contrast_columns(rows: Rows, labeling: Labeling, weights: Weights) -> Iterator[Contrast]:
     """Cluster by cluster, so that wide sparse rows need no dense table."""
     k = labeling.n_clusters
     reference = 0.0 if rows.is_sparse else _typical_values(rows)
 
-    def kernel(block: Any, codes: NDArray, weights: Any) -> list[Any]:
+    def kernel(block: RowBlock, codes: NDArray, weights: Weights) -> list[Any]:
         missing = np.zeros((k, 1))
         if is_dense(block):
             block = block - reference

@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from .._geometry.blocks import spans
+from .._data.blocks import spans
 from .._geometry.extremes import Extremes
 from .._geometry.pairs import check_all_pairs_limit
-from .._geometry.threads import map_in_threads
+from .._threads import map_in_threads
 from .partition import Partition
 
 

@@ -6,9 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._geometry.blocks import cluster_sums, column_scatter, norms, squared_norms
+from .._data.blocks import cluster_sums, column_scatter, norms, squared_norms
+from .._data.labels import Labeling
+from .._data.types import (
+    RowBlock,
+    Weights,
+)
 from .._geometry.centroids import Centroids, find_centroids, reduce_own_distances
-from .._validation.labels import Labeling
 from .batch import Batch
 
 # A plain mean resolves lengths down to this share of its distance from zero, to ten digits.
@@ -61,7 +65,7 @@ def one_pass_splits(batch: Batch) -> list[tuple[float, float] | None]:
     def split(means: Any, labeling: Labeling) -> tuple[float, float] | None:
         between = column_scatter(means, labeling.sizes).sum()
         within = about_zero - labeling.sizes @ squared_norms(means)
-        is_sound = not labeling.noise_size and 300 * min(between, within) > about_zero
+        is_sound = not labeling.leaves_out_rows and 300 * min(between, within) > about_zero
         return (between, within) if is_sound else None
 
     return [split(own.means[:-1], labeling) for own, labeling in zip(centroids, batch.labelings)]
@@ -77,7 +81,7 @@ def _spreads(
     counts = [labeling.n_clusters for labeling in labelings]
     anchored = centroids[0].anchors is not None
 
-    def summarize(position: int, squared: NDArray, codes: NDArray, weights: Any) -> NDArray:
+    def summarize(position: int, squared: NDArray, codes: NDArray, weights: Weights) -> NDArray:
         # One complex column carries both sums through a single scatter-add.
         both = np.empty(len(squared), np.complex128)
         both.real = squared
@@ -98,7 +102,7 @@ def radii(batch: Batch) -> list[NDArray]:
     """Per cluster, the largest distance to the centroid."""
     counts = [labeling.n_clusters for labeling in batch.labelings]
 
-    def summarize(position: int, squared: NDArray, codes: NDArray, weights: Any) -> NDArray:
+    def summarize(position: int, squared: NDArray, codes: NDArray, weights: Weights) -> NDArray:
         largest = np.zeros(counts[position] + 1)
         np.maximum.at(largest, codes, squared)
         return np.sqrt(largest[:-1])
@@ -114,7 +118,7 @@ def power_means(batch: Batch, order: float) -> list[NDArray]:
     # Powers of ratios up to 1 cannot overflow.
     scales = [np.append(np.where(radius > 0, radius, 1), np.inf) for radius in largest]
 
-    def summarize(position: int, squared: NDArray, codes: NDArray, weights: Any) -> NDArray:
+    def summarize(position: int, squared: NDArray, codes: NDArray, weights: Weights) -> NDArray:
         powers = (np.sqrt(squared) / scales[position][codes]) ** order
         return cluster_sums(powers, codes, weights, len(scales[position]) - 1)[:-1]
 
@@ -128,7 +132,7 @@ def variance_norms(batch: Batch) -> list[NDArray]:
     """Per cluster, the length of the vector of its columns' variances."""
     centroids = all_centroids(batch)
 
-    def kernel(block: Any, weights: Any, *all_codes: NDArray) -> list[Any]:
+    def kernel(block: RowBlock, weights: Weights, *all_codes: NDArray) -> list[Any]:
         return [own.column_squares(block, c, weights) for own, c in zip(centroids, all_codes)]
 
     totals = batch.rows.reduce(kernel, batch.weights, *batch.codes)

@@ -1,11 +1,10 @@
 """How the clusters of one labelling divide among those of another."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from .._data.types import Weights
 from .batch import Batch
 
 
@@ -13,7 +12,7 @@ def overlaps(batch: Batch, pairs: list[tuple[int, int]]) -> list[sparse.csr_arra
     """Per pair of labellings, the weight that cluster i of one shares with j of the other."""
     sides = [labeling.n_clusters + 1 for labeling in batch.labelings]
 
-    def tabulate(positions: NDArray, weights: Any, *codes: NDArray) -> list[sparse.csr_array]:
+    def tabulate(positions: NDArray, weights: Weights, *codes: NDArray) -> list[sparse.csr_array]:
         weights = np.ones(len(positions)) if weights is None else weights
         return [
             sparse.csr_array((weights, (codes[a], codes[b])), shape=(sides[a], sides[b]))

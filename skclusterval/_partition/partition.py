@@ -7,14 +7,14 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from .._geometry.blocks import column_scatter, group_rows
+from .._data.blocks import column_scatter, group_rows
 from .._geometry.euclidean import Points
 from .._geometry.linkage import smallest_linkages
 from .._geometry.pair_pass import PairSums
 from .._geometry.pairs import Pairs, check_all_pairs_limit
 from .._geometry.ranks import MAX_HELD_ROWS, SortedDistances, sort_distances
 from .._geometry.reachability import find_skeleton, skeleton_separations
-from .._geometry.threads import map_in_threads
+from .._threads import map_in_threads
 from . import moments, pairwise, rivals
 from .batch import Batch
 

@@ -6,7 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._geometry.blocks import BLOCK_CELLS, cluster_sums, spans
+from .._data.blocks import BLOCK_CELLS, cluster_sums, spans
+from .._data.types import (
+    RowBlock,
+    Weights,
+)
 from .._geometry.euclidean import Points, SquaredDistancesTo, distance_strips
 from .batch import Batch
 from .moments import all_centroids
@@ -56,7 +60,9 @@ def nearest_centroid_sums(batch: Batch) -> list[NDArray]:
     the sums of (b - a) / max(a, b) and of a / b.
     """
 
-    def summarize(_: int, squared: NDArray, own: NDArray, codes: NDArray, weights: Any) -> NDArray:
+    def summarize(
+        _: int, squared: NDArray, own: NDArray, codes: NDArray, weights: Weights
+    ) -> NDArray:
         squared[np.arange(len(codes)), codes] = np.inf
         a, b = np.sqrt(own), np.sqrt(squared.min(axis=1))
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -74,7 +80,9 @@ def silhouette_widths(a: NDArray, b: NDArray) -> NDArray:
 def distances_to_centroids(batch: Batch) -> list[NDArray]:
     """Entry (i, j) sums the distances from the rows of cluster i to centroid j."""
 
-    def summarize(_: int, squared: NDArray, own: NDArray, codes: NDArray, weights: Any) -> NDArray:
+    def summarize(
+        _: int, squared: NDArray, own: NDArray, codes: NDArray, weights: Weights
+    ) -> NDArray:
         return cluster_sums(np.sqrt(squared), codes, weights, squared.shape[1])[:-1]
 
     _check_cross_table_limit(batch)
@@ -92,7 +100,9 @@ def densities(batch: Batch, radii: tuple[float, ...]) -> list[NDArray]:
         for own in all_centroids(batch)
     ]
 
-    def summarize(position: int, squared: NDArray, own: NDArray, codes: Any, weights: Any) -> Any:
+    def summarize(
+        position: int, squared: NDArray, own: NDArray, codes: Any, weights: Weights
+    ) -> Any:
         to_midpoints = (own[:, None] + squared) / 2 - spacings[position][codes] / 4  # Apollonius
         limit = radii[position] ** 2 * (1 + 1e-9)  # rows on the boundary count
         near = [(each <= limit).astype(np.float64) for each in (squared, to_midpoints)]
@@ -118,7 +128,7 @@ def _reduce_centroid_distances(batch: Batch, summarize: Callable[..., NDArray]) 
     centroids = all_centroids(batch)
     to_centroids = [SquaredDistancesTo(own.points) for own in centroids]
 
-    def reduce_block(position: int, block: Any, codes: NDArray, weights: Any) -> Any:
+    def reduce_block(position: int, block: RowBlock, codes: NDArray, weights: Weights) -> Any:
         k = len(centroids[position].points)
         clustered = np.flatnonzero(codes < k)
         own = centroids[position].squared_distances(block, codes)
@@ -130,7 +140,7 @@ def _reduce_centroid_distances(batch: Batch, summarize: Callable[..., NDArray]) 
             total += summarize(position, squared, own[rows], codes[rows], part)
         return total
 
-    def kernel(block: Any, weights: Any, *all_codes: NDArray) -> list[Any]:
+    def kernel(block: RowBlock, weights: Weights, *all_codes: NDArray) -> list[Any]:
         return [reduce_block(p, block, codes, weights) for p, codes in enumerate(all_codes)]
 
     return batch.rows.reduce(kernel, batch.weights, *batch.codes)

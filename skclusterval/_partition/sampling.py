@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._geometry.rows import Rows
-from .._validation.labels import Labeling
+from .._data.dataset import Dataset
+from .._data.labels import Labeling
+from .._data.types import (
+    Weights,
+)
 from .batch import Batch, Needs
 
 _EVEN_SHARE = 0.25  # of the sample is split evenly among clusters, so that small ones are seen
@@ -20,18 +23,14 @@ class Sample(NamedTuple):
 
 
 def sample_each(
-    rows: Rows,
-    labelings: Sequence[Labeling],
-    weights: Any,
-    needs: Needs,
-    sample_size: int,
-    seed: int,
+    data: Dataset, labelings: Sequence[Labeling], needs: Needs, sample_size: int, seed: int
 ) -> list[Sample]:
     """For each labelling, about `sample_size` rows that stand for all clustered rows.
 
     Each row has a lot, which its position, its weight and the seed decide, and each cluster takes
     its lowest lots. Labellings therefore share rows as far as possible, wherever X is stored.
     """
+    rows, weights = data.rows, data.weights
     quotas = [_quotas(labeling.counts, sample_size) for labeling in labelings]
     # Lots above these cut-offs all but never make the quota, and need not be collected.
     cutoffs = [
@@ -40,7 +39,7 @@ def sample_each(
     ]
     mean_weights = [np.append(labeling.sizes / labeling.counts, 1) for labeling in labelings]
 
-    def shortlist(positions: NDArray, weights: Any, *all_codes: NDArray) -> list[NDArray]:
+    def shortlist(positions: NDArray, weights: Weights, *all_codes: NDArray) -> list[NDArray]:
         uniform = _uniform(positions[:, 0], seed)
         weights = np.ones(len(uniform)) if weights is None else weights
         shortlists = []
@@ -62,7 +61,7 @@ def sample_each(
         scaled = own / chances * (labeling.sizes / np.bincount(codes, own / chances))[codes]
         sampled = replace(labeling, codes=codes, counts=np.bincount(codes))
         subset = gathered.subset(np.searchsorted(union, positions))
-        batch = Batch(subset, [sampled], scaled, needs, twins=np.maximum(own - 1, 0))
+        batch = Batch(Dataset(subset, scaled), [sampled], needs, twins=np.maximum(own - 1, 0))
         samples.append(Sample(positions, batch))
     return samples
 

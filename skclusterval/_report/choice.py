@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from .._criteria.base import best_position
 from .._criteria.curves import curve_points
+from .._data.labels import check_labelings
 from .._indices.measure import Sampling, measure
 from .._indices.registry import DEFAULT_INDICES, INDICES
 from .._partition.batch import Needs
-from .._validation.labels import check_labelings
 from .clustering import Clustering
 from .wording import one_line
 
@@ -138,6 +138,6 @@ def _score_defaults(
         estimated = {i.name: sampling.size for i in indices if i.needs & Needs.PAIRS}
     labels = [search.candidate_labels_[position] for position in positions]
     labelings = check_labelings(labels, rows.matrix, weights, noise)
-    table = measure(indices, rows, labelings, weights, noise, sampling)
+    table = measure(indices, searched.data, labelings, sampling)
     values = [np.array([score.value for score in scores]) for scores in table]
     return {index.name: column for index, column in zip(indices, values)}, estimated

@@ -6,14 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from .._geometry.rows import Rows
+from .._data.dataset import Dataset
+from .._data.labels import Labeling, check_labelings
+from .._data.metrics import check_metric
+from .._data.rows import Rows
+from .._data.types import (
+    ColumnLike,
+    TableLike,
+    Weights,
+)
+from .._data.weights import check_weights
 from .._indices.measure import Sampling, check_inputs_suit
 from .._partition.batch import Batch, Needs
 from .._partition.partition import Partition
 from .._partition.sampling import sample_each
-from .._validation.labels import Labeling, check_labelings
-from .._validation.metrics import check_metric
-from .._validation.weights import check_weights
 
 SAMPLE_SIZE = 10_000
 
@@ -22,15 +28,15 @@ SAMPLE_SIZE = 10_000
 class Clustering:
     rows: Rows
     labeling: Labeling
-    weights: Any
+    weights: Weights
     noise: str
 
     @classmethod
     def of(
         cls,
-        X: Any,
-        labels: Any,
-        sample_weight: Any,
+        X: TableLike,
+        labels: ColumnLike,
+        sample_weight: ColumnLike,
         noise: str,
         metric: Any,
         metric_params: Any = None,
@@ -46,10 +52,14 @@ class Clustering:
             )
         return cls(rows.without_left_out([labeling]), labeling, weights, noise)
 
+    @property
+    def data(self) -> Dataset:
+        return Dataset(self.rows, self.weights)
+
     @cached_property
     def partition(self) -> Partition:
         """For figures about centroids, which always come from all rows."""
-        return Partition(Batch(self.rows, [self.labeling], self.weights))
+        return Partition(Batch(self.data, [self.labeling]))
 
     def pair_partition(self, needs: Needs, sampling: Sampling | None) -> Partition:
         """For figures about pairs of rows: on a sample, if there are more rows than it holds."""
@@ -58,9 +68,9 @@ class Clustering:
         if sampling is None and rows.is_lazy:
             raise ValueError("A Dask array cannot offer all pairs of rows. Pass a sample_size.")
         if sampling is None or not (rows.is_lazy or sampling.size < n_clustered):
-            return Partition(Batch(rows, labelings, self.weights, needs))
+            return Partition(Batch(self.data, labelings, needs))
         rows.require_finite()
-        (sample,) = sample_each(rows, labelings, self.weights, needs, sampling.size, sampling.seed)
+        (sample,) = sample_each(self.data, labelings, needs, sampling.size, sampling.seed)
         return Partition(sample.batch)
 
     def sample_size_of(self, partition: Partition) -> int | None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._geometry.rows import Rows
+from .._data.rows import Rows
 from .._partition.columns import Contrast, contrast_columns
 from .clustering import Clustering
 from .tables import Table

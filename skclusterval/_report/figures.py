@@ -59,7 +59,7 @@ def gather_figures(clustering: Clustering, sampling: Sampling | None) -> Figures
         needs_centroids = Needs.CENTROIDS in index.needs
         if find_obstacle(index, labeling) is None and (has_centroids or not needs_centroids):
             partition = clustering.partition if needs_centroids else paired
-            overall[index.name], problem = apply(index, partition, clustering.noise)
+            overall[index.name], problem = apply(index, partition)
             problems += [problem] if problem else []
     overall = {name: float(value) for name, value in overall.items()}
     return Figures(clusters, overall, clustering.sample_size_of(paired), problems)

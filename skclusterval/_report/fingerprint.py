@@ -11,7 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from .._validation.lazy import is_lazy
+from .._data.lazy import is_lazy
+from .._data.types import (
+    ColumnLike,
+    TableLike,
+)
 
 _PROBED_ROWS = 1024
 _PROBED_CELLS = 2**20  # wide rows get fewer probes
@@ -29,10 +33,10 @@ class Fingerprint:
     is_weighted: bool = False
 
     @classmethod
-    def of(cls, X: Any, sample_weight: Any = None) -> "Fingerprint":
+    def of(cls, X: TableLike, sample_weight: ColumnLike = None) -> "Fingerprint":
         return cls(*_read_marks(X), sample_weight is not None)
 
-    def matches(self, X: Any) -> bool:
+    def matches(self, X: TableLike) -> bool:
         """Whether X holds the same rows in the same order."""
         marks, n_rows = _read_marks(X)
         if marks is None or n_rows != self.n_rows:
@@ -45,7 +49,7 @@ class Fingerprint:
             return np.allclose(marks, self.marks, rtol=1e-14, atol=_TOLERANCE * typical_step)
 
 
-def _read_marks(X: Any) -> tuple[NDArray | str | None, int | None]:
+def _read_marks(X: TableLike) -> tuple[NDArray | str | None, int | None]:
     if is_lazy(X):
         from dask.base import tokenize
 
@@ -63,7 +67,7 @@ def _read_marks(X: Any) -> tuple[NDArray | str | None, int | None]:
         return None, None  # a user's own steps may take anything at all as X
 
 
-def _take(X: Any, positions: NDArray) -> Any:
+def _take(X: TableLike, positions: NDArray) -> Any:
     """Some rows of anything that a Pipeline takes, as a table of numbers."""
     if sparse.issparse(X):
         return sparse.csr_array(X)[positions]

@@ -6,13 +6,17 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from .._geometry.blocks import spans
+from .._data.blocks import spans
+from .._data.matrix import column_names
+from .._data.metrics import Metric, check_metric
+from .._data.rows import Rows
+from .._data.types import (
+    ColumnLike,
+    TableLike,
+)
+from .._estimators.clusterer import clusterer_metric, flat_steps, last_step, shielded
+from .._estimators.labels import core_rows_moved, predict_labels
 from .._geometry.pairs import Pairs
-from .._geometry.rows import Rows
-from .._scorers.clusterer import clusterer_metric, flat_steps, last_step, shielded
-from .._scorers.labels import core_rows_moved, predict_labels
-from .._validation.matrix import column_names
-from .._validation.metrics import Metric, check_metric
 from .clustering import Clustering
 
 _PROBED_ROWS = 200
@@ -25,7 +29,7 @@ class Fitted:
 
     transformers: list[Any]
     stages: list[Any]  # X, and then what each transformer made of it
-    labels: Any
+    labels: ColumnLike
     metric: Metric
     search: Any  # None if there is no search of ours
     is_searched: bool  # X holds the very rows that the search was fitted on
@@ -38,7 +42,7 @@ class Fitted:
     def noise(self) -> str:
         return "penalize" if self.search is None else self.search.noise
 
-    def clustering(self, sample_weight: Any) -> Clustering:
+    def clustering(self, sample_weight: ColumnLike) -> Clustering:
         return Clustering.of(self.seen, self.labels, sample_weight, self.noise, self.metric)
 
     def names_at(self, stage: int) -> list[str] | None:
@@ -66,7 +70,7 @@ def find_search(estimator: Any) -> Any:
     return search
 
 
-def read_fitted(estimator: Any, X: Any) -> Fitted:
+def read_fitted(estimator: Any, X: TableLike) -> Fitted:
     """Follow X through fitted Pipelines and searches to the clusterer."""
     transformers, stages = list[Any](), [X]
     search, search_stage, clusterer = None, 0, estimator
@@ -117,7 +121,7 @@ def _clusterer_labels(clusterer: Any, seen: Any, metric: Metric) -> Any:
     return labels
 
 
-def _neighbours_agree(rows: Rows, labels: Any) -> bool:
+def _neighbours_agree(rows: Rows, labels: ColumnLike) -> bool:
     """Whether nearest neighbours share a label clearly more often than in shuffled rows."""
     probes = np.linspace(0, len(rows) - 1, min(len(rows), _PROBED_ROWS)).astype(np.intp)
     _, codes, counts = np.unique(labels, return_inverse=True, return_counts=True)

@@ -6,10 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from .._indices.evaluate import MetricLike, MetricParams
+from .._data.matrix import column_names
+from .._data.options import check_count
+from .._data.types import (
+    ColumnLike,
+    MetricLike,
+    MetricParams,
+    RandomStateLike,
+    TableLike,
+)
 from .._indices.measure import Sampling
-from .._validation.matrix import column_names
-from .._validation.options import check_count
 from .choice import Choice, describe_choice
 from .clustering import SAMPLE_SIZE, Clustering
 from .features import Feature, find_features
@@ -69,13 +75,13 @@ class ClusterReport:
     def from_estimator(
         cls,
         estimator: Any,
-        X: Any,
+        X: TableLike,
         *,
         features: Any = None,
         n_features: int = 3,
-        sample_weight: Any = None,
+        sample_weight: ColumnLike = None,
         sample_size: int | None = SAMPLE_SIZE,
-        random_state: Any = 0,
+        random_state: RandomStateLike = 0,
     ) -> "ClusterReport":
         """The report of a fitted search, clusterer or Pipeline. Nothing is refitted.
 
@@ -127,17 +133,17 @@ class ClusterReport:
 
 
 def cluster_report(
-    X: Any,
-    labels: Any,
+    X: TableLike,
+    labels: ColumnLike,
     *,
     features: Any = None,
     n_features: int = 3,
-    sample_weight: Any = None,
+    sample_weight: ColumnLike = None,
     noise: str = "penalize",
     metric: MetricLike = "euclidean",
     metric_params: MetricParams = None,
     sample_size: int | None = SAMPLE_SIZE,
-    random_state: Any = 0,
+    random_state: RandomStateLike = 0,
 ) -> ClusterReport:
     """Describe each cluster, and the clustering as a whole.
 

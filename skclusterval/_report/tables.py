@@ -9,10 +9,14 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.compose import ColumnTransformer
 
-from .._scorers.clusterer import flat_steps
-from .._validation.labels import check_labelings
-from .._validation.lazy import is_lazy
-from .._validation.matrix import check_matrix, column_names
+from .._data.labels import check_labelings
+from .._data.lazy import is_lazy
+from .._data.matrix import check_matrix, column_names
+from .._data.types import (
+    Matrix,
+    TableLike,
+)
+from .._estimators.clusterer import flat_steps
 from .fitted import Fitted
 
 _MAX_CATEGORIES = 1_000  # per column, the most frequent
@@ -21,13 +25,13 @@ _MAX_CATEGORIES = 1_000  # per column, the most frequent
 class Table(NamedTuple):
     """Numeric columns, or the categories of one column."""
 
-    matrix: Any
+    matrix: Matrix
     names: Sequence[str] | None  # None stands for x0, x1, ...
     categories: Sequence[str] | None = None
 
 
 def read_tables(
-    X: Any,
+    X: TableLike,
     names: Sequence[str] | None = None,
     unused: Collection[int] = (),
     encoded: Collection[int] = (),
@@ -68,7 +72,7 @@ def original_tables(fitted: Fitted) -> list[Table]:
     return []
 
 
-def _is_table(X: Any) -> bool:
+def _is_table(X: TableLike) -> bool:
     if is_lazy(X) and hasattr(X, "columns"):
         return all(dtype.kind in "biuf" for dtype in X.dtypes)
     return len(X.shape) == 2 if hasattr(X, "shape") else np.ndim(X[0]) == 1
@@ -101,7 +105,7 @@ def _encodes(transformer: Any) -> bool:
     return any(hasattr(step, "categories_") for _, step in flat_steps(transformer))
 
 
-def _columns(X: Any) -> list[NDArray | None]:
+def _columns(X: TableLike) -> list[NDArray | None]:
     """Floats for quantities, objects for categories, and None for dates and nested values."""
     if hasattr(X, "columns"):
         if hasattr(X, "set_axis"):  # pandas allows repeated names, and narwhals does not

@@ -12,15 +12,16 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .._criteria.trial import Fit, Sweep
+from .._clusterers.candidate import Sweep
+from .._criteria.trial import Fit
+from .._data.labels import NOISE_POLICIES, smallest_integer_type
+from .._data.lazy import PicklableGraph, header, is_lazy
+from .._data.metrics import check_metric
+from .._data.options import check_choice, draw_seed
+from .._estimators.clusterer import flat_steps, last_step
 from .._pool import Pool, progress_bar
 from .._report.fingerprint import Fingerprint
 from .._report.report import ClusterReport
-from .._scorers.clusterer import flat_steps, last_step
-from .._validation.labels import NOISE_POLICIES, smallest_integer_type
-from .._validation.lazy import PicklableGraph, header, is_lazy
-from .._validation.metrics import check_metric
-from .._validation.options import check_choice, draw_seed
 from .engine import SELECTION_RULES, Rules, Verdict, reads_rows, run_search
 from .plans import BuiltInPlan, Data, EstimatorPlan
 from .scoring import check_scoring

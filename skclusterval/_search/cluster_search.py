@@ -8,11 +8,10 @@ from typing import Any
 from sklearn.base import clone
 from sklearn.model_selection import ParameterGrid
 
-from .._criteria.trial import Sweep
-from .._scorers.clusterer import flat_steps
-from .._validation.metrics import check_metric
+from .._clusterers.candidate import Sweep
+from .._clusterers.portfolio import Portfolio, PortfolioClusterer
+from .._estimators.clusterer import flat_steps
 from .base import MAX_CANDIDATES, BaseSearch
-from .portfolio import Portfolio, PortfolioClusterer
 from .sweeps import Candidate
 
 
@@ -82,7 +81,7 @@ class ClusterSearch(BaseSearch):
         if self.estimator is None:
             if self.param_grid is not None:
                 raise ValueError("param_grid needs an estimator whose parameters it sets.")
-            return Portfolio(check_metric("euclidean" if self.metric is None else self.metric))
+            return Portfolio()
         grids = [(each, ParameterGrid(grid or {})) for each, grid in self._estimators_with_grids()]
         n_candidates = sum(prod(map(len, part.values())) for _, g in grids for part in g.param_grid)
         if not 0 < n_candidates <= MAX_CANDIDATES:

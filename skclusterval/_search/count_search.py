@@ -9,15 +9,14 @@ from sklearn.base import clone
 from sklearn.cluster import KMeans
 from sklearn.utils.validation import check_is_fitted
 
-from .._criteria.trial import Sweep
-from .._geometry.rows import Rows
-from .._kmeans import nearest_centre
-from .._scorers.clusterer import flat_steps
-from .._validation.lazy import is_lazy
-from .._validation.options import check_choice, check_count
+from .._clusterers.candidate import Sweep
+from .._clusterers.kmeans import KMeansSweep, predict_kmeans
+from .._data.lazy import is_lazy
+from .._data.options import check_choice, check_count
+from .._estimators.clusterer import flat_steps
 from .base import MAX_CANDIDATES, BaseSearch
 from .engine import Verdict
-from .sweeps import Candidate, KMeansSweep
+from .sweeps import Candidate
 
 
 class ClusterCountSearch(BaseSearch):
@@ -146,13 +145,11 @@ class ClusterCountSearch(BaseSearch):
         if self.estimator is not None:
             return super()._delegate(method, X)
         check_is_fitted(self)
-        rows = Rows.of(X)
-        self._check_columns(X)
-        if method != "predict":
-            if is_lazy(X):
-                raise ValueError("transform needs X in memory. For Dask collections use predict.")
-            return super()._delegate(method, X)
-        return nearest_centre(rows.checked(), self.cluster_centers_).astype(self.labels_.dtype)
+        if method == "predict":
+            return predict_kmeans(self.best_estimator_, X)
+        if is_lazy(X):
+            raise ValueError("transform needs X in memory. For Dask collections use predict.")
+        return super()._delegate(method, X)
 
 
 def _check_k_values(k_values: Any) -> list[int]:

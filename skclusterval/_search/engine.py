@@ -13,13 +13,14 @@ from .._criteria.curves import parsimonious
 from .._criteria.indices import measure_all
 from .._criteria.scorers import ForeignScorer
 from .._criteria.trial import Fit, Refit, Trial
-from .._geometry.lazy import persisted
-from .._geometry.rows import Rows
+from .._data.chunks import persisted
+from .._data.dataset import Dataset
+from .._data.labels import Labeling, check_labelings
+from .._data.lazy import is_lazy
+from .._data.matrix import count_rows
+from .._data.rows import Rows
+from .._data.weights import check_weights, weight_unit
 from .._pool import Pool
-from .._validation.labels import Labeling, check_labelings
-from .._validation.lazy import is_lazy
-from .._validation.matrix import count_rows
-from .._validation.weights import check_weights, weight_unit
 from .plans import BuiltInPlan, EstimatorPlan
 from .results import rank, tabulate
 from .sweeps import for_refits
@@ -53,7 +54,12 @@ def reads_rows(criteria: Mapping[str, Criterion]) -> bool:
 def run_search(plan: BuiltInPlan | EstimatorPlan, rules: Rules, seed: int, pool: Pool) -> Verdict:
     rows = _check_rows(plan, rules.criteria)
     weights = check_weights(plan.score_weights, rows.matrix)
-    fits = plan.fit(seed, pool)
+    data = Dataset(rows, weights)
+    fits = (
+        plan.sweep.sweep(data, seed, pool)
+        if isinstance(plan, BuiltInPlan)
+        else plan.fit(seed, pool)
+    )
 
     fitted = [position for position, fit in enumerate(fits) if fit.error is None]
     # Lazy labels are worked out once for the scoring, not again in each of its passes.
@@ -64,8 +70,7 @@ def run_search(plan: BuiltInPlan | EstimatorPlan, rules: Rules, seed: int, pool:
     _require_any(viable, fits, errors)
 
     trial = Trial(
-        rows=rows.without_left_out([*labelings.values()]),
-        weights=weights,
+        data=data.without_left_out([*labelings.values()]),
         noise=rules.noise,
         fits=[fits[position] for position in viable],
         labelings=[labelings[position] for position in viable.tolist()],
@@ -92,7 +97,7 @@ def run_search(plan: BuiltInPlan | EstimatorPlan, rules: Rules, seed: int, pool:
 
 
 def _check_rows(plan: BuiltInPlan | EstimatorPlan, criteria: Mapping[str, Criterion]) -> Rows:
-    if reads_rows(criteria) or is_lazy(plan.seen):
+    if isinstance(plan, BuiltInPlan) or reads_rows(criteria) or is_lazy(plan.seen):
         rows = Rows.of(plan.seen, plan.metric)
     else:
         rows = Rows(np.empty((count_rows(plan.seen), 0)))

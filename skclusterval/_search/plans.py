@@ -13,13 +13,13 @@ from sklearn.utils.validation import validate_data
 
 from .._criteria.scorers import describe_error
 from .._criteria.trial import Fit, Sweep
+from .._data.lazy import header, is_lazy
+from .._data.matrix import check_matrix, reject_blurred_integers
+from .._data.metrics import EUCLIDEAN, Metric
+from .._estimators.clusterer import clusterer_metric, flat_steps, reject_similarities, takes_weights
 from .._pool import Pool
-from .._scorers.clusterer import clusterer_metric, flat_steps, reject_similarities, takes_weights
-from .._validation.lazy import header, is_lazy
-from .._validation.matrix import check_matrix, reject_blurred_integers
-from .._validation.metrics import EUCLIDEAN, Metric
 from .preprocessing import fit_step
-from .sweeps import Candidate, ClustererSweep, seeded_clone
+from .sweeps import Candidate, ClustererSweep, OwnSweep, seeded_clone
 
 
 class Data(NamedTuple):
@@ -34,7 +34,7 @@ class Data(NamedTuple):
 class BuiltInPlan:
     """One of our own sweeps, on X as it is."""
 
-    def __init__(self, sweep: Sweep, data: Data, metric: Metric | None) -> None:
+    def __init__(self, sweep: Any, data: Data, metric: Metric | None) -> None:
         if data.fit_params:
             raise TypeError(f"fit got {sorted(data.fit_params)}, but takes only sample_weight.")
         if metric and metric.is_precomputed:
@@ -42,7 +42,7 @@ class BuiltInPlan:
                 "The default estimator needs features. For precomputed distances, pass one such "
                 'as AgglomerativeClustering(metric="precomputed", linkage="average").'
             )
-        self.sweep, self.data = sweep, data
+        self.sweep, self.data = OwnSweep(sweep, metric or EUCLIDEAN), data
         self.seen = check_matrix(data.X)  # once, since a frame is copied and a Dask frame counted
         if isinstance(self.seen, np.ndarray):
             reject_blurred_integers(self.seen)  # the centres are floats
@@ -124,7 +124,7 @@ class EstimatorPlan:
             try:
                 transformers, seen = self._preprocess(branch)
             except Exception as error:
-                return [Fit(c.params, c.k, error=describe_error(error)) for c in clusterers]
+                return [Fit(c.params, "", c.k, error=describe_error(error)) for c in clusterers]
         sweep = ClustererSweep(clusterers, self._params_for(branch.prefix))
         fits = sweep.fit(seen, self.data.sample_weight, self.seed, pool)
         for position, fit in zip(branch.positions, fits):

@@ -7,7 +7,7 @@ from sklearn import config_context
 from sklearn.utils import _safe_indexing  # public, despite its name
 from sklearn.utils.metadata_routing import get_routing_for_object
 
-from .._scorers.clusterer import shielded, takes_weights
+from .._estimators.clusterer import shielded, takes_weights
 
 
 def fit_step(step: Any, X: Any, y: Any, weights: Any, params: dict[str, Any]) -> Any:

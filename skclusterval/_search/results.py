@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from .._criteria.base import Measurement
 from .._criteria.trial import Fit
-from .._validation.labels import Labeling
+from .._data.labels import Labeling
 
 RESULT_COLUMNS = (
     *("k", "params", "algorithm", "n_clusters", "smallest_cluster", "noise_fraction"),

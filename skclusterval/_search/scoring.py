@@ -13,9 +13,9 @@ from .._criteria.indices import SHAREABLE_OPTIONS, IndexCriterion
 from .._criteria.prediction_strength import PredictionStrength
 from .._criteria.scorers import ForeignScorer, InformationCriterion, LabelScorer
 from .._criteria.stability import Stability
+from .._data.options import check_choice
+from .._estimators.scorer import SCORER_INDICES, ClusterScorer, index_of, make_cluster_scorer
 from .._indices.registry import INDICES
-from .._scorers.scorer import SCORER_INDICES, ClusterScorer, index_of, make_cluster_scorer
-from .._validation.options import check_choice
 from .results import RESULT_COLUMNS
 
 _BY_NAME: dict[str, Callable[[], Criterion]] = {

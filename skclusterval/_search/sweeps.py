@@ -10,47 +10,30 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.cluster import AgglomerativeClustering
 
+from .._clusterers.kmeans import KMeansSweep
 from .._criteria.scorers import describe_error
 from .._criteria.trial import Fit, Sweep
-from .._geometry.rows import Rows
-from .._kmeans import KMeansFit, sweep_kmeans
+from .._data.dataset import Dataset
+from .._data.lazy import is_lazy
+from .._data.matrix import count_rows
+from .._estimators.clusterer import fit_labels
 from .._pool import Pool
-from .._scorers.clusterer import fit_labels
-from .._validation.lazy import is_lazy
-from .._validation.matrix import count_rows
-from .._validation.weights import check_weights
 
 
 @dataclass(frozen=True)
-class KMeansSweep:
-    """KMeans for each k, by the fast road."""
-
-    k_values: Sequence[int]
-    quick: bool = False
+class OwnSweep:
+    sweep: Any
+    metric: Any
 
     def fit(self, X: Any, sample_weight: Any, seed: int, pool: Pool) -> list[Fit]:
-        rows = Rows.of(X)
-        pool.announce(len(self.k_values))
-        fits = sweep_kmeans(
-            rows,
-            self.k_values,
-            sample_weight=check_weights(sample_weight, rows.matrix),
-            seed=seed,
-            pool=pool.silent if pool.n_workers > 1 else None,
-            quick=self.quick,
-        )
-        pool.count(len(fits))  # they share their passes, and so finish together
-        return [self._record(fit) for fit in fits]
-
-    @staticmethod
-    def _record(fit: KMeansFit) -> Fit:
-        params = {"n_clusters": fit.k}
-        return Fit(params, fit.k, fit.labels, fit.estimator, fit.fit_time, fit.error, "KMeans")
+        return self.sweep(Dataset.of(X, sample_weight, self.metric), seed, pool)
 
 
 def for_refits(sweep: Sweep) -> Sweep:
     """The sweep for rows that are simulated or resampled, whose fits no user gets to keep."""
-    return replace(sweep, quick=True) if isinstance(sweep, KMeansSweep) else sweep
+    if isinstance(sweep, OwnSweep) and isinstance(sweep.sweep, KMeansSweep):
+        return replace(sweep, sweep=replace(sweep.sweep, quick=True))
+    return sweep
 
 
 class Candidate(NamedTuple):
@@ -117,7 +100,7 @@ def _fit_one(
 
 def _record(candidate: Candidate, fitted: Any, labels: Any, seconds: float, error: Any) -> Fit:
     name = type(fitted).__name__
-    return Fit(candidate.params, candidate.k, labels, lambda: fitted, seconds, error, name)
+    return Fit(candidate.params, name, candidate.k, labels, lambda: fitted, seconds, error)
 
 
 class _TreeMemory:

@@ -1,30 +1,22 @@
 """Weigh the evidence for each candidate, and choose."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._geometry.rows import Rows
+from ..._clusterers.portfolio.landscape import Landscape, check_in_memory
+from ..._data.dataset import Dataset
+from ..._data.labels import Labeling, check_labelings
+from ..._data.rows import Rows
 from ..._indices.measure import check_inputs_suit, measure
 from ..._indices.registry import get_index
-from ..._validation.labels import Labeling, check_labelings
 from ..base import Criterion, Measurement, best_position
-from ..trial import Fit, Trial
+from ..trial import Trial
 from .evidence import examine
-from .landscape import Landscape, check_in_memory
 from .scales import SCALES, choose, weigh
 
 _PARTS = ("valleys", "isolation", "gaussian")
 _MIN_ROWS, _MIN_DISTINCT_ROWS = 40, 20  # with fewer, neighbourhoods are as large as clusters
 _NOISE_COST = 4.0  # per share of noise; about the whole range of the score
-
-
-@dataclass(eq=False)
-class LandscapeFit(Fit):
-    """A candidate that brings the landscape of the search's rows, which is then not built twice."""
-
-    landscape: Landscape | None = None
 
 
 class Consensus(Criterion):
@@ -64,9 +56,7 @@ class Consensus(Criterion):
         check_inputs_suit([get_index("silhouette")], rows, sampling=None)
 
     def measure(self, trial: Trial) -> Measurement:
-        first = trial.fits[0]
-        shared = first.landscape if isinstance(first, LandscapeFit) else None
-        landscape = shared or Landscape(trial.rows, trial.weights, trial.seed)
+        landscape = trial.data.compute(Landscape, trial.seed)
         sampled = [labels_on(landscape, labeling) for labeling in trial.labelings]
         problems = {
             position: _too_few_clusters(trial.labelings[position])
@@ -81,8 +71,7 @@ class Consensus(Criterion):
                 columns[name][judged] = values
             columns["silhouette"][judged] = _silhouettes(landscape, labelings)
 
-        noise = np.array([labeling.noise_fraction for labeling in trial.labelings])
-        noise = noise * (trial.noise == "penalize")
+        noise = np.array([labeling.penalty for labeling in trial.labelings])
         columns["silhouette"] -= noise
         scores = np.sum([columns[name] for name in _PARTS], axis=0) - _NOISE_COST * noise
         is_tiny = landscape.counts.sum() < _MIN_ROWS or len(landscape) < _MIN_DISTINCT_ROWS
@@ -114,5 +103,5 @@ def _too_few_clusters(labeling: Labeling) -> str:
 def _silhouettes(landscape: Landscape, labelings: list[NDArray]) -> NDArray:
     rows, counts = landscape.rows, landscape.counts
     encoded = check_labelings(labelings, rows.matrix, counts, "ignore")
-    (scores,) = measure([get_index("silhouette")], rows, encoded, counts, "ignore")
+    (scores,) = measure([get_index("silhouette")], Dataset(rows, counts), encoded)
     return np.nan_to_num([score.value for score in scores])  # single rows count as 0

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .gaussians import Gaussians, posteriors
-from .landscape import Landscape
+from ..._clusterers.portfolio.gaussians import Gaussians, posteriors
+from ..._clusterers.portfolio.landscape import Landscape
 
 # Below these, a rate of escape says "hardly ever", and its exact value is chance.
 _LEAK_FLOOR = 0.01

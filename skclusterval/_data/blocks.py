@@ -1,0 +1,160 @@
+"""Arithmetic on one block of rows, dense or sparse."""
+
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from .types import (
+    RowBlock,
+)
+
+BLOCK_CELLS = 2**16  # a block and its temporaries stay in the processor's cache
+DENSE_TABLE_CELLS = 2**22  # up to here, a table of clusters by sparse columns is held dense
+
+
+def spans(stop: int, step: int, start: int = 0) -> list[slice]:
+    """Consecutive slices of at most `step` that cover start..stop."""
+    return [slice(first, min(first + step, stop)) for first in range(start, stop, step)]
+
+
+def is_dense(block: RowBlock) -> bool:
+    return isinstance(block, np.ndarray)
+
+
+def to_dense(block: RowBlock) -> NDArray:
+    return block if is_dense(block) else block.toarray()
+
+
+def take_rows(block: RowBlock, index: Any) -> Any:
+    """The rows at a slice or at an array of positions."""
+    if is_dense(block) and not isinstance(index, slice) and block.flags.c_contiguous:
+        return block.take(index, axis=0)
+    return block[index]
+
+
+def stack_rows(blocks: list[Any]) -> Any:
+    if is_dense(blocks[0]):
+        return np.concatenate(blocks)
+    return sparse.vstack(blocks, format="csr")
+
+
+def with_short_indices(block: RowBlock) -> Any:
+    """scikit-learn's compiled code takes only 32-bit sparse indices."""
+    if is_dense(block) or block.indices.dtype == np.int32:
+        return block
+    indices, indptr = block.indices.astype(np.int32), block.indptr.astype(np.int32)
+    return sparse.csr_array((block.data, indices, indptr), block.shape)
+
+
+def cells_per_row(block: RowBlock) -> int:
+    """The mean number of values that a row stores."""
+    return block.nnz // max(block.shape[0], 1) + 1 if sparse.issparse(block) else block.shape[1]
+
+
+def sum_stored(block: sparse.csr_array, values: NDArray) -> NDArray:
+    """Per row, the sum of `values`, which holds one number per stored entry."""
+    sums = np.zeros(block.shape[0])
+    filled = np.diff(block.indptr) > 0
+    sums[filled] = np.add.reduceat(values, block.indptr[:-1][filled])
+    return sums
+
+
+def entry_rows(block: sparse.csr_array) -> NDArray:
+    """The row of each stored entry."""
+    return np.repeat(np.arange(block.shape[0]), np.diff(block.indptr))
+
+
+def squared_norms(block: RowBlock) -> NDArray:
+    if not is_dense(block):
+        return sum_stored(block, np.square(block.data))
+    if block.shape[1] > 24 or block.size < 1024:
+        return np.vecdot(block, block)
+    return np.square(block) @ np.ones(block.shape[1])  # vecdot pays a fixed cost per row
+
+
+def sum_of_squares(block: RowBlock) -> float:
+    """Over all values. It is not finite if one of them is not, or is too large to square."""
+    values = (block if is_dense(block) else block.data).ravel()
+    # BLAS splits a longer product among its threads, which is slow and changes the rounding.
+    tail = values[len(values) // 8192 * 8192 :]
+    if len(tail) == len(values):
+        return np.vdot(tail, tail)
+    pieces = values[: len(values) - len(tail)].reshape(-1, 8192)
+    with np.errstate(over="ignore", invalid="ignore"):
+        return np.vecdot(pieces, pieces).sum() + np.vdot(tail, tail)
+
+
+def largest_magnitudes(block: RowBlock) -> NDArray:
+    return to_dense(abs(block).max(axis=1)).ravel()
+
+
+def norms(block: RowBlock, order: float = 2) -> NDArray:
+    """The Minkowski norm of each row."""
+    if order == 2:
+        return np.sqrt(squared_norms(block))
+    largest = largest_magnitudes(block)
+    if order == np.inf:
+        return largest
+    # Powers of values up to 1 cannot overflow.
+    return largest * (abs(divide_rows(block, largest)) ** order).sum(axis=1) ** (1 / order)
+
+
+def divide_rows(block: RowBlock, divisors: NDArray) -> Any:
+    """Each row over its divisor. A row whose divisor is zero stays as it is."""
+    divisors = divisors + (divisors == 0)
+    if is_dense(block):
+        return block / divisors[:, None]
+    values = block.data / np.repeat(divisors, np.diff(block.indptr))
+    return sparse.csr_array((values, block.indices, block.indptr), shape=block.shape)
+
+
+def cluster_sums(values: Any, codes: NDArray, weights: NDArray | None, n_clusters: int) -> Any:
+    """Per cluster, the weighted sum of a column or of a block's rows.
+
+    One more sum follows, for the rows that are left out. Sums of sparse rows are dense, unless
+    that would take much memory.
+    """
+    if values.ndim == 1:
+        return np.bincount(codes, values if weights is None else values * weights, n_clusters + 1)
+    n_rows = len(codes)
+    if is_dense(values) and values.size <= 4096:
+        # Building a sparse matrix would take longer than these sums.
+        cells = np.arange((n_clusters + 1) * values.shape[1]).reshape(n_clusters + 1, -1)
+        terms = values if weights is None else values * weights[:, None]
+        sums = np.bincount(cells.take(codes, axis=0).ravel(), terms.ravel(), cells.size)
+        return sums.reshape(cells.shape)
+    shape = n_clusters + 1, values.shape[1]
+    if not is_dense(values) and shape[0] * shape[1] <= DENSE_TABLE_CELLS:
+        rows = entry_rows(values)
+        cells = codes.astype(np.intp)[rows] * shape[1] + values.indices
+        terms = values.data if weights is None else values.data * weights[rows]
+        return (
+            np.bincount(cells, terms, shape[0] * shape[1]).astype(float, copy=False).reshape(shape)
+        )
+    ones, steps = _ones_and_steps(n_rows)
+    entries = ones if weights is None else weights, codes, steps
+    members = sparse.csc_array(entries, shape=(n_clusters + 1, n_rows))
+    return members @ values if is_dense(values) else members.tocsr() @ values
+
+
+@lru_cache(maxsize=4)
+def _ones_and_steps(n_rows: int) -> tuple[NDArray, NDArray]:
+    return np.ones(n_rows), np.arange(n_rows + 1)
+
+
+def column_scatter(block: RowBlock, weights: NDArray) -> NDArray:
+    """Per column, the weighted sum of squares about the weighted mean."""
+    total = weights.sum()
+    mean = weights @ block / total
+    if is_dense(block):
+        return weights @ np.square(block - mean)
+    return np.maximum(weights @ block**2 - total * np.square(mean), 0)
+
+
+def group_rows(codes: NDArray, n_clusters: int) -> list[NDArray]:
+    """The positions of each cluster's rows."""
+    order = np.argsort(codes.astype(np.min_scalar_type(n_clusters)), kind="stable")
+    return np.split(order, np.bincount(codes, minlength=n_clusters).cumsum())[:n_clusters]

@@ -1,0 +1,93 @@
+"""Passes over the chunks of a Dask array, on the user's scheduler."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .blocks import spans
+from .lazy import is_lazy
+from .types import (
+    Matrix,
+)
+
+_MERGED_AT_ONCE = 16
+
+
+def reduce_chunks(
+    reduce_chunk: Callable[..., Any],
+    merge: Callable[[Any, Any], Any],
+    matrix: Matrix,
+    columns: Sequence[Any],
+) -> Any:
+    """Merge `reduce_chunk(chunk, *column_parts)` over all chunks, in order, on the workers."""
+    import dask
+
+    chunks = [_chunks(array, matrix) for array in (matrix, *columns)]
+    task, merge_task = dask.delayed(reduce_chunk), dask.delayed(functools.reduce)
+    parts = [task(*arguments) for size, *arguments in zip(matrix.chunks[0], *chunks) if size]
+    while len(parts) > 1:
+        parts = [merge_task(merge, parts[group]) for group in spans(len(parts), _MERGED_AT_ONCE)]
+    return parts[0].compute()
+
+
+def map_chunks(
+    map_chunk: Callable[..., NDArray], matrix: Matrix, columns: Sequence[Any], like: NDArray
+) -> Any:
+    """A lazy array of `map_chunk(chunk, *column_parts)`, with one entry per row."""
+    import dask.array as da
+
+    inputs = [matrix, "ij"]
+    for column in columns:
+        inputs += [column, None if column is None else "i"]
+    return da.blockwise(
+        map_chunk,
+        "ik"[: like.ndim],
+        *inputs,
+        new_axes=dict(zip("k", like.shape[1:])),
+        concatenate=True,
+        meta=np.empty((0,) * like.ndim, like.dtype),
+    )
+
+
+def gather_rows(matrix: Matrix, positions: NDArray) -> NDArray:
+    """The rows at some positions. Only they leave the workers."""
+    import dask
+
+    order = np.argsort(positions)
+    starts = np.cumsum((0, *matrix.chunks[0]))
+    wanted = np.split(positions[order], np.searchsorted(positions[order], starts[1:-1]))
+    pieces = [
+        dask.delayed(np.take)(chunk, inside - start, axis=0)
+        for chunk, start, inside in zip(_chunks(matrix, matrix), starts, wanted)
+        if len(inside)
+    ]
+    rows = np.empty((len(positions), matrix.shape[1]), matrix.dtype)
+    if pieces:
+        rows[order] = np.concatenate(dask.compute(*pieces))
+    return rows
+
+
+def row_numbers(matrix: Matrix) -> Any:
+    """A lazy column of 0, 1, 2, ..., chunked like `matrix`."""
+    import dask.array as da
+
+    return da.arange(matrix.shape[0], chunks=matrix.chunks[:1])[:, None]
+
+
+def persisted(arrays: list[Any]) -> list[Any]:
+    """The arrays, with lazy ones computed in one pass and kept where their chunks were made."""
+    if not any(map(is_lazy, arrays)):
+        return arrays
+    import dask
+
+    return list(dask.persist(*arrays, optimize_graph=False))
+
+
+def _chunks(array: Any, matrix: Matrix) -> Sequence[Any]:
+    if array is None:
+        return [None] * matrix.numblocks[0]
+    # Unoptimised graphs keep their keys, so lazy labels and X share one read of each chunk.
+    return array.to_delayed(optimize_graph=False).ravel()

@@ -1,0 +1,276 @@
+"""The rows of X, visited block by block wherever they are stored."""
+
+import operator
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+from scipy import sparse
+
+from .._threads import map_in_threads, run_in_threads
+from . import chunks
+from .blocks import (
+    BLOCK_CELLS,
+    cells_per_row,
+    divide_rows,
+    is_dense,
+    largest_magnitudes,
+    norms,
+    spans,
+    sum_of_squares,
+    take_rows,
+)
+from .labels import Labeling
+from .lazy import is_lazy
+from .matrix import check_matrix, has_long_integers
+from .metrics import EUCLIDEAN, Metric, check_distance_matrix
+from .types import (
+    Matrix,
+    RowBlock,
+    TableLike,
+)
+
+Kernel = Callable[..., list[Any]]
+Merge = Callable[[Any, Any], Any]
+
+_THREADED_CELLS = 2**22
+# Threads gain only on long calls, and SciPy's sparse operations have a high fixed cost.
+_LARGE_BLOCK_CELLS = 2**19
+_MAX_BLOCK_ROWS = 2**15
+_MAX_THREAD_TASKS = 32
+_SHIFT_INVARIANT = ("euclidean", "sqeuclidean", "manhattan", "chebyshev", "minkowski")
+_SQUARES_SAFELY = (1e-60, 1e60)
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """A NumPy array, memory map, CSR array or Dask array, read as float64 blocks.
+
+    Blocks hold `(X - origin) / unit`. Only data that float64 could not subtract or square
+    has an origin or a unit. For the cosine metric, rows are scaled to length 1 instead.
+    """
+
+    matrix: Matrix
+    metric: Metric = EUCLIDEAN
+    unit: float = 1.0
+    origin: NDArray | None = None
+
+    @classmethod
+    def of(cls, X: TableLike, metric: Metric = EUCLIDEAN) -> "Rows":
+        """The rows of what a user passed. `require_finite` checks their values."""
+        matrix = check_matrix(X)
+        if metric.is_precomputed:
+            check_distance_matrix(matrix)
+        if is_dense(matrix) and metric.name in _SHIFT_INVARIANT and has_long_integers(matrix):
+            return cls(matrix, metric, origin=matrix.min(axis=0))
+        if metric.name != "euclidean" or is_lazy(matrix):
+            return cls(matrix, metric)
+        return cls(matrix, metric, _safe_unit(matrix if is_dense(matrix) else matrix.data))
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.matrix.shape
+
+    def __len__(self) -> int:
+        return self.matrix.shape[0]
+
+    @property
+    def is_sparse(self) -> bool:
+        return isinstance(self.matrix, sparse.csr_array)
+
+    @property
+    def is_lazy(self) -> bool:
+        return is_lazy(self.matrix)
+
+    def take(self, index: slice | NDArray, dtype: DTypeLike = np.float64) -> Any:
+        """Some rows, in memory. The block may be a view of X: never write to it."""
+        if self.is_lazy:
+            positions = np.arange(*index.indices(len(self))) if isinstance(index, slice) else index
+            return self.subset(positions).take(slice(None), dtype)
+        block = take_rows(self.matrix, index)
+        if self.origin is not None:
+            block = (block - self.origin).view(np.uint64)
+        if is_dense(block):
+            block = np.ascontiguousarray(block, dtype)
+        else:
+            block = block.astype(dtype, copy=False)
+        if self.metric.name == "cosine":
+            return _to_unit_length(block)
+        return block if self.unit == 1 else block / self.unit
+
+    def subset(self, positions: NDArray) -> "Rows":
+        """The same kind of rows, for some positions only, in memory."""
+        if self.is_lazy:
+            return replace(self, matrix=chunks.gather_rows(self.matrix, positions))
+        if self.metric.is_precomputed:
+            return replace(self, matrix=self.matrix[np.ix_(positions, positions)])
+        return replace(self, matrix=take_rows(self.matrix, positions))
+
+    def without_left_out(self, labelings: Sequence[Labeling]) -> "Rows":
+        """These rows, with any NaN or huge values overwritten in those that no labelling clusters.
+
+        HDBSCAN labels such rows as noise, and a row of zero weight is absent whatever it holds.
+        """
+        if self.is_lazy or self.metric.is_precomputed:
+            return self
+        if not all(labeling.leaves_out_rows for labeling in labelings):
+            return self
+        is_kept = np.logical_or.reduce([each.codes < each.n_clusters for each in labelings])
+        left_out = np.flatnonzero(~is_kept)
+        blocks = spans(len(left_out), BLOCK_CELLS // cells_per_row(self.matrix) + 1)
+        if self.unit == 1 and all(sum_of_squares(self.take(left_out[b])) < np.inf for b in blocks):
+            return self
+        stand_ins = np.where(is_kept, np.arange(len(self)), is_kept.argmax())
+        return Rows.of(self.matrix[stand_ins], self.metric)
+
+    def reduce(
+        self,
+        kernel: Kernel,
+        *columns: Any,
+        merge: Merge = operator.add,
+        min_rows: int = 1,
+        dtype: DTypeLike = np.float64,
+    ) -> list[Any]:
+        """One pass: merge, item by item, the lists that `kernel(block, *column_parts)` returns.
+
+        A column holds one value per row, or is None. Blocks have at least `min_rows` rows.
+        """
+
+        def merge_lists(first: list[Any], second: list[Any]) -> list[Any]:
+            return list(map(merge, first, second))
+
+        if is_dense(self.matrix) and self.matrix.size <= BLOCK_CELLS:
+            return kernel(self.take(slice(None), dtype), *columns)
+        if self.is_lazy:
+            settings = replace(self, matrix=None)
+
+            def reduce_chunk(chunk: Any, *parts: Any) -> list[Any]:
+                rows = replace(settings, matrix=chunk)
+                return rows.reduce(kernel, *parts, merge=merge, min_rows=min_rows, dtype=dtype)
+
+            return chunks.reduce_chunks(reduce_chunk, merge_lists, self.matrix, columns)
+
+        def reduce_blocks(blocks: Sequence[slice]) -> list[Any]:
+            total = self._apply(kernel, blocks[0], columns, dtype)
+            for block in blocks[1:]:
+                total = merge_lists(total, self._apply(kernel, block, columns, dtype))
+            return total
+
+        def absorb(part: list[Any]) -> None:
+            result[:] = merge_lists(result, part) if result else part
+
+        tasks = self._tasks(min_rows)
+        if len(tasks) == 1:
+            return reduce_blocks(tasks[0])
+        result: list[Any] = []
+        run_in_threads(reduce_blocks, tasks, absorb)
+        return result
+
+    def map_rows(
+        self,
+        kernel: Callable[..., NDArray],
+        *columns: Any,
+        like: NDArray,
+        min_rows: int = 1,
+        dtype: DTypeLike = np.float64,
+    ) -> Any:
+        """One output per row from `kernel(block, *column_parts)`; lazy where the rows are.
+
+        The result has the type of `like`, and its shape after the first axis.
+        """
+        if self.is_lazy:
+            settings = replace(self, matrix=None)
+
+            def map_chunk(chunk: Any, *parts: Any) -> NDArray:
+                rows = replace(settings, matrix=chunk)
+                return rows.map_rows(kernel, *parts, like=like, min_rows=min_rows, dtype=dtype)
+
+            return chunks.map_chunks(map_chunk, self.matrix, columns, like)
+
+        def fill(blocks: Sequence[slice]) -> None:
+            for block in blocks:
+                result[block] = self._apply(kernel, block, columns, dtype)
+
+        result = np.empty((len(self), *like.shape[1:]), like.dtype)
+        map_in_threads(fill, self._tasks(min_rows))
+        return result
+
+    def positions(self) -> "Rows":
+        """One column of row numbers, blocked like these rows: for passes that need no values."""
+        if self.is_lazy:
+            return Rows(chunks.row_numbers(self.matrix))
+        return Rows(np.arange(len(self))[:, None])
+
+    def require_finite(self) -> None:
+        """Raise if X holds NaN or infinity, or values whose squares overflow."""
+        if self.metric.is_precomputed:
+            return
+        allows_nan = self.metric.name == "nan_euclidean"
+
+        def inspect(block: RowBlock) -> list[bool]:
+            if np.isfinite(sum_of_squares(block)):
+                return [False] * 3
+            values = block if is_dense(block) else block.data
+            has_nan = bool(np.isnan(values).any())
+            return [has_nan and not allows_nan, bool(np.isinf(values).any()), not has_nan]
+
+        has_nan, has_infinity, overflows = self.reduce(inspect, merge=operator.or_)
+        if has_nan:
+            raise ValueError("X contains NaN (missing values). Impute them or drop their rows.")
+        if has_infinity:
+            raise ValueError("X contains infinity. Replace it or drop its rows.")
+        if overflows:
+            raise ValueError("X contains values too large to square in float64. Rescale it.")
+
+    def checked(self) -> "Rows":
+        """Rows that have passed `require_finite`, or whose lazy chunks will as they are read."""
+        if not self.is_lazy:
+            self.require_finite()
+            return self
+        settings = replace(self, matrix=None)
+
+        def check_chunk(chunk: NDArray) -> NDArray:
+            return replace(settings, matrix=chunk).checked().matrix
+
+        like = np.empty((0, 0), self.matrix.dtype)
+        return replace(self, matrix=self.matrix.map_blocks(check_chunk, meta=like))
+
+    def _apply(self, kernel: Any, block: slice, columns: Sequence[Any], dtype: DTypeLike) -> Any:
+        parts = [None if column is None else column[block] for column in columns]
+        return kernel(self.take(block, dtype), *parts)
+
+    def _tasks(self, min_rows: int) -> list[list[slice]]:
+        """Blocks, grouped in a way that does not depend on the number of threads."""
+        width = cells_per_row(self.matrix)
+        is_small = not self.is_sparse and len(self) * width <= _THREADED_CELLS
+        cells = 2 * BLOCK_CELLS if is_small else _LARGE_BLOCK_CELLS
+        blocks = spans(len(self), max(min_rows, min(cells // width, _MAX_BLOCK_ROWS)))
+        if is_small and min_rows <= 1024:
+            return [blocks]
+        return [blocks[task] for task in spans(len(blocks), len(blocks) // _MAX_THREAD_TASKS + 1)]
+
+
+def _safe_unit(values: NDArray) -> float:
+    """1, or a power of two that brings very large or small values near 1 without rounding."""
+    if values.dtype.kind != "f" or values.itemsize < 8 or not values.size:
+        return 1.0
+    low, high = _SQUARES_SAFELY
+    probes = values[:: len(values) // 8 + 1]
+    if low**2 < np.vdot(probes, probes) < high**2:
+        return 1.0
+    largest = float(max(values.max(), -values.min()))
+    if low < largest < high or not 0 < largest < np.inf:
+        return 1.0
+    return float(2.0 ** np.floor(np.log2(largest)))
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _to_unit_length(block: RowBlock) -> Any:
+    lengths = norms(block)
+    low, high = _SQUARES_SAFELY
+    if len(lengths) and not low < lengths.min() <= lengths.max() < high:
+        block = divide_rows(block, largest_magnitudes(block))
+        lengths = norms(block)
+    return divide_rows(block, lengths)

@@ -1,0 +1,53 @@
+"""Sample weights."""
+
+from typing import Any
+
+import numpy as np
+
+from .lazy import align_column, as_lazy_array, check_length, is_lazy
+from .types import (
+    ColumnLike,
+    TableLike,
+)
+
+
+def weight_unit(sample_weight: ColumnLike) -> float:
+    """The factor by which `check_weights` divides valid in-memory weights."""
+    if sample_weight is None or is_lazy(sample_weight):
+        return 1.0
+    weights = np.asarray(sample_weight, dtype=np.float64)
+    return min(1.0, float(weights[weights > 0].mean()))
+
+
+def check_weights(sample_weight: ColumnLike, X: TableLike) -> Any:
+    """Weights as float64 row counts, held as X is; None where every row counts once.
+
+    A weight says how many times a row occurs. Positive weights that average less than 1
+    can only be proportions, so they are scaled to average 1. This gives terms such as
+    "n - k" their meaning.
+    """
+    if sample_weight is None:
+        return None
+    weights = as_lazy_array(sample_weight) if is_lazy(sample_weight) else np.asarray(sample_weight)
+    check_length("sample_weight", weights, X)
+    try:
+        weights = align_column(weights.astype(np.float64), X)
+    except (TypeError, ValueError) as error:
+        raise ValueError("sample_weight must hold numbers, with none missing.") from error
+
+    present = weights > 0
+    summary = [
+        weights.min(),
+        np.where(present, weights, np.inf).min(),
+        weights.max(),
+        np.where(present, weights, 0).sum(),
+        present.sum(),
+    ]
+    lowest, lightest, heaviest, total, n_present = np.asarray(np.stack(summary))
+    if not (lowest >= 0 and np.isfinite(total)):
+        raise ValueError("sample_weight must not hold negative, NaN or infinite values.")
+    if n_present == 0:
+        raise ValueError("sample_weight is zero for all rows. Some weight must be positive.")
+    if lightest == heaviest <= 1:
+        return None if lowest > 0 else present.astype(np.float64)
+    return weights if total >= n_present else weights / (total / n_present)

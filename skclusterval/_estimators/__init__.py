@@ -1,0 +1,1 @@
+"""Everything about users' estimators: their Pipelines, their labels, routing and scorers."""

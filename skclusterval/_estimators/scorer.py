@@ -1,0 +1,201 @@
+"""Scorers: `(estimator, X)` in, a number out, and greater is always better."""
+
+import inspect
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from sklearn import get_config, metrics
+from sklearn.utils.metadata_routing import MetadataRequest
+
+from .._data.metrics import EUCLIDEAN, Metric, check_metric
+from .._data.options import check_choice, draw_seed
+from .._indices.registry import INDICES, Index, get_index_names
+from .clusterer import clusterer_metric, last_step, trace_input
+from .labels import label_rows
+
+
+class ClusterScorer:
+    """What `make_cluster_scorer` and `get_scorer` return."""
+
+    def __init__(
+        self, score_func: Callable[..., float], greater_is_better: bool, options: dict[str, Any]
+    ) -> None:
+        self.score_func = score_func
+        self.greater_is_better = greater_is_better
+        self.options = options
+        self._weight_request: bool | str | None = None
+
+    @property
+    def name(self) -> str:
+        stem = getattr(self.score_func, "__name__", "score").removesuffix("_score")
+        return stem if self.greater_is_better else f"neg_{stem}"
+
+    @property
+    def sign(self) -> int:
+        return 1 if self.greater_is_better else -1
+
+    def __call__(
+        self, estimator: Any, X: Any, y: Any = None, *, sample_weight: Any = None
+    ) -> float:
+        """Score the labels that a fitted estimator gives X. `y` is ignored."""
+        clusterer, seen = trace_input(estimator, X)
+        metric = EUCLIDEAN if "metric" in self.options else scoring_metric(estimator, clusterer)
+        labels = label_rows(clusterer, seen, sample_weight)
+        rows = X if getattr(estimator, "_scores_raw_input", False) else seen
+        return self.score_labels(rows, labels, sample_weight, metric)
+
+    def score_labels(
+        self, X: Any, labels: Any, sample_weight: Any, metric: Metric, **defaults: Any
+    ) -> float:
+        """Score labels, with `metric` and `defaults` wherever the scorer's options are silent."""
+        accepted = self._parameters()
+        options = {name: value for name, value in defaults.items() if name in accepted}
+        if "metric" in accepted and "metric" not in self.options and metric != EUCLIDEAN:
+            options["metric"] = metric.name
+            if metric.params:
+                is_ours = "metric_params" in accepted
+                options.update({"metric_params": metric.params} if is_ours else metric.params)
+        elif metric.is_precomputed and self.score_func in _CENTROID_FUNCTIONS_OF_SCIKIT_LEARN:
+            raise ValueError(
+                f"{self.name} needs features, but the clusterer takes precomputed distances. "
+                'Use a pairwise index, such as get_scorer("silhouette").'
+            )
+        if "sample_size" in self.options and "random_state" in accepted:
+            options.setdefault("random_state", 0)  # candidates must be compared on the same rows
+        if sample_weight is not None:
+            if "sample_weight" not in accepted:
+                raise ValueError(
+                    f"{self!r} takes no sample_weight. Every index of skclusterval does."
+                )
+            options["sample_weight"] = sample_weight
+        return self.sign * float(self.score_func(X, labels, **(options | self.options)))
+
+    def set_score_request(self, *, sample_weight: bool | str | None) -> "ClusterScorer":
+        """Say whether metadata routing should pass `sample_weight`, or under which alias."""
+        if not get_config()["enable_metadata_routing"]:
+            raise RuntimeError(
+                "set_score_request needs sklearn.set_config(enable_metadata_routing=True)."
+            )
+        self._weight_request = sample_weight
+        return self
+
+    def get_metadata_routing(self) -> MetadataRequest:
+        request = MetadataRequest(owner=repr(self))
+        if self._accept_sample_weight():
+            request.score.add_request(param="sample_weight", alias=self._weight_request)
+        return request
+
+    def _accept_sample_weight(self) -> bool:
+        # With routing off, scikit-learn 1.7 and later ask this of every scorer in a dict.
+        return "sample_weight" in self._parameters()
+
+    def _parameters(self) -> Any:
+        return inspect.signature(self.score_func).parameters
+
+    def __repr__(self) -> str:
+        arguments = [getattr(self.score_func, "__name__", repr(self.score_func))]
+        if not self.greater_is_better:
+            arguments.append("greater_is_better=False")
+        arguments += [f"{name}={value!r}" for name, value in self.options.items()]
+        return f"make_cluster_scorer({', '.join(arguments)})"
+
+
+_CENTROID_FUNCTIONS_OF_SCIKIT_LEARN = (
+    metrics.davies_bouldin_score,
+    metrics.calinski_harabasz_score,
+)
+
+
+def scoring_metric(estimator: Any, clusterer: Any) -> Metric:
+    """The metric that a search was told to score in, or else the clusterer's own."""
+    search = last_step(estimator)
+    if hasattr(search, "best_estimator_") and getattr(search, "metric", None) is not None:
+        return check_metric(search.metric)
+    return clusterer_metric(clusterer)
+
+
+def index_of(score_func: Any) -> Index | None:
+    """The index that one of our ``<name>_score`` functions computes."""
+    return next((index for index in INDICES.values() if index.function is score_func), None)
+
+
+def make_cluster_scorer(
+    score_func: Callable[..., float], *, greater_is_better: bool | None = None, **kwargs: Any
+) -> ClusterScorer:
+    """Turn a function of ``(X, labels)`` into a scorer for GridSearchCV and its kin.
+
+    The scorer needs no ``y``. It scores what the clusterer saw, which for a Pipeline is the
+    input of its last step, and follows the clusterer's ``metric``. A clusterer without
+    ``predict`` is cloned and fitted to the rows that are scored.
+
+    Parameters
+    ----------
+    score_func : callable
+        Called as ``score_func(X, labels, **kwargs)``.
+    greater_is_better : bool, optional
+        If False, the scorer negates the function. Known for this package's indices and for
+        scikit-learn's three; True for any other function.
+    **kwargs
+        Options of the function, such as ``noise``, ``metric`` or ``sample_size``.
+
+    Examples
+    --------
+    >>> from sklearn.cluster import KMeans
+    >>> from skclusterval import davies_bouldin_score
+    >>> X = [[0], [1], [4], [5]]
+    >>> make_cluster_scorer(davies_bouldin_score, q=2)(KMeans(2, random_state=0).fit(X), X)
+    -0.25
+    """
+    if not callable(score_func):
+        raise TypeError(
+            f"score_func must be a function of (X, labels), not {score_func!r}. For a name, "
+            "use get_scorer."
+        )
+    if isinstance(score_func, partial) and not score_func.args:
+        kwargs, score_func = score_func.keywords | kwargs, score_func.func
+    inspect.signature(score_func).bind(None, None, **kwargs)  # a mistyped option fails here
+    if greater_is_better is None:
+        index = index_of(score_func)
+        greater_is_better = (
+            index.greater_is_better if index else score_func is not metrics.davies_bouldin_score
+        )
+    if kwargs.get("random_state") is not None:
+        kwargs["random_state"] = draw_seed(kwargs["random_state"])
+    return ClusterScorer(score_func, greater_is_better, kwargs)
+
+
+def _scorer_name(index: Index) -> str:
+    return index.name if index.greater_is_better else f"neg_{index.name}"
+
+
+SCORER_INDICES = {_scorer_name(index): index for index in INDICES.values()}
+
+
+def get_scorer_names() -> list[str]:
+    """The names that `get_scorer` takes. Where lower is better, they start ``neg_``.
+
+    Examples
+    --------
+    >>> get_scorer_names()[:2]
+    ['neg_davies_bouldin', 'calinski_harabasz']
+    """
+    return [_scorer_name(INDICES[name]) for name in get_index_names()]
+
+
+def get_scorer(name: str) -> ClusterScorer:
+    """The scorer of an index, with default options. See `make_cluster_scorer`.
+
+    Parameters
+    ----------
+    name : str
+        One of `get_scorer_names`, or the name of a variant such as ``"gdi32"``.
+
+    Examples
+    --------
+    >>> get_scorer("neg_davies_bouldin")
+    make_cluster_scorer(davies_bouldin_score, greater_is_better=False)
+    """
+    check_choice("scorer", name, SCORER_INDICES)
+    index = SCORER_INDICES[name]
+    return make_cluster_scorer(index.function, **index.variant_options)

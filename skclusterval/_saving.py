@@ -1,0 +1,30 @@
+"""Our part of a pickle: a public class, plain data and a format number."""
+
+from collections.abc import Callable
+from typing import Any
+
+FORMAT = 2
+State = dict[str, Any]
+
+# By class name: what turns a state of format 1, which had no number, into the current one.
+UPGRADES: dict[str, Callable[[State], State]] = {}
+
+
+class Saved:
+    """Mixin for whatever users store. It stands before scikit-learn's classes among the bases."""
+
+    def __getstate__(self) -> State:
+        return {**vars(self), "_format": FORMAT}
+
+    def __setstate__(self, state: State) -> None:
+        state = dict(state)
+        found = state.pop("_format", 1)
+        if found > FORMAT:
+            raise ValueError(
+                f"This {type(self).__name__} was saved in format {found} by a newer skclusterval, "
+                f"and this version reads formats up to {FORMAT}. Upgrade skclusterval to open it."
+            )
+        if found == 1:
+            for kind in type(self).__mro__:
+                state = UPGRADES.get(kind.__name__, dict)(state)
+        vars(self).update(state)

@@ -1,1 +1,0 @@
-"""Labels out of an estimator, and indices turned into scikit-learn scorers."""

@@ -1,0 +1,185 @@
+"""Our threads, and the process-wide settings that work in threads must leave as they were.
+
+BLAS's thread limit and the warning filters belong to the whole process. If two threads each save
+and restore them, the later one may restore what the earlier one had set.
+"""
+
+import os
+import sys
+import threading
+import warnings
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import cache
+from typing import Any, TypeVar
+
+import joblib
+from threadpoolctl import ThreadpoolController
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_MAX_THREADS = 8  # beyond this, threads mostly queue for the interpreter lock
+# OpenMP's limit belongs to the calling thread, except on Windows.
+_PROCESS_WIDE = ["blas", "openmp"] if sys.platform == "win32" else ["blas"]
+
+
+class _ThisThread(threading.local):
+    is_quiet = False
+    interrupted: threading.Event | None = None  # only our own worker threads have one
+
+
+_this_thread = _ThisThread()
+
+
+class _SharedContext:
+    """A context that the first thread to come enters, and the last one to go leaves."""
+
+    def __init__(self, make_context: Callable[[], AbstractContextManager[Any]]) -> None:
+        self._make_context = make_context
+        self._reset()
+        if sys.platform != "win32":  # a forked child has none of the threads that held it
+            os.register_at_fork(after_in_child=self._reset)
+
+    def _reset(self) -> None:
+        self._lock, self._stack, self._n_users = threading.Lock(), ExitStack(), 0
+
+    def __enter__(self) -> Any:
+        with self._lock:
+            if not self._n_users:
+                self._value = self._stack.enter_context(self._make_context())
+            self._n_users += 1
+            return self._value
+
+    def __exit__(self, *exception: object) -> None:
+        with self._lock:
+            self._n_users = max(self._n_users - 1, 0)
+            if not self._n_users:
+                self._stack.close()
+
+
+@cache
+def _libraries(*apis: str) -> ThreadpoolController:
+    """The loaded libraries of some kinds. Finding them takes milliseconds, so it is done once."""
+    return ThreadpoolController().select(user_api=list(apis))
+
+
+@cache
+def usable_cores() -> int:
+    """The cores that this process may use."""
+    return joblib.cpu_count()
+
+
+_limits_kept = _SharedContext(lambda: _libraries(*_PROCESS_WIDE).limit())
+
+
+@contextmanager
+def at_most(n_threads: int, api: str) -> Iterator[int]:
+    """Lower the thread limit of "blas" or "openmp", and give the limit that there was."""
+    libraries = _libraries(api)
+    with _limits_kept:
+        before = min([usable_cores(), *(each.num_threads for each in libraries.lib_controllers)])
+        with libraries.limit(limits=min(n_threads, before)):
+            yield before
+
+
+_single_threaded_blas = _SharedContext(lambda: at_most(1, "blas"))
+
+
+def single_threaded_blas() -> AbstractContextManager[int]:
+    """Hold BLAS to one thread, since how it splits a product changes the rounding.
+
+    `run_in_threads` still uses the cores that BLAS was allowed.
+    """
+    return _single_threaded_blas
+
+
+class _MatchesInQuietThreads(type):
+    def __subclasscheck__(cls, category: type) -> bool:
+        return _this_thread.is_quiet or category is cls
+
+
+class _InQuietThread(Warning, metaclass=_MatchesInQuietThreads):
+    """A filter for this category matches any warning, but only in a thread that is `quiet`."""
+
+
+_filters_kept = _SharedContext(warnings.catch_warnings)
+
+
+@contextmanager
+def settings_kept() -> Iterator[None]:
+    """Put the thread limits and warning filters back, whatever estimators in threads do to them."""
+    with _limits_kept, _filters_kept:
+        yield
+
+
+@contextmanager
+def quiet() -> Iterator[None]:
+    """Ignore the warnings of this thread, and of the threads that it runs, but of no other."""
+    was_quiet = _this_thread.is_quiet
+    with _filters_kept:
+        if not warnings.filters or warnings.filters[0][2] is not _InQuietThread:
+            warnings.simplefilter("ignore", _InQuietThread)
+        _this_thread.is_quiet = True
+        try:
+            yield
+        finally:
+            _this_thread.is_quiet = was_quiet
+
+
+def stop_if_interrupted() -> None:
+    """Call this between the steps of a long task: Ctrl-C itself reaches only the main thread."""
+    if _this_thread.interrupted and _this_thread.interrupted.is_set():
+        raise CancelledError
+
+
+def run_in_threads(
+    work: Callable[[Item], Result], items: Sequence[Item], consume: Callable[[Result], object]
+) -> None:
+    """Call `consume(work(item))` for each item, with `work` in threads and `consume` in order.
+
+    The threads take the place of BLAS's own: there are as many as BLAS is allowed. The fixed
+    order keeps sums the same, to the last bit, for any number of them.
+    """
+    with single_threaded_blas() as allowed:
+        n_threads = min(len(items), allowed, _MAX_THREADS)
+        if n_threads > 1 and _this_thread.interrupted is None:
+            return _run_pooled(work, items, consume, n_threads)
+        for item in items:
+            stop_if_interrupted()
+            consume(work(item))
+
+
+def map_in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """`[work(item) for item in items]`, in threads."""
+    results: list[Result] = []
+    run_in_threads(work, items, results.append)
+    return results
+
+
+def _run_pooled(
+    work: Callable[[Item], Result],
+    items: Sequence[Item],
+    consume: Callable[[Result], object],
+    n_threads: int,
+) -> None:
+    interrupted, is_quiet = threading.Event(), _this_thread.is_quiet
+
+    def start_worker() -> None:
+        _this_thread.interrupted, _this_thread.is_quiet = interrupted, is_quiet
+
+    # Few items are in flight, so that results which wait for their turn take little memory.
+    pending: deque[Future[Result]] = deque()
+    pool = ThreadPoolExecutor(n_threads, initializer=start_worker)
+    try:
+        for item in items:
+            pending.append(pool.submit(work, item))
+            if len(pending) > n_threads + 1:
+                consume(pending.popleft().result())
+        while pending:
+            consume(pending.popleft().result())
+    finally:
+        interrupted.set()
+        pool.shutdown(cancel_futures=True)

@@ -1,1 +1,0 @@
-"""What users pass becomes canonical rows, label codes, weights and a metric."""
