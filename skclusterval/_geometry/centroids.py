@@ -47,7 +47,7 @@ class Centroids:
         return Points(self.anchors[:-1], self.means[:-1])
 
     def squared_distances(self, block: RowBlock, codes: NDArray) -> NDArray:
-        """From each row to its own centroid."""
+        """From each row to the mean that its code names. Sparse rows take dense means too."""
         block = _from_anchors(block, self.anchors, codes)
         if is_dense(block):
             residuals = self.means.take(codes, axis=0)
@@ -55,8 +55,14 @@ class Centroids:
         table, mean_norms = self._lookup
         means = table[codes[entry_rows(block)], block.indices] if block.nnz else block.data
         # Where a row stores nothing, it differs from the centroid by the centroid itself.
+        squares = np.square(means)
+        if len(full := _full_columns(block)):  # an offset there would swamp the other columns
+            has_gaps = np.ones(block.shape[1])
+            has_gaps[full] = 0
+            mean_norms = self.means**2 @ has_gaps
+            squares *= has_gaps[block.indices]
         own_norms = mean_norms[codes]
-        unstored = own_norms - sum_stored(block, np.square(means))
+        unstored = own_norms - sum_stored(block, squares)
         unstored[unstored < 1e-14 * own_norms] = 0
         return sum_stored(block, np.square(block.data - means)) + unstored
 
@@ -73,6 +79,8 @@ class Centroids:
 
     @cached_property
     def _lookup(self) -> tuple[Any, NDArray]:
+        if is_dense(self.means):
+            return self.means, squared_norms(self.means)
         means: sparse.csr_array = self.means.sorted_indices()
         fits = means.shape[0] * means.shape[1] <= DENSE_TABLE_CELLS
         return means.toarray() if fits else means, squared_norms(means)
@@ -121,6 +129,13 @@ def reduce_own_distances(
         ]
 
     return rows.reduce(kernel, weights, *[labeling.codes for labeling in labelings], **options)
+
+
+def _full_columns(block: sparse.csr_array) -> NDArray:
+    """The columns that every row stores."""
+    if not np.diff(block.indptr).all():
+        return block.indices[:0]
+    return np.flatnonzero(np.bincount(block.indices) == block.shape[0])
 
 
 def _from_anchors(block: RowBlock, anchors: Any, codes: NDArray) -> Any:

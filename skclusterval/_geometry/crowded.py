@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from .._data.labels import Labeling
 from .extremes import Extremes
-from .neighbors import neighbor_search
+from .neighbors import NeighborSearch
 from .pair_pass import scan_pairs
 from .pairs import Pairs
 from .tiling import sort_into_blocks
@@ -24,7 +24,7 @@ def search_crowded(pairs: Pairs, labeling: Labeling, weights: NDArray) -> Extrem
         return None
 
     clustered = np.flatnonzero(labeling.codes < labeling.n_clusters)
-    squared, found = neighbor_search(pairs, clustered)(clustered, 2)
+    squared, found = NeighborSearch(pairs, clustered).nearest(clustered, 2)
     crosses = (labeling.codes[found] != labeling.codes[clustered, None]).any(axis=1)
     # Both rows of the closest pair across clusters have a neighbour at least as near as that.
     bound = squared[crosses, 1].min(initial=np.inf) * (1 + 1e-9)

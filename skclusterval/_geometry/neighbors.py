@@ -1,86 +1,150 @@
-"""Nearest neighbours, with weights as repeated rows and with ties shared."""
+"""The nearest rows, to other rows of X or to new ones, in any metric."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 from scipy.spatial import KDTree
 
-from .._data.blocks import BLOCK_CELLS, spans, to_dense
+from .._data.blocks import cells_per_row, spans, stack_rows, to_dense
+from .._data.rows import Rows
+from .._data.types import RowBlock
 from .._threads import map_in_threads
+from .euclidean import Points, SquaredDistancesTo
 from .pairs import Pairs, check_all_pairs_limit
+from .spanning_tree import TIE
 
-_TREE_COLUMNS = 10
-_TIE = 1e-9  # distances this close, relative to their size, differ only by rounding
+_TREE_COLUMNS = 10  # in more, a tree visits most rows anyway
+_PART_ROWS = 4_096  # of the pool, per tile
+_PREPARED_CELLS = 2**24  # a larger pool is not copied, but read again for each strip of queries
 
-Search = Callable[[NDArray, int], tuple[NDArray, NDArray]]
-
-
-def neighbor_search(pairs: Pairs, pool: NDArray) -> Search:
-    """`search(sources, count)`: the nearest rows of `pool`, as rankings and positions, in order."""
-    rows = pairs.rows
-    if pairs.uses_products and rows.shape[1] <= _TREE_COLUMNS:
-        tree = KDTree(to_dense(rows.take(pool)), balanced_tree=False)
-
-        def search_tree(sources: NDArray, count: int) -> tuple[NDArray, NDArray]:
-            distances, found = tree.query(to_dense(rows.take(sources)), count)
-            return np.square(distances), pool[found]
-
-        return search_tree
-
-    check_all_pairs_limit(len(pool))
-    ranking = pairs.ranking_to(pool)
-
-    def search_strip(sources: NDArray, count: int) -> tuple[NDArray, NDArray]:
-        tile = ranking(sources)
-        found = np.argpartition(tile, count - 1, axis=1)[:, :count]
-        values = np.take_along_axis(tile, found, axis=1)
-        order = np.argsort(values, axis=1)
-        return np.take_along_axis(values, order, 1), pool[np.take_along_axis(found, order, 1)]
-
-    def search_all(sources: NDArray, count: int) -> tuple[NDArray, NDArray]:
-        strips = [search_strip(sources[s], count) for s in pairs.strips(len(sources), len(pool))]
-        values, found = zip(*strips)
-        return np.concatenate(values), np.concatenate(found)
-
-    return search_all
+Neighbors = tuple[NDArray, NDArray]  # (queries, count), nearest first: rankings and positions
 
 
-def own_cluster_shares(
-    pairs: Pairs, all_codes: list[NDArray], weights: NDArray, twins: NDArray, n_neighbors: int
-) -> NDArray:
-    """Per labelling and row, the share of its neighbours that lie in its cluster.
+class NeighborSearch:
+    """Finds the nearest rows of a pool. `pairs.to_distance` turns its rankings into distances.
 
-    Rows of zero weight are nobody's neighbour. `twins` is the weight of each row's own copies.
-    Rows tied for the last places share them, so the order of the rows does not matter.
+    Parameters
+    ----------
+    pool : ndarray, optional
+        The positions of the rows that can be found; by default all.
+    ordered_ties : bool
+        Of rows that are equally far but for rounding, as on a grid, find the earlier in the pool.
+        This compares all pairs.
     """
-    pool = np.flatnonzero(weights)
-    search = neighbor_search(pairs, pool)
-    shares = np.zeros((len(all_codes), len(weights)))
 
-    def settle(sources: NDArray, count: int) -> NDArray:
-        """Fill in the shares that `count` nearest rows decide, and return the other rows."""
-        values, found = search(sources, count)
-        mass = np.where(found == sources[:, None], twins[found], weights[found])
-        running = mass.cumsum(axis=1)
-        places = np.minimum(n_neighbors, running[:, -1:])
-        radius = np.take_along_axis(values, (running >= places).argmax(axis=1)[:, None], axis=1)
-        inside = mass * (values < radius * (1 - _TIE))
-        tied = mass * (values <= radius * (1 + _TIE)) - inside
-        free = places - inside.sum(axis=1, keepdims=True)
-        with np.errstate(invalid="ignore"):
-            votes = (inside + tied * free / tied.sum(axis=1, keepdims=True)) / places
-        for share, codes in zip(shares, all_codes):
-            share[sources] = (votes * (codes[found] == codes[sources, None])).sum(axis=1)
-        return sources[(running[:, -1] < n_neighbors) | (tied[:, -1] > 0)]
+    def __init__(
+        self, pairs: Pairs, pool: NDArray | None = None, ordered_ties: bool = False
+    ) -> None:
+        self.pairs, self.rows, self.ordered_ties = pairs, pairs.rows, ordered_ties
+        self.pool = np.arange(len(self.rows)) if pool is None else pool
+        is_narrow = pairs.uses_products and self.rows.shape[1] <= _TREE_COLUMNS
+        self.uses_tree = is_narrow and not ordered_ties
+        self._parts = spans(len(self.pool), _PART_ROWS)
+        self._prepared: dict[int, SquaredDistancesTo] = {}
 
-    unsettled, count = pool, n_neighbors + 2
-    while len(unsettled):
-        count = min(count, len(pool))
-        step = min(2048, BLOCK_CELLS // count + 8)
-        chunks = [(unsettled[span], count) for span in spans(len(unsettled), step)]
-        unsettled = np.concatenate(map_in_threads(lambda chunk: settle(*chunk), chunks))
-        if count == len(pool):
-            break
-        count *= 4
-    return shares
+    def nearest(self, sources: NDArray, count: int = 1) -> Neighbors:
+        """For rows of X, by position. A row of the pool may find itself."""
+        if self.pairs.uses_products:
+            return self._search(len(sources), count, lambda span: self.rows.take(sources[span]))
+        return self._scan(
+            len(sources), count, lambda span, part: self._ranking_to(part)(sources[span])
+        )
+
+    def nearest_others(self, sources: NDArray, count: int = 1) -> Neighbors:
+        """Like `nearest`, but no row finds itself."""
+        values, found = self.nearest(sources, count + 1)
+        is_dropped = found == sources[:, None]
+        is_dropped[:, -1] |= ~is_dropped.any(axis=1)
+        return values[~is_dropped].reshape(-1, count), found[~is_dropped].reshape(-1, count)
+
+    def nearest_to_new(self, block: RowBlock, count: int = 1) -> Neighbors:
+        """For new rows, as `Rows.take` gives them; if precomputed, their distances to all of X."""
+        if self.rows.metric.is_precomputed:
+            return self._scan(len(block), count, lambda span, part: block[span, self.pool[part]])
+
+        def take(span: slice) -> RowBlock:
+            return sparse.csr_array(block[span]) if self.rows.is_sparse else to_dense(block[span])
+
+        if self.pairs.uses_products:
+            return self._search(block.shape[0], count, take)
+        # Variances that a metric takes from the rows must not change with the new ones.
+        metric = replace(self.rows.metric, params=self.pairs.params)
+
+        def compare(span: slice, part: slice) -> NDArray:
+            both = Rows(stack_rows([take(span), self.rows.take(self.pool[part])]), metric)
+            sources, targets = np.split(np.arange(len(both)), [span.stop - span.start])
+            return Pairs(both, np.ones(len(both))).ranking_to(targets)(sources)
+
+        return self._scan(block.shape[0], count, compare)
+
+    @cached_property
+    def _tree(self) -> KDTree:
+        return KDTree(to_dense(self.rows.take(self.pool)), balanced_tree=False)
+
+    def _ranking_to(self, part: slice) -> Callable[[NDArray], NDArray]:
+        return self.pairs.ranking_to(self.pool[part])
+
+    def _squared_to(self, part: slice) -> SquaredDistancesTo:
+        squared = self._prepared.get(part.start)
+        if squared is None:
+            squared = SquaredDistancesTo(Points(self.rows.take(self.pool[part])))
+            if len(self.pool) * cells_per_row(self.rows.matrix) <= _PREPARED_CELLS:
+                self._prepared[part.start] = squared
+        return squared
+
+    def _search(self, n_queries: int, count: int, take: Callable[[slice], RowBlock]) -> Neighbors:
+        """By squared Euclidean distance."""
+        if not self.uses_tree:
+            return self._scan(
+                n_queries, count, lambda span, part: self._squared_to(part)(Points(take(span)))
+            )
+        tree = self._tree
+
+        def query(span: slice) -> Neighbors:
+            distances, found = tree.query(to_dense(take(span)), np.arange(1, count + 1))
+            return np.square(distances), self.pool[found]
+
+        return _in_strips(query, spans(n_queries, _PART_ROWS))
+
+    def _scan(
+        self, n_queries: int, count: int, make_tile: Callable[[slice, slice], NDArray]
+    ) -> Neighbors:
+        """Compare each strip of queries with one part of the pool after another."""
+        check_all_pairs_limit(len(self.pool), n_pairs=n_queries * len(self.pool))
+
+        def ordering(values: NDArray, slots: NDArray) -> NDArray:
+            return values * (1 + TIE * slots) if self.ordered_ties else values
+
+        def scan(span: slice) -> Neighbors:
+            all_values, all_slots = [], []
+            for part in self._parts:
+                tile = make_tile(span, part)
+                best = _smallest(ordering(tile, np.arange(part.start, part.stop)), count)
+                all_values.append(np.take_along_axis(tile, best, axis=1))
+                all_slots.append(best + part.start)
+            values, slots = np.hstack(all_values), np.hstack(all_slots)
+            order = np.lexsort((slots, ordering(values, slots)))[:, :count]
+            slots = np.take_along_axis(slots, order, axis=1)
+            return np.take_along_axis(values, order, axis=1), self.pool[slots]
+
+        return _in_strips(scan, spans(n_queries, min(self.pairs.tile_rows, 128)))
+
+
+def neighbor_search(pairs: Pairs, pool: NDArray) -> Callable[[NDArray, int], Neighbors]:
+    return NeighborSearch(pairs, pool).nearest
+
+
+def _smallest(tile: NDArray, count: int) -> NDArray:
+    """The columns of each line's `count` smallest values, in any order."""
+    if count == 1:
+        return tile.argmin(axis=1)[:, None]
+    return np.argpartition(tile, min(count, tile.shape[1]) - 1, axis=1)[:, :count].copy()
+
+
+def _in_strips(search: Callable[[slice], Neighbors], strips: list[slice]) -> Neighbors:
+    values, found = zip(*map_in_threads(search, strips))
+    return np.concatenate(values), np.concatenate(found)

@@ -1,10 +1,10 @@
-"""How the clusters of one labelling divide among those of another."""
+"""Cross tables of a batch's labellings, from one pass wherever the labels are stored."""
 
-import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
 from .._data.types import Weights
+from .._geometry.cross_table import cross_table
 from .batch import Batch
 
 
@@ -13,11 +13,7 @@ def overlaps(batch: Batch, pairs: list[tuple[int, int]]) -> list[sparse.csr_arra
     sides = [labeling.n_clusters + 1 for labeling in batch.labelings]
 
     def tabulate(positions: NDArray, weights: Weights, *codes: NDArray) -> list[sparse.csr_array]:
-        weights = np.ones(len(positions)) if weights is None else weights
-        return [
-            sparse.csr_array((weights, (codes[a], codes[b])), shape=(sides[a], sides[b]))
-            for a, b in pairs
-        ]
+        return [cross_table(codes[a], codes[b], weights, (sides[a], sides[b])) for a, b in pairs]
 
     tables = batch.rows.positions().reduce(tabulate, batch.weights, *batch.codes)
     return [table[:-1, :-1] for table in tables]

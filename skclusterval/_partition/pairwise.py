@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from .._geometry.crowded import search_crowded
 from .._geometry.extremes import Extremes
-from .._geometry.neighbors import own_cluster_shares
+from .._geometry.neighbor_votes import own_cluster_shares
 from .._geometry.pair_pass import PairSums, scan_pairs, sum_pairs
 from .._geometry.pairs import check_all_pairs_limit
 from .._geometry.pruning import PrunedSearch, pays_to_prune

@@ -1,0 +1,93 @@
+"""Which rows are equal, and an order of the rows that depends only on their values."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._data.blocks import BLOCK_CELLS, cells_per_row, entry_rows, is_dense, spans
+from .._data.rows import Rows
+from .._data.types import RowBlock
+
+
+class Copies(NamedTuple):
+    """Sets of equal rows. Shuffling or repeating rows does not change the order of the sets."""
+
+    originals: NDArray  # per set: the position of its first row
+    sets: NDArray  # per row that was searched: the number of its set
+
+
+def find_copies(rows: Rows, positions: NDArray | None = None) -> Copies:
+    """The copies among in-memory rows, or among those at `positions`.
+
+    The sets are sorted along one direction, so moving or rescaling X keeps their order too, up
+    to rounding. NaN equals NaN. In a distance matrix, copies are rows at distance zero.
+    """
+    positions = np.arange(len(rows)) if positions is None else positions
+    if rows.metric.is_precomputed:
+        return _copies_by_distance(rows.matrix, positions)
+    step = 2 * BLOCK_CELLS // cells_per_row(rows.matrix) + 1
+    direction = np.sin(np.square(np.arange(1.0, rows.shape[1] + 1)))  # parallel to no grid
+
+    keys = np.empty(len(positions))
+    for span in spans(len(positions), step):
+        block = rows.take(positions[span])
+        # Unlike BLAS, einsum rounds a row's sum the same way wherever the row stands.
+        keys[span] = np.einsum("ij,j", block, direction) if is_dense(block) else block @ direction
+    keys[np.isnan(keys)] = np.inf
+    order = np.argsort(keys)
+    is_repeat = np.append(False, keys[order[1:]] == keys[order[:-1]])
+
+    # Different rows may share a key, as when one column dwarfs the others. A hash parts them.
+    slots = np.flatnonzero(is_repeat | np.roll(is_repeat, -1))
+    tied, hashes = order[slots], np.empty(len(slots), np.uint64)
+    for span in spans(len(tied), step):
+        hashes[span] = _hash_rows(rows.take(positions[tied[span]]))
+    if (is_repeat[slots[1:]] & (hashes[1:] != hashes[:-1])).any():
+        by_hash = np.lexsort((hashes, keys[tied]))
+        order[slots], hashes = tied[by_hash], hashes[by_hash]
+        is_repeat[slots[1:]] &= hashes[1:] == hashes[:-1]
+
+    sets = np.empty(len(order), np.intp)
+    sets[order] = np.cumsum(~is_repeat) - 1
+    return Copies(np.minimum.reduceat(positions[order], np.flatnonzero(~is_repeat)), sets)
+
+
+def scramble(values: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """SplitMix64's mixing function: similar integers give unrelated ones, and zero gives zero."""
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        values = (values ^ (values >> np.uint64(shift))) * np.uint64(factor)
+    return values ^ (values >> np.uint64(31))
+
+
+def _hash_rows(block: RowBlock) -> NDArray[np.uint64]:
+    """64 bits per row, the same whether its zeros are stored or not."""
+    values = block if is_dense(block) else block.data
+    columns = np.arange(block.shape[1]) if is_dense(block) else block.indices
+    bits = np.where(np.isnan(values), np.nan, values + 0.0).view(np.uint64)  # one NaN, one zero
+    terms = scramble(bits) * (scramble(columns.astype(np.uint64) + np.uint64(1)) | np.uint64(1))
+    if is_dense(block):
+        return np.einsum("ij->i", terms)
+    hashes = np.zeros(block.shape[0], np.uint64)
+    np.add.at(hashes, entry_rows(block), terms)
+    return hashes
+
+
+def _copies_by_distance(distances: NDArray, positions: NDArray) -> Copies:
+    """The sets are sorted by their summed distance to all sets, and by position if that ties."""
+    strips = spans(len(positions), BLOCK_CELLS // len(distances) + 1)
+    first = np.arange(len(positions))
+    for strip in strips:
+        is_zero = distances[positions[strip]].take(positions, axis=1) <= 0
+        np.fill_diagonal(is_zero[:, strip], True)
+        first[strip] = is_zero.argmax(axis=1)
+    while (first[first] != first).any():  # a copy of a copy
+        first = first[first]
+    kept, sets = np.unique(first, return_inverse=True)
+    originals = positions[kept]
+    totals = np.empty(len(originals))
+    for strip in spans(len(originals), BLOCK_CELLS // len(distances) + 1):
+        tile = distances[originals[strip]].take(originals, axis=1)
+        totals[strip] = np.sort(tile).sum(axis=1, dtype=np.float64)  # sorted, to round alike
+    order = np.argsort(totals, kind="stable")
+    return Copies(originals[order], np.argsort(order)[sets])
