@@ -1,16 +1,23 @@
 """The columns of a mixed table, read alike from pandas, polars, pyarrow, arrays and lists."""
 
-from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from datetime import UTC, date, datetime, timedelta
+from numbers import Number
+from typing import Any, Literal, NamedTuple
 
-import narwhals as nw
+import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.utils import check_array
 
-from .matrix import column_names
+from .lazy import is_lazy
 from .types import TableLike
 
 Kind = Literal["quantity", "flag", "category", "ordered", "date", "duration", "nested"]
+
+_BLANKS = {"", "-", "?", "n/a", "na", "nan", "nat", "none", "null", "unknown"}
 
 
 class TableColumn(NamedTuple):
@@ -22,32 +29,95 @@ class TableColumn(NamedTuple):
     levels: tuple[object, ...] = ()  # of a flag or a category; in their order, if it is ordered
 
 
-def read_columns(X: TableLike) -> Iterator[TableColumn]:
-    """Each column of an in-memory table. Those without a name are x0, x1 and so on."""
-    if names := column_names(X):
+def check_table(X: TableLike) -> TableLike:
+    """X as a frame or a 2D array, in memory and not empty. Its cells keep their types."""
+    if sparse.issparse(X):
+        raise TypeError("X is sparse, but a table must be dense. Pass X.toarray().")
+    if is_lazy(X) or hasattr(type(X), "collect"):
+        raise TypeError("A mixed table must be in memory. Pass X.compute(), or X.collect().")
+    if hasattr(X, "columns"):
+        if 0 in X.shape:
+            raise ValueError(f"X is empty: its shape is {X.shape}.")
+        return X
+    if np.ma.isMaskedArray(X):
+        X = X.tolist()  # masked cells become None
+    cells = np.asarray(X) if hasattr(X, "__array__") else np.array(X, dtype=object)
+    return check_array(cells, dtype=None, ensure_all_finite=False)
+
+
+def read_columns(
+    X: TableLike, rows: NDArray | None = None, columns: Iterable[int] | None = None
+) -> Iterator[TableColumn]:
+    """Each column of an in-memory table. Those without a name are x0, x1 and so on.
+
+    `rows` and `columns` are the positions to read, where not all are wanted.
+    """
+    X = check_table(X)
+    positions = range(X.shape[1]) if columns is None else columns
+    if hasattr(X, "columns"):
+        names = [*map(str, X.column_names if hasattr(type(X), "column_names") else X.columns)]
         if hasattr(X, "set_axis"):  # pandas allows repeated names, and narwhals does not
             X = X.set_axis([*map(str, range(len(names)))], axis=1)
-        for name, series in zip(names, nw.from_native(X, eager_only=True).iter_columns()):
-            yield _read_series(name, series)
-        return
-    cells = X if isinstance(X, np.ndarray) else np.array(X, dtype=object)
-    if cells.ndim != 2:
-        raise ValueError(f"A table must be 2D, one row per sample, but has shape {cells.shape}.")
-    for position, column in enumerate(cells.T):
-        yield _read_cells(f"x{position}", column)
+        frame = nw.from_native(X, eager_only=True)
+        for position in positions:
+            series = frame.get_column(frame.columns[position])
+            yield _read_series(names[position], series if rows is None else series[rows])
+    else:
+        for position in positions:
+            yield _read_cells(f"x{position}", X[slice(None) if rows is None else rows, position])
+
+
+def parse_text(column: TableColumn) -> TableColumn:
+    """A category whose levels all read as numbers, or as ISO dates, as those; else unchanged."""
+    if column.kind != "category":
+        return column
+    parsers: dict[Kind, Callable[[str], float]] = {"quantity": float, "date": _parse_date}
+    for kind, parse in parsers.items():
+        with suppress(ValueError):
+            texts = (str(level).strip() for level in column.levels)
+            parsed = [np.nan if text.lower() in _BLANKS else parse(text) for text in texts]
+            return TableColumn(column.name, kind, _look_up(parsed, column.values))
+    return column
+
+
+def as_category(column: TableColumn) -> TableColumn:
+    """The column, with each distinct value as a level if it has no levels yet."""
+    if column.levels:
+        return column
+    is_known, codes = ~np.isnan(column.values), column.values.copy()
+    distinct, codes[is_known] = np.unique(column.values[is_known], return_inverse=True)
+    levels = tuple(int(value) if value.is_integer() else value for value in distinct.tolist())
+    return TableColumn(column.name, "category", codes, levels)
+
+
+def recode(column: TableColumn, levels: Sequence[object]) -> NDArray:
+    """Each cell's position among another table's levels, or NaN. New levels are numbered on.
+
+    1 and "1" are one level, since a file's reader guesses each batch's types anew.
+    """
+    column = as_category(column)
+    position_of: dict[object, int] = {str(level): at for at, level in enumerate(levels)}
+    position_of.update({level: at for at, level in enumerate(levels)})
+    positions = [
+        position_of.get(level, position_of.get(str(level), len(levels) + own))
+        for own, level in enumerate(column.levels)
+    ]
+    return _look_up(positions, column.values)
+
+
+def _look_up(by_level: Sequence[float], codes: NDArray) -> NDArray:
+    return np.array([*by_level, np.nan])[np.fmin(codes, len(by_level)).astype(np.intp)]
 
 
 def _read_series(name: str, series: nw.Series) -> TableColumn:
     dtype, values = series.dtype, np.full(len(series), np.nan)
     if dtype.is_nested():
         return TableColumn(name, "nested", values)
-    is_known, known = ~series.is_null().to_numpy(), series.drop_nulls()
+    is_known = ~series.is_null().to_numpy()
+    known = series if is_known.all() else series.drop_nulls()
     if dtype in (nw.Date, nw.Datetime):
         values[is_known] = known.dt.timestamp("us").to_numpy() / 1e6
         return TableColumn(name, "date", values)
-    if dtype == nw.Duration:
-        values[is_known] = known.to_numpy() / np.timedelta64(1, "s")
-        return TableColumn(name, "duration", values)
     if nw.is_ordered_categorical(series):
         levels = tuple(series.cat.get_categories().to_list())
         values[is_known] = _positions(known.to_list(), levels)
@@ -62,19 +132,55 @@ def _read_series(name: str, series: nw.Series) -> TableColumn:
 def _read_cells(name: str, cells: NDArray) -> TableColumn:
     if cells.dtype == bool:
         return TableColumn(name, "flag", cells.astype(np.float64), (False, True))
+    if cells.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported: column {name!r} must hold real numbers.")
+    if cells.dtype.kind == "M":
+        return TableColumn(name, "date", (cells - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
+    if cells.dtype.kind == "m":
+        return TableColumn(name, "duration", cells / np.timedelta64(1, "s"))
+    if cells.dtype == object:
+        return _read_objects(name, cells)
     try:
         return TableColumn(name, "quantity", cells.astype(np.float64))
-    except (TypeError, ValueError):
+    except ValueError:
         return _read_categories(name, cells)
+
+
+def _read_objects(name: str, cells: NDArray) -> TableColumn:
+    """Python objects, as the kind that they all share, or else as a category."""
+    try:
+        column = _read_categories(name, cells)
+    except TypeError:  # lists, dicts and arrays cannot be hashed
+        return TableColumn(name, "nested", np.full(len(cells), np.nan))
+    readers: list[tuple[Kind, Any, Any]] = [
+        ("flag", bool | np.bool, float),
+        ("duration", timedelta | np.timedelta64, lambda span: span / np.timedelta64(1, "s")),
+        ("quantity", Number, float),
+        ("date", date | np.datetime64, lambda day: _parse_date(str(day))),
+    ]
+    for kind, types, read in readers:
+        if all(isinstance(level, types) for level in column.levels):
+            values = _look_up([*map(read, column.levels)], column.values)
+            return TableColumn(name, kind, values, (False, True) if kind == "flag" else ())
+    return column
 
 
 def _read_categories(name: str, cells: NDArray) -> TableColumn:
     listed = cells.tolist()
-    known = (cell for cell in set(listed) if cell is not None and (cell == cell) is True)
-    levels = tuple(sorted(known, key=str))
+    levels = tuple(sorted(filter(_is_known, set(listed)), key=str))
     return TableColumn(name, "category", _positions(listed, levels), levels)
+
+
+def _is_known(cell: object) -> bool:
+    equals_itself = cell == cell  # NaN and NaT do not, and pandas' NA gives NA
+    return cell is not None and (equals_itself is True or equals_itself is np.True_)
 
 
 def _positions(cells: list[object], levels: tuple[object, ...]) -> NDArray:
     position_of = {level: position for position, level in enumerate(levels)}
     return np.array([*map(position_of.get, cells)], dtype=np.float64)  # None becomes NaN
+
+
+def _parse_date(text: str) -> float:
+    moment = datetime.fromisoformat(text)
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()

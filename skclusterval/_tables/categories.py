@@ -1,0 +1,58 @@
+"""A category becomes centred one-hot columns, one for each common level."""
+
+from typing import TypedDict
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.preprocessing import StandardScaler
+
+from .._data.columns import TableColumn, recode
+from .spread import LEVEL_DISTANCE, target_variance
+
+_COMMON_SHARE = 0.005  # a rarer level cannot mark a segment; this also bounds the output's width
+
+
+class CategoryEncoding(TypedDict):
+    """Where the levels of a category lie."""
+
+    levels: tuple[object, ...]  # the common ones
+    points: NDArray  # a row for each of those, one for any other level, and one for a missing cell
+
+
+def level_counts(column: TableColumn) -> NDArray:
+    """The number of rows at each level."""
+    codes = column.values[~np.isnan(column.values)].astype(np.intp)
+    return np.bincount(codes, minlength=len(column.levels))
+
+
+def is_common(counts: NDArray) -> NDArray:
+    """Which levels get a place of their own."""
+    return counts >= (1 if np.count_nonzero(counts) == 2 else max(2, _COMMON_SHARE * counts.sum()))
+
+
+def fit_category(column: TableColumn) -> CategoryEncoding:
+    """The encoding of a column that has two levels or more, and a common one among them."""
+    counts = level_counts(column)
+    common = is_common(counts)
+    n_common, n_other = common.sum(), counts[~common].sum()
+    points = np.eye(n_common + 1, n_common)
+    if n_common == 2 and not n_other:  # one column says it all
+        points = np.array([[-1], [1], [0]]) / np.sqrt(2)
+    scaler = StandardScaler().fit(points, sample_weight=np.append(counts[common], n_other))
+    scale = min(np.sqrt(target_variance(counts) / scaler.var_.sum()), LEVEL_DISTANCE / np.sqrt(2))
+    return CategoryEncoding(
+        levels=tuple(column.levels[position] for position in np.flatnonzero(common)),
+        points=scale * (np.vstack([points, scaler.mean_]) - scaler.mean_),
+    )
+
+
+def encode_category(column: TableColumn, encoding: CategoryEncoding) -> NDArray:
+    """Each row's point. Rare levels and new ones share one, and a missing cell gets the mean."""
+    n_common = len(encoding["levels"])
+    codes = np.minimum(recode(column, encoding["levels"]), n_common)
+    return encoding["points"].take(np.nan_to_num(codes, nan=n_common + 1).astype(np.intp), axis=0)
+
+
+def output_suffixes(encoding: CategoryEncoding) -> list[str]:
+    """What follows the source column's name in the name of each output."""
+    return [f"_{level}" for level in encoding["levels"][-encoding["points"].shape[1] :]]
