@@ -39,7 +39,7 @@ def excess_inertia(X, k_values, weights=None):
     fits = sweep_kmeans(Rows.of(X), k_values, sample_weight=weights, seed=0)
     references = [KMeans(k, n_init=10, random_state=0) for k in k_values]
     theirs = [model.fit(X, sample_weight=weights).inertia_ for model in references]
-    return np.array([fit.estimator().inertia_ for fit in fits]) / theirs - 1
+    return np.array([fit.estimator.inertia_ for fit in fits]) / theirs - 1
 
 
 @pytest.mark.parametrize("name", DATA)
@@ -91,11 +91,11 @@ def test_a_quick_sweep_stays_close(name):
     rows = Rows.of(DATA[name]())
     quick, full = (sweep_kmeans(rows, range(1, 9), seed=0, quick=q) for q in (True, False))
     for fit, other in zip(quick, full):
-        assert fit.estimator().inertia_ <= 1.02 * other.estimator().inertia_
+        assert fit.estimator.inertia_ <= 1.02 * other.estimator.inertia_
 
 
 def test_rows_without_structure_get_a_larger_sample():
     X = np.random.default_rng(0).normal(size=(100_000, 10))
     (fit,) = sweep_kmeans(Rows.of(X), [10], seed=0)
     converged = KMeans(10, init=fit.centres, n_init=1).fit(X)
-    assert fit.estimator().inertia_ <= 1.001 * converged.inertia_
+    assert fit.estimator.inertia_ <= 1.001 * converged.inertia_

@@ -17,6 +17,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 from skclusterval._clusterers.kmeans import nearest_centre, sweep_kmeans
 from skclusterval._data.rows import Rows
+from skclusterval._pool import Pool
 
 # Below and above the size from which rows are sampled.
 SIZES = [400, 60_000]
@@ -41,7 +42,7 @@ def test_the_estimator_is_a_fitted_kmeans(n_rows, dtype):
     X = (100 * noise(n_rows, 5)).astype(dtype)
     X.flags.writeable = False
     for fit in sweep(X, [1, 7]):
-        model = pickle.loads(pickle.dumps(fit.estimator()))
+        model = pickle.loads(pickle.dumps(fit.estimator))
         squared = cdist(X, model.cluster_centers_, "sqeuclidean")
         assert type(model) is KMeans
         assert fit.labels.dtype == np.int8
@@ -59,8 +60,7 @@ def test_fits_come_in_the_order_asked_and_too_large_k_is_an_error():
     assert [fit.error is None for fit in fits] == [True, True, False, True, True]
     assert [len(set(fit.labels)) for fit in fits if not fit.error] == [200, 3, 3, 130]
     assert [fit.labels.dtype for fit in fits[:2]] == [np.int16, np.int8]
-    with pytest.raises(ValueError, match="n_samples=200"):
-        fits[2].estimator()
+    assert "n_samples=200" in fits[2].error
 
 
 @pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
@@ -71,7 +71,7 @@ def test_duplicate_rows_give_fewer_clusters(n_rows, n_distinct, container):
     X = container(0.1 * np.outer(truth, [1, 7]))
     for fit in sweep(X, [3, 6, 40]):
         assert adjusted_rand_score(truth, fit.labels) == 1
-        np.testing.assert_array_equal(fit.estimator().predict(X), fit.labels)
+        np.testing.assert_array_equal(fit.estimator.predict(X), fit.labels)
 
 
 @pytest.mark.parametrize(
@@ -90,7 +90,7 @@ def test_offset_and_scale_do_not_matter(n_rows, scale, offset, dtype):
     X, truth = make_blobs(n_rows, centers=[[0, 0], [15, 0], [0, 15]], random_state=0)
     X = (X * scale + offset).astype(dtype)
     (fit,) = sweep(X, [3])
-    model = fit.estimator()
+    model = fit.estimator
     distances = cdist((np.float64(X) - offset) / scale, (fit.centres - offset) / scale)
     assert adjusted_rand_score(truth, fit.labels) == 1
     np.testing.assert_array_equal(model.predict(X), fit.labels)
@@ -110,7 +110,7 @@ def test_integer_weights_are_repeated_rows_in_any_order():
     repeated = rng.permutation(X.repeat(counts, axis=0))
     for fit, other in zip(sweep(X, sample_weight=counts.astype(float)), sweep(repeated)):
         np.testing.assert_array_equal(fit.centres, other.centres)
-        assert fit.estimator().inertia_ == pytest.approx(other.estimator().inertia_)
+        assert fit.estimator.inertia_ == pytest.approx(other.estimator.inertia_)
 
 
 def test_a_few_weighted_rows_among_many_of_zero_weight():
@@ -125,7 +125,7 @@ def test_sparse_rows_give_the_dense_result(n_columns):
     X = noise(500, n_columns) * (np.random.default_rng(1).random((500, n_columns)) < 0.3)
     for fit, other in zip(sweep(sparse.coo_matrix(X)), sweep(X)):
         assert adjusted_rand_score(fit.labels, other.labels) == 1
-        assert fit.estimator().inertia_ == pytest.approx(other.estimator().inertia_)
+        assert fit.estimator.inertia_ == pytest.approx(other.estimator.inertia_)
 
 
 def test_time_stamps_beside_one_hot_columns():
@@ -133,7 +133,7 @@ def test_time_stamps_beside_one_hot_columns():
     X = np.column_stack([stamps, np.eye(100)[np.arange(300) % 100]])
     (fit,) = sweep(sparse.csr_array(X), [3])
     assert adjusted_rand_score(truth, fit.labels) == 1
-    assert fit.estimator().inertia_ == pytest.approx(((X - fit.centres[fit.labels]) ** 2).sum())
+    assert fit.estimator.inertia_ == pytest.approx(((X - fit.centres[fit.labels]) ** 2).sum())
 
 
 def test_wide_sparse_rows_are_sampled_and_stay_sparse():
@@ -155,19 +155,14 @@ def test_a_value_that_is_not_finite_is_refused(n_rows, value):
         sweep(X)
 
 
-class JoblibPool:
-    def __init__(self, backend):
-        self.parallel = joblib.Parallel(n_jobs=2, backend=backend)
-
-    def map(self, function, tasks):
-        return self.parallel(joblib.delayed(function)(*task) for task in tasks)
-
-
 def test_the_seed_alone_fixes_the_result():
     X = noise(60_000).astype(np.float32)
     limits = threadpool_info()
     expected = sweep(X)
-    others = [sweep(X, pool=JoblibPool(backend)) for backend in ("threading", "loky")]
+    others = []
+    for backend in ("threading", "loky"):
+        with joblib.parallel_config(backend):
+            others.append(sweep(X, pool=Pool(2)))
     assert threadpool_info()[: len(limits)] == limits
     with threadpool_limits(1):
         others.append(sweep(X))
@@ -185,7 +180,7 @@ def test_dask_rows_give_lazy_labels_equal_to_those_in_memory(n_rows):
     expected = sweep(X, sample_weight=weights)
     assert isinstance(fits[0].labels, da.Array)
     assert_same_labels(fits, expected)
-    assert fits[1].estimator().inertia_ == pytest.approx(expected[1].estimator().inertia_)
+    assert fits[1].estimator.inertia_ == pytest.approx(expected[1].estimator.inertia_)
 
 
 def with_peak_memory(work):
@@ -201,7 +196,7 @@ def test_a_memory_map_is_not_copied(tmp_path):
     np.random.default_rng(0).random(dtype=np.float32, out=X)
     X[::2] += 3
     X = np.load(tmp_path / "X.npy", mmap_mode="r")
-    labels, peak = with_peak_memory(lambda: sweep(X, [2, 3])[0].estimator().labels_)
+    labels, peak = with_peak_memory(lambda: sweep(X, [2, 3])[0].estimator.labels_)
     assert (labels[::2] == labels[0]).all()
     assert (labels[1::2] != labels[0]).all()
     assert peak < X.nbytes / 2

@@ -1,80 +1,97 @@
-"""The centres for every k, fitted on a small sample and, where that is not enough, a larger one."""
+"""The centres for every k, fitted on a sample and, where that is not enough, on a larger one."""
 
+import operator
 from collections.abc import Sequence
-from typing import Any
+from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ..._data.blocks import cells_per_row
+from ..._data.blocks import cells_per_row, take_rows, to_dense
 from ..._data.rows import Rows
-from ..._threads import map_in_threads, quiet, single_threaded_blas
-from .assignment import working_dtype
-from .lloyd import Plan, Solution, solve
-from .plan import plan_fits
+from ..._data.types import RowBlock, Weights
+from ..._pool import Pool
+from ..._threads import map_in_threads, single_threaded_blas
+from .lloyd import assign, lloyd, spread_seeds
 from .sample import Sample
-from .sampling import Sampler
+from .sampling import DrawnRows, read_rows
+from .starts import find_starts
 
-# Centres fitted on m rows lose up to k / m in relative inertia where clusters are distinct. Where
-# they are not, the loss is several times that, and Lloyd's iteration takes many steps.
-_ROWS_PER_CLUSTER = 2_500
-_MANY_STEPS = 15
-_GROWTH = (3, 5)  # the second sample is a third of the rows, within these multiples of the first
-_FEW_COLUMNS = 4
-_TIGHTER = 2  # the tolerance on the second sample
-_MAX_SAMPLE_CELLS = 2**25
-_MIN_ROWS_PER_CLUSTER = 500
+Fitted = tuple[RowBlock, int]  # the centres, and the iterations that they took
+
 _MIN_SAMPLE_SIZE = 25_000
-
-# Smaller fits spend their time in Python, where threads only wait for each other.
-_MIN_THREADED_CELLS = 50_000
-_CELLS_PER_LABEL = 8  # the fixed cost of a row, in columns
+# Rows per cluster. Centres fitted on m rows each have 1 / m more inertia where clusters are
+# distinct. Where they are not, it is several times that, and Lloyd's iteration takes many steps.
+_ROWS_TO_FIND, _ROWS_AT_LEAST, _ROWS_TO_PLACE = 100, 500, 2_500
+_MANY_STEPS = 15
+_FEW_COLUMNS = 4
+_MAX_SAMPLE_CELLS = 2**25
+# Float32 cannot rank partitions whose inertia is less than this share of the squared norms.
+_FLOAT32_RESOLUTION = 2e-4
+_MIN_THREADED_CELLS = 100_000  # smaller fits spend their time in Python, where threads only queue
 
 
 def find_centres(
-    rows: Rows, weights: Any, ks: Sequence[int], seed: int, pool: Any, quick: bool = False
-) -> list[Solution]:
-    """A solution for each of the sorted `ks`, in the units of the rows' blocks."""
+    rows: Rows, weights: Weights, ks: Sequence[int], seed: int, pool: Pool, quick: bool
+) -> dict[int, Fitted]:
+    """A fit for each of the rising `ks`, in the units of the rows' blocks."""
     rng = np.random.default_rng(seed)
-    sampler = Sampler(rows, weights, ks[-1], rng)
-    size, larger_size = _sample_sizes(rows, ks[-1])
-    sample, plans = plan_fits(*sampler.sample(size), ks, working_dtype(rows), rng, quick)
-    solutions = _solve_all(sample, plans, seed, pool)
+    size, growth = _sample_size(rows, ks[-1])
+    if len(rows) <= size:
+        sample = _prepare(*read_rows(rows, weights, np.arange(len(rows)))[:2], ks[-1], rng)
+    else:
+        drawn = DrawnRows.of(rows, weights, size, growth, ks[-1], rng)
+        sample = _prepare(*drawn.sample(), ks[-1], rng)
 
-    unsettled = {k: first for k, first in solutions.items() if first.n_iter >= _MANY_STEPS}
-    if unsettled and size < min(len(rows), larger_size):
-        sample = Sample.of(*sampler.sample(larger_size), sample.X.dtype)
-        plans = [
-            Plan(plan.k, [sample.embed(unsettled[plan.k].centres)], plan.tol / _TIGHTER)
-            for plan in plans
-            if plan.k in unsettled
-        ]
-        for k, second in _solve_all(sample, plans, seed, pool).items():
-            solutions[k] = second._replace(seconds=unsettled[k].seconds + second.seconds)
-    return [solutions[k] for k in ks]
+    # With too few distinct rows, they are the centres, some of them repeatedly.
+    repeated = {k: np.arange(k) % len(sample) for k in ks if k >= len(sample)}
+    fits = {k: (sample.restore(to_dense(take_rows(sample.X, i))), 1) for k, i in repeated.items()}
+    ks = [k for k in ks if k < len(sample)]
+    starts = find_starts(sample, ks, rng, quick)
+    fits |= _fit_all(sample, {k: starts[k] for k in ks}, pool)
 
-
-def _sample_sizes(rows: Rows, max_k: int) -> tuple[int, int]:
-    """The number of rows in the first sample and in the second."""
-    affordable = _MAX_SAMPLE_CELLS // cells_per_row(rows.matrix)
-    largest = max(affordable, _MIN_ROWS_PER_CLUSTER * max_k, _MIN_SAMPLE_SIZE)
-    size = max(_ROWS_PER_CLUSTER * max_k, _MIN_SAMPLE_SIZE)
-    # With so few columns, centres have little room to fit the sample's noise.
-    growth = 1 if rows.shape[1] <= _FEW_COLUMNS else np.clip(len(rows) / size / 3, *_GROWTH)
-    return min(size, largest), min(int(growth * size), largest)
+    rough = [k for k in ks if size < _ROWS_TO_PLACE * k or fits[k][1] >= _MANY_STEPS]
+    if rough and len(rows) > size and growth > 1:
+        sample = Sample.of(*drawn.sample(growth), sample.dtype)
+        del drawn
+        fits |= _fit_all(sample, {k: fits[k][0] for k in rough}, pool)
+    return fits
 
 
-def _solve_all(sample: Sample, plans: list[Plan], seed: int, pool: Any) -> dict[int, Solution]:
-    plans = plans[::-1]  # the longest first
-    tasks = [(sample, plan, seed) for plan in plans]
-    with quiet():  # KMeans warns of too few distinct rows, which the search reports itself
-        if pool is not None:
-            solutions = pool.map(solve, tasks)
-        elif len(sample) * (cells_per_row(sample.X) + _CELLS_PER_LABEL) >= _MIN_THREADED_CELLS:
-            solutions = map_in_threads(lambda task: solve(*task), tasks)
-        else:
-            with single_threaded_blas():
-                solutions = [solve(*task) for task in tasks]
-        return {
-            plan.k: solution._replace(centres=sample.restore(solution.centres))
-            for plan, solution in zip(plans, solutions)
-        }
+def _sample_size(rows: Rows, max_k: int) -> tuple[int, float]:
+    """The number of rows in the first sample, and how many times as large the second is."""
+    size = max(_MIN_SAMPLE_SIZE, _ROWS_TO_FIND * max_k)
+    # With few columns, centres have little room to fit the sample's noise.
+    unsettled = 0 if rows.shape[1] <= _FEW_COLUMNS else np.clip(len(rows) / 3, 3 * size, 5 * size)
+    affordable = max(_MAX_SAMPLE_CELLS // cells_per_row(rows.matrix), _ROWS_AT_LEAST * max_k)
+    return size, max(min(max(_ROWS_TO_PLACE * max_k, unsettled), affordable) / size, 1)
+
+
+def _prepare(X: RowBlock, weights: NDArray, max_k: int, rng: np.random.Generator) -> Sample:
+    """The sample in float32, which is twice as fast, unless that would blur its clusters."""
+    sample = Sample.of(X, weights, np.float32)
+    inertia = spread_seeds(sample, max_k, rng)[2].sum()
+    resolution = min(
+        inertia / max(sample.weights @ sample.squared_norms, 1e-30),
+        sample.weights.min() / sample.weights.max(),
+    )
+    return sample if resolution > _FLOAT32_RESOLUTION else Sample.of(X, weights, np.float64)
+
+
+def _fit_all(sample: Sample, starts: dict[int, RowBlock], pool: Pool) -> dict[int, Fitted]:
+    ks = sorted(starts, reverse=True)  # the longest first
+    fits = [partial(_fit, k, starts[k]) for k in ks]
+    if pool.n_workers == 1 and len(sample) * (cells_per_row(sample.X) + 8) >= _MIN_THREADED_CELLS:
+        return dict(zip(ks, map_in_threads(lambda fit: fit(sample), fits)))
+    return dict(zip(ks, pool.map(operator.call, [(fit, sample) for fit in fits])))
+
+
+def _fit(k: int, start: RowBlock, sample: Sample) -> Fitted:
+    """Lloyd's iteration from the sample's labels, or from centres."""
+    # The larger k, the further the start is ahead of ten restarts, and the less there is to gain.
+    tolerance = np.clip(2e-5 * (k / 10) ** 2, 2e-5, 5e-4)
+    with single_threaded_blas():
+        if start.ndim == 2:
+            start, tolerance = assign(sample, sample.embed(start))[0], tolerance / 2
+        clusters = lloyd(sample, start, k, tolerance)
+    return sample.restore(clusters.centres), clusters.n_iter

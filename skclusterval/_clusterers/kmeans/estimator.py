@@ -1,26 +1,29 @@
 """A fitted scikit-learn KMeans around centres that are already known."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from ..._data.blocks import is_dense
 from ..._data.lazy import header
 from ..._data.rows import Rows
-from ..._data.types import Column, TableLike
+from ..._data.types import Column, ColumnLike, RowBlock, TableLike, Weights
+from ..._geometry.centroids import Centroids
 from ..._geometry.euclidean import Points, SquaredDistancesTo
 from ..._saving import Saved
 from .assignment import (
+    fitted_template,
     kmeans_can_tell_apart,
+    kmeans_with_centres,
     nearest_centre,
-    own_squared_distances,
     to_block_units,
-    unplaced_kmeans,
     working_dtype,
 )
+
+_FEW_PRODUCTS = 2**18  # up to here, plain subtraction takes less time than choosing a faster way
 
 
 class PreciseKMeans(Saved, KMeans):
@@ -29,11 +32,11 @@ class PreciseKMeans(Saved, KMeans):
     The default search returns it where KMeans' own would be wrong, as on time stamps.
     """
 
-    def predict(self, X: Any) -> NDArray:
+    def predict(self, X: TableLike) -> NDArray:
         """The position of each row's nearest centre."""
         return nearest_centre(self._rows(X), self.cluster_centers_).astype(np.int32)
 
-    def transform(self, X: Any) -> NDArray:
+    def transform(self, X: TableLike) -> NDArray:
         """The distance from each row to each centre."""
         rows = self._rows(X)
         centres = to_block_units(rows, self.cluster_centers_)
@@ -43,52 +46,57 @@ class PreciseKMeans(Saved, KMeans):
         like = np.empty((0, len(centres)))
         return rows.map_rows(lambda block: np.sqrt(squared(Points(block))) * rows.unit, like=like)
 
-    def score(self, X: Any, y: None = None, sample_weight: Any = None) -> float:
+    def score(self, X: TableLike, y: None = None, sample_weight: ColumnLike = None) -> float:
         """Minus the inertia of X."""
         rows = self._rows(X)
         weights = None if sample_weight is None else np.asarray(sample_weight, dtype=np.float64)
         labels = nearest_centre(rows, self.cluster_centers_)
-        return -inertia(rows, weights, self.cluster_centers_, labels)
+        return -_inertia(rows, weights, self.cluster_centers_, labels)
 
-    def get_feature_names_out(self, input_features: Any = None) -> NDArray:
+    def get_feature_names_out(self, input_features: ColumnLike = None) -> NDArray:
         """KMeans' own names, so that a table's columns do not depend on the data's offset."""
         names = super().get_feature_names_out(input_features)
         return np.array([f"kmeans{i}" for i in range(len(names))], dtype=object)
 
-    def _rows(self, X: Any) -> Rows:
+    def _rows(self, X: TableLike) -> Rows:
         check_is_fitted(self)
         return Rows.of(validate_data(self, X, reset=False, accept_sparse="csr"))
 
 
+def predict_kmeans(model: KMeans, X: TableLike) -> Column:
+    """The model's cluster for each row, for any X that a search takes; lazy where X is."""
+    rows, centres = Rows.of(X), model.cluster_centers_
+    validate_data(model, header(X), reset=False, skip_check_array=True)
+    if is_dense(rows.matrix) and len(rows) * centres.size <= _FEW_PRODUCTS:
+        distances = cdist(rows.take(slice(None)), to_block_units(rows, centres), "sqeuclidean")
+        # NaN, and rows so far out that all centres seem equally far, need the careful way.
+        if (distances.min(axis=1) < (1 - 1e-6) * distances.max(axis=1)).all():
+            return distances.argmin(axis=1).astype(np.int32)
+    return nearest_centre(rows.checked(), centres).astype(np.int32)
+
+
 def fitted_kmeans(
-    rows: Rows, weights: Any, centres: NDArray, labels: Any, n_iter: int, seed: int
+    rows: Rows, weights: Weights, centres: RowBlock, labels: Column, n_iter: int, seed: int
 ) -> KMeans:
     """A KMeans fitted to `rows`. A clone of it is an ordinary KMeans with ten starts."""
     dtype = working_dtype(rows)
-    is_sound = kmeans_can_tell_apart(centres, dtype)
-    kind = KMeans if is_sound else PreciseKMeans
-    model = unplaced_kmeans(len(centres), rows.shape[1], kind)
-    model.set_params(**kind(len(centres), n_init=10, random_state=seed).get_params())
-    model.cluster_centers_ = centres.astype(dtype if is_sound else np.float64, order="C")
-    model.labels_ = labels.astype(np.int32)
-    model.inertia_ = inertia(rows, weights, model.cluster_centers_, labels)
-    model.n_iter_ = n_iter
+    kind = KMeans if kmeans_can_tell_apart(centres, dtype) else PreciseKMeans
+    centres = centres.astype(dtype if kind is KMeans else np.float64)
+    model = kmeans_with_centres(centres, fitted_template(centres.shape[0], kind))
+    model.set_params(**kind(centres.shape[0], n_init=10, random_state=seed).get_params())
+    model.n_iter_, model.labels_ = n_iter, labels.astype(np.int32)
+    model.inertia_ = _inertia(rows, weights, centres, labels)
+    if rows.is_lazy:
+        del model.labels_  # lazy labels would hold on to X
     return model
 
 
-def inertia(rows: Rows, weights: Any, centres: NDArray, labels: Any) -> float:
+def _inertia(rows: Rows, weights: Weights, centres: RowBlock, labels: Column) -> float:
     """The weighted sum of squared distances from the rows to their centres, from one pass."""
-    centres = to_block_units(rows, centres)
+    centroids = Centroids(to_block_units(rows, centres.astype(np.float64)))
 
-    def visit(block: Any, weights: NDArray | None, labels: NDArray) -> list[float]:
-        squared = own_squared_distances(block, centres, labels)
+    def visit(block: RowBlock, weights: NDArray | None, labels: NDArray) -> list[float]:
+        squared = centroids.squared_distances(block, labels)
         return [squared.sum() if weights is None else (squared * weights).sum()]
 
     return float(rows.reduce(visit, weights, labels)[0]) * rows.unit * rows.unit
-
-
-def predict_kmeans(model: KMeans, X: TableLike) -> Column:
-    """The model's cluster for each row, for any X that a search takes; lazy where X is."""
-    rows = Rows.of(X)
-    validate_data(model, header(X), reset=False, skip_check_array=True)
-    return nearest_centre(rows.checked(), model.cluster_centers_).astype(np.int32)

@@ -1,108 +1,129 @@
-"""Lloyd's iteration on the sample, by scikit-learn's KMeans."""
+"""Lloyd's iteration on a sample, and seeds to start it from.
 
-import time
-from collections.abc import Sequence
+scikit-learn's KMeans spends more on its checks than a small fit takes, and cannot be interrupted.
+"""
+
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.cluster import KMeans
-from sklearn.neighbors import NearestNeighbors
 
-from ..._data.blocks import squared_norms, take_rows, to_dense
-from .assignment import own_squared_distances
-from .sample import Sample
-from .sampling import draw
-from .threads import bare_kmeans
+from ..._data.blocks import (
+    cells_per_row,
+    cluster_sums,
+    spans,
+    squared_norms,
+    take_rows,
+    to_dense,
+)
+from ..._data.types import RowBlock
+from ..._threads import map_in_threads, stop_if_interrupted
+from .sample import WeightedRows
 
-_ITERATIONS_PER_RIVAL = 10
-_RELOCATED_SHARES = (0.9, 0.4, 0.2, 0.1)
-_UNUSED_RANDOM_STATE = np.random.RandomState(0)  # seeding a new one takes half a small fit
-
-
-class Plan(NamedTuple):
-    """How to fit one k: from these starts, best first, or else from k-means++."""
-
-    k: int
-    starts: Sequence[NDArray] = ()
-    tol: float = 1e-4
-    is_settled: bool = False  # the first start will do as it is
+_MAX_ITERATIONS = 300
+_SEEDING_ROUNDS = 8
+_TILE_CELLS = 2**18  # a tile of distances stays in the processor's cache
+_THREADED_PRODUCTS = 2**25  # about a millisecond of multiplications, which pays for a thread
 
 
-class Solution(NamedTuple):
-    """Centres, with the work that finding them took."""
+class Clusters(NamedTuple):
+    """A partition of a sample, and the number of iterations that led to it."""
 
+    labels: NDArray
     centres: NDArray
-    n_iter: int = 1
-    seconds: float = 0.0
+    sizes: NDArray
+    costs: NDArray  # each row's part of the inertia, before the centres' last move
+    n_iter: int
 
 
-def solve(sample: Sample, plan: Plan, seed: int) -> Solution:
-    """Carry out a plan. With too few distinct rows, they are the centres, some repeatedly."""
-    if plan.k >= len(sample):
-        return Solution(to_dense(take_rows(sample.X, np.arange(plan.k) % len(sample))))
-    if plan.is_settled:
-        return Solution(plan.starts[0])
-    began = time.perf_counter()
-    with bare_kmeans():
-        model = _from_starts(sample, plan) if plan.starts else _from_scratch(sample, plan, seed)
-    return Solution(model.cluster_centers_, model.n_iter_, time.perf_counter() - began)
+def lloyd(sample: WeightedRows, labels: NDArray, k: int, tolerance: float) -> Clusters:
+    """Improve a partition until a move of the centres gains less than this share of the inertia."""
+    X, weights = sample.X, sample.weights
+    sums = to_dense(cluster_sums(X, labels, weights.astype(X.dtype), k))[:k].astype(np.float64)
+    centres = _means(sums, np.bincount(labels, weights, k))
+    for n_iter in range(1, _MAX_ITERATIONS + 1):  # noqa: B007
+        stop_if_interrupted()
+        old_labels, old_centres = labels, centres
+        labels, costs = assign(sample, centres)
+        sizes = np.bincount(labels, weights, k)
+        if not sizes.all():  # an empty cluster takes one of the costliest rows
+            empty = np.flatnonzero(sizes == 0)
+            labels[np.argsort(costs)[-len(empty) :]] = empty
+            sizes = np.bincount(labels, weights, k)
+        moved = np.flatnonzero(labels != old_labels)
+        if not len(moved):
+            break
+        # Few rows move, so adding and subtracting them is cheaper than summing all.
+        sums += to_dense(
+            cluster_sums(
+                take_rows(X, np.concatenate([moved, moved])),
+                np.concatenate([labels[moved], old_labels[moved]]),
+                np.concatenate([weights[moved], -weights[moved]], dtype=X.dtype),
+                k,
+            )
+        )[:k]
+        centres = _means(sums, sizes)
+        if sizes @ squared_norms(centres - old_centres) <= tolerance * costs.sum():
+            break
+    return Clusters(labels, centres, sizes, costs, n_iter)
 
 
-def _run(sample: Sample, start: NDArray, tol: float) -> KMeans:
-    model = KMeans(len(start), init=start, n_init=1, tol=tol, random_state=_UNUSED_RANDOM_STATE)
-    return model.fit(sample.X, sample_weight=sample.weights)
+def assign(sample: WeightedRows, centres: RowBlock) -> tuple[NDArray, NDArray]:
+    """Each row's nearest centre, and its weighted squared distance from it."""
+    labels, distances = nearest(sample.rounded, centres)
+    distances += sample.squared_norms
+    return labels, np.maximum(distances, 0, out=distances) * sample.weights
 
 
-def _from_starts(sample: Sample, plan: Plan) -> KMeans:
-    first = _run(sample, plan.starts[0], plan.tol)
-    # A long run shows that the cells were too coarse to rank the starts.
-    rivals = plan.starts[1 : 1 + first.n_iter_ // _ITERATIONS_PER_RIVAL]
-    runs = [first, *(_run(sample, start, plan.tol) for start in rivals)]
-    return min(runs, key=lambda run: run.inertia_)
+def nearest(X: RowBlock, centres: RowBlock) -> tuple[NDArray, NDArray]:
+    """Each row's nearest centre, and the squared distance from it less the row's squared norm."""
+    n_rows, k = X.shape[0], centres.shape[0]
+    factor = centres.astype(X.dtype) * -2
+    norms = squared_norms(factor)[:, None] / 4
+    labels, least = np.empty(n_rows, np.min_scalar_type(k)), np.empty(n_rows, X.dtype)
+
+    def fill(span: slice) -> None:
+        tile = to_dense(factor @ (X if len(tiles) == 1 else X[span]).T)
+        tile += norms.astype(X.dtype)
+        labels[span], least[span] = argmin_and_min(tile)
+
+    tiles = spans(n_rows, max(_TILE_CELLS // k, 256))
+    if n_rows * k * (cells_per_row(X) + 16) >= _THREADED_PRODUCTS:
+        map_in_threads(fill, tiles)
+    else:
+        for span in tiles:
+            fill(span)
+    return labels, least
 
 
-def _from_scratch(sample: Sample, plan: Plan, seed: int) -> KMeans:
-    """Fit once; then, a few times, add centres where inertia is high and merge where it is cheap.
-
-    The idea is that of Fritzke's breathing k-means.
-    """
-    k, rng = plan.k, np.random.default_rng(seed)
-    best = KMeans(k, n_init=1, tol=plan.tol, random_state=seed)
-    best.fit(sample.X, sample_weight=sample.weights)
-    for share in _RELOCATED_SHARES:
-        grown = _with_more_centres(sample, best, min(int(share * k) + 1, len(sample) - k), rng)
-        merged = _merge_down(sample, _run(sample, grown, 10 * best.tol), k)
-        model = _run(sample, merged, best.tol)
-        best = min(best, model, key=lambda run: run.inertia_)
-    return best
+def argmin_and_min(costs: NDArray) -> tuple[NDArray, NDArray]:
+    """Along the first axis, where NumPy's own argmin is several times slower."""
+    least = costs.min(axis=0)
+    positions = np.arange(len(costs), dtype=np.min_scalar_type(len(costs)))
+    return ((costs == least).view(np.uint8).T * positions).T.max(axis=0), least
 
 
-def _with_more_centres(
-    sample: Sample, model: KMeans, n_more: int, rng: np.random.Generator
-) -> NDArray:
-    """The model's centres, and a far row from each of the clusters with the most inertia."""
-    centres, labels = model.cluster_centers_, model.labels_
-    costs = sample.weights * own_squared_distances(sample.X, centres, labels)
-    worst = np.argsort(np.bincount(labels, costs, len(centres)))[-n_more:]
-    rows = np.concatenate([draw(costs * (labels == cluster), 1, rng) for cluster in worst])
-    return np.vstack([centres, to_dense(take_rows(sample.X, rows))])
+def spread_seeds(
+    sample: WeightedRows, n_seeds: int, rng: np.random.Generator
+) -> tuple[NDArray, NDArray, NDArray]:
+    """Rows drawn as k-means++ does, but several at a time, with what `assign` gives for them."""
+    seeds, labels = np.empty(0, np.intp), np.zeros(len(sample), np.intp)
+    odds, costs = sample.weights, np.full(len(sample), np.inf)
+    for span in spans(n_seeds, -(-n_seeds // _SEEDING_ROUNDS)):
+        drawn = np.unique(draw(odds, span.stop - span.start, rng))
+        new_labels, new_costs = assign(sample, to_dense(take_rows(sample.X, drawn)))
+        labels = np.where(new_costs < costs, new_labels + np.intp(len(seeds)), labels)
+        odds = costs = np.minimum(costs, new_costs)
+        seeds = np.concatenate([seeds, drawn])
+    return seeds, labels, costs
 
 
-def _merge_down(sample: Sample, model: KMeans, k: int) -> NDArray:
-    """The model's centres, with the cheapest pairs of neighbours merged until `k` are left."""
-    centres = model.cluster_centers_.copy()
-    sizes = np.bincount(model.labels_, sample.weights, len(centres)) + 1e-300
-    while len(centres) > k:
-        neighbours = NearestNeighbors(n_neighbors=1).fit(centres).kneighbors()[1][:, 0]
-        costs = squared_norms(centres - centres[neighbours]) / (1 / sizes + 1 / sizes[neighbours])
-        kept, untouched = np.ones((2, len(centres)), dtype=bool)
-        # Only the cheapest few merge at once, since each merger changes the costs around it.
-        for i in np.argsort(costs)[: len(centres) - k]:
-            pair = [i, neighbours[i]]
-            if untouched[pair].all():
-                centres[i] = np.average(centres[pair], axis=0, weights=sizes[pair])
-                sizes[i] = sizes[pair].sum()
-                kept[neighbours[i]] = untouched[pair] = False
-        centres, sizes = centres[kept], sizes[kept]
-    return centres
+def draw(odds: NDArray, size: int, rng: np.random.Generator) -> NDArray:
+    """Indices in proportion to `odds`, one from each of `size` equal slices of their sum."""
+    cumulative = np.cumsum(odds, dtype=np.float64)
+    targets = (np.arange(size) + rng.random(size)) * (cumulative[-1] / size)
+    return np.searchsorted(cumulative[:-1], targets)
+
+
+def _means(sums: NDArray, sizes: NDArray) -> NDArray:
+    return sums / np.where(sizes > 0, sizes, np.inf)[:, None]

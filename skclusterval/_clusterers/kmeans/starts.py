@@ -1,67 +1,73 @@
-"""Starts for KMeans, from a search over partitions of a summary's cells.
+"""A partition of the sample for each k, for Lloyd's iteration to finish.
 
-Three kinds of trial are made for each k: the best partitions into k - 1 clusters with one more
-centre, the best of many random partitions of a few coarse groups of cells, and, on the way back
-down, the best partitions into k + 1 clusters with one centre fewer.
+For a large k, merging beats the best of ten restarts. For a small k ten restarts nearly always
+find the optimum, so matching them takes many trials. Those run on a few hundred small cells of
+the sample, in a few dimensions.
 """
+
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import linalg
 
-from .sampling import draw
-from .summary import Summary
-from .transfers import Cells, Partitions, best_of
+from ..._data.blocks import cluster_sums, to_dense
+from .hartigan import searched_partitions
+from .lloyd import spread_seeds
+from .sample import WeightedRows
+from .ward import merged_partitions
 
-_GROWN_TRIALS = 20
-_RANDOM_TRIALS = 64
-_SHRUNK_PARENTS = 2
-_ROUNDS, _COARSE_ROUNDS = 7, 4
-
-
-def search_partitions(
-    summary: Summary, max_k: int, rng: np.random.Generator, quick: bool = False
-) -> dict[int, Partitions]:
-    """The best few partitions for each k from 1 to `max_k`, or as far as the cells allow.
-
-    A quick search makes only the first kind of trial.
-    """
-    points, weights = summary.points, summary.weights
-    cells = Cells(points, weights, summary.dtype)
-    groups = None if quick else Cells(summary.group_points, summary.group_weights, summary.dtype)
-    best = {1: Partitions(np.zeros((1, len(cells)), np.int8), np.array([cells.total]))}
-    for k in range(2, min(max_k if quick else max_k + 1, len(cells)) + 1):
-        trials = _with_one_more(cells, best[k - 1], k, rng)
-        if groups is not None and k < len(groups) and k <= max_k:
-            trials = np.concatenate([trials, _best_of_random(groups, k, rng)], axis=1)
-        found = best_of(cells.improve(trials, _ROUNDS))
-        if not len(found.labels):
-            break
-        best[k] = found
-    if quick:
-        return best
-    for k in range(len(best) - 1, 1, -1):
-        best[k] = best_of(best[k], cells.improve(_with_one_fewer(cells, best[k + 1], k), _ROUNDS))
-    return {k: partitions for k, partitions in best.items() if k <= max_k}
+_MAX_SMALL_K = 32
+# The centres of k clusters span k - 1 dimensions, close to the leading principal components.
+_MAX_DIMENSIONS = 32
+_POWER_ITERATIONS = 2
+_MIN_CELLS, _MAX_CELLS = 300, 1024
 
 
-def _with_one_more(cells: Cells, parents: Partitions, k: int, rng: np.random.Generator) -> NDArray:
-    """The parents' centres, and a cell drawn by its share of their inertia."""
-    centres = cells.centres(parents.labels, k - 1)
-    odds = cells.squared_distances(centres).min(axis=0).clip(min=0) * cells.weights
-    parent, cell = np.divmod(draw(odds.ravel(), _GROWN_TRIALS, rng), len(cells))
-    return np.concatenate([centres[:, parent], cells.points[None, cell]])
+def find_starts(
+    sample: WeightedRows, ks: Sequence[int], rng: np.random.Generator, quick: bool
+) -> dict[int, NDArray]:
+    """The labels for each of the rising `ks`, which are below the number of rows."""
+    small, large = [k for k in ks if 1 < k <= _MAX_SMALL_K], [k for k in ks if k > _MAX_SMALL_K]
+    starts = {1: np.zeros(len(sample), np.uint8)}
+    if large:
+        starts |= merged_partitions(sample, large, rng)
+    if small:
+        # In few dimensions, fewer cells follow the borders between clusters as closely.
+        wanted = 0 if quick else 4 * min(sample.X.shape[1], 4) * len(sample) ** 0.5
+        cells, cell_of_row = _group_in_cells(
+            sample, int(np.clip(wanted, _MIN_CELLS, _MAX_CELLS)), rng
+        )
+        partition = merged_partitions if quick else searched_partitions
+        found = partition(cells, [k for k in small if k < len(cells)] or [1], rng)
+        starts |= {k: found[k][cell_of_row] if k in found else cell_of_row % k for k in small}
+    return starts
 
 
-def _with_one_fewer(cells: Cells, parents: Partitions, k: int) -> NDArray:
-    """The parents' centres, with each left out in turn."""
-    centres = cells.centres(parents.labels[:_SHRUNK_PARENTS], k + 1)
-    parent, left_out = np.divmod(np.arange(centres.shape[1] * (k + 1)), k + 1)
-    cluster = np.arange(k)[:, None]
-    return centres[cluster + (cluster >= left_out), parent]
+def _group_in_cells(
+    sample: WeightedRows, n_cells: int, rng: np.random.Generator
+) -> tuple[WeightedRows, NDArray]:
+    """At most so many cells of neighbouring rows, as their means, and each row's cell."""
+    points = WeightedRows(_project(sample, rng), sample.weights, sample.dtype)
+    if len(points) <= n_cells:
+        return points, np.arange(len(points))
+    labels = spread_seeds(points, n_cells, rng)[1]
+    labels = (np.cumsum(np.bincount(labels) > 0) - 1)[labels]
+    sizes = np.bincount(labels, points.weights)
+    sums = cluster_sums(points.X, labels, points.weights, len(sizes))[:-1]
+    return WeightedRows(sums / sizes[:, None], sizes, sample.dtype), labels
 
 
-def _best_of_random(groups: Cells, k: int, rng: np.random.Generator) -> NDArray:
-    """The centres of the best trials among many that start at random groups."""
-    order = rng.random((len(groups), _RANDOM_TRIALS)).argsort(axis=0)
-    found = best_of(groups.improve(groups.points[order[:k]], _COARSE_ROUNDS))
-    return groups.centres(found.labels, k)
+def _project(sample: WeightedRows, rng: np.random.Generator) -> NDArray:
+    """The rows along their leading principal components, found by subspace iteration."""
+    X = sample.rounded
+    if X.shape[1] <= _MAX_DIMENSIONS:
+        return to_dense(X)
+    weights = sample.weights.astype(X.dtype)
+    axes = rng.uniform(-1, 1, (X.shape[1], _MAX_DIMENSIONS)).astype(X.dtype)
+    for _ in range(_POWER_ITERATIONS):
+        points = X @ axes
+        points -= weights @ points  # centres sparse rows too
+        points *= weights[:, None]
+        axes = linalg.qr(X.T @ points, mode="economic", check_finite=False)[0]
+    return X @ axes

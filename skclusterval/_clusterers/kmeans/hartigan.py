@@ -1,0 +1,151 @@
+"""A search among many trial partitions of a few hundred points, by Hartigan's rule.
+
+A point moves to the cluster whose inertia it raises least, counting its pull on the centres. All
+trials move at once: arrays are indexed by cluster, trial and point, in that order.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..._threads import stop_if_interrupted
+from .lloyd import argmin_and_min, draw, lloyd, spread_seeds
+from .sample import WeightedRows
+from .ward import merge
+
+# The trials for each k: mergers within the best partitions into k + 1 clusters, some of those with
+# a centre moved, and the best of many random partitions of a few coarse groups of points.
+_MERGED_TRIALS, _MOVED_TRIALS, _RANDOM_TRIALS, _RANDOM_TRIALS_KEPT = 12, 6, 64, 8
+_N_GROUPS = 64
+_MAX_K_FOR_RANDOM_TRIALS = 16  # above this they hardly ever win
+_ROUNDS, _ROUNDS_ON_GROUPS = 7, 4
+_TRUSTED_SHARE = 1e-9  # of the total, below which subtracting from it cancels
+_NEARLY_ZERO = 1e-30
+
+
+class _Trials(NamedTuple):
+    labels: NDArray
+    centres: NDArray
+    sizes: NDArray  # with a last axis of length 1
+    inertia: NDArray  # infinite for a trial with an empty cluster
+
+    def take(self, trials: NDArray) -> "_Trials":
+        return _Trials(
+            self.labels[trials],
+            self.centres[:, trials],
+            self.sizes[:, trials],
+            self.inertia[trials],
+        )
+
+    def best(self, count: int) -> "_Trials":
+        """The best few, best first. Equal inertia stands for the same partition."""
+        return self.take(np.unique(self.inertia.astype(np.float32), return_index=True)[1][:count])
+
+
+def searched_partitions(
+    sample: WeightedRows, ks: Sequence[int], rng: np.random.Generator
+) -> dict[int, NDArray]:
+    """The best labels found for each of the rising `ks`, on the way down from a larger k."""
+    n_groups = min(_N_GROUPS, len(sample))
+    coarse = lloyd(sample, spread_seeds(sample, n_groups, rng)[1], n_groups, tolerance=0.01)
+    # Where the data lies in islands, moving a group moves a whole island, which no point can.
+    points, groups = (
+        _Points(sample),
+        _Points(WeightedRows(coarse.centres, coarse.sizes, sample.dtype)),
+    )
+    top = min(ks[-1] + 2, n_groups)
+    best = points.measure(merge(sample, coarse, top).labels[None], top)
+    partitions = {top: best.labels[0]}
+    for k in range(top - 1, ks[0] - 1, -1):
+        stop_if_interrupted()
+        trials = [_with_a_pair_merged(best.best(2))]
+        trials.append(points.with_a_centre_moved(trials[0][:, :_MOVED_TRIALS], rng))
+        if k <= _MAX_K_FOR_RANDOM_TRIALS:
+            drawn = rng.random((n_groups, _RANDOM_TRIALS)).argsort(axis=0)[:k]
+            found = groups.improve(groups.X[drawn], _ROUNDS_ON_GROUPS)
+            trials.append(found.best(_RANDOM_TRIALS_KEPT).centres)
+        best = points.improve(np.concatenate(trials, axis=1), _ROUNDS)
+        partitions[k] = best.labels[best.inertia.argmin()]
+    return partitions
+
+
+def _with_a_pair_merged(parents: _Trials) -> NDArray:
+    """The parents' centres, with each of their cheapest mergers by Ward's rule made in turn."""
+    centres, sizes = parents.centres, parents.sizes[:, :, 0] + _NEARLY_ZERO
+    i, j = np.triu_indices(len(centres), 1)
+    costs = np.square(centres[i] - centres[j]).sum(axis=2) / (1 / sizes[i] + 1 / sizes[j])
+    pair, parent = np.divmod(np.argsort(costs, axis=None)[:_MERGED_TRIALS], costs.shape[1])
+    i, j, trial, centres = i[pair], j[pair], np.arange(len(pair)), centres[:, parent]
+    share = sizes[j, parent] / (sizes[i, parent] + sizes[j, parent])
+    centres[i, trial] += (centres[j, trial] - centres[i, trial]) * share[:, None]
+    centres[j, trial] = centres[-1]
+    return centres[:-1]
+
+
+class _Points:
+    """Weighted points, laid out so that one matrix product serves all trials."""
+
+    def __init__(self, sample: WeightedRows) -> None:
+        X, norms = sample.rounded, sample.squared_norms
+        self.X, self._weights = X, sample.weights.astype(X.dtype)
+        self._total = sample.weights @ norms
+        self._moments = np.column_stack([X * self._weights[:, None], self._weights])
+        self._padded = np.vstack([-2 * X.T, np.ones_like(norms), norms], dtype=X.dtype).copy()
+
+    def improve(self, centres: NDArray, n_rounds: int) -> _Trials:
+        """Improve the trials that start at `centres`, dropping the worse ones on the way."""
+        k = len(centres)
+        trials = self.measure(argmin_and_min(self._squared_distances(centres))[0], k)
+        for round_ in range(n_rounds):
+            if round_ in (1, 2, 4):
+                trials = trials.best(max(3, len(trials.labels) // 2))
+            moved = self.measure(argmin_and_min(self._joining_costs(trials))[0], k)
+            better = moved.inertia < trials.inertia  # moves made all at once can overshoot
+            if not better.any():
+                break
+            for old, new in zip(trials, moved):
+                np.copyto(old, new, where=better if old.ndim == 1 else better[:, None])
+        return trials
+
+    def measure(self, labels: NDArray, k: int) -> _Trials:
+        """The trials with these labels."""
+        members = _members(labels, k).reshape(-1, len(self.X))
+        sums = (members.astype(self.X.dtype) @ self._moments).reshape(k, len(labels), -1)
+        sizes = sums[:, :, -1:]
+        centres = sums[:, :, :-1] / np.maximum(sizes, _NEARLY_ZERO)
+        inertia = self._total - np.einsum("ktd,ktd->t", centres, sums[:, :, :-1], dtype=float)
+        if inertia.min() < _TRUSTED_SHARE * self._total:
+            offsets = self.X - centres[labels, np.arange(len(labels))[:, None]]
+            inertia = np.einsum("tpd,tpd->tp", offsets, offsets) @ self._weights
+        return _Trials(labels, centres, sizes, np.where(sizes.all(axis=(0, 2)), inertia, np.inf))
+
+    def with_a_centre_moved(self, centres: NDArray, rng: np.random.Generator) -> NDArray:
+        """In each trial, any one centre goes to a point that the first trial serves badly."""
+        (k, n_trials, _), centres = centres.shape, centres.copy()
+        costs = self._squared_distances(centres[:, :1]).min(axis=0)[0].clip(0) * self._weights
+        centres[rng.integers(k, size=n_trials), np.arange(n_trials)] = self.X[
+            draw(costs, n_trials, rng)
+        ]
+        return centres
+
+    def _squared_distances(self, centres: NDArray) -> NDArray:
+        k, n_trials, n_dimensions = centres.shape
+        padded = np.ones((k, n_trials, n_dimensions + 2), dtype=centres.dtype)
+        padded[:, :, :-2] = centres
+        padded[:, :, -2] = np.einsum("ktd,ktd->kt", centres, centres)
+        return (padded.reshape(k * n_trials, -1) @ self._padded).reshape(k, n_trials, -1)
+
+    def _joining_costs(self, trials: _Trials) -> NDArray:
+        """What a point adds to each cluster's inertia, per unit of its weight."""
+        costs, sizes = self._squared_distances(trials.centres), trials.sizes
+        costs *= sizes
+        sizes_after = (1 - 2 * _members(trials.labels, len(sizes)).view(np.int8)) * self._weights
+        sizes_after += sizes * 1.0001 + _NEARLY_ZERO  # a lone point leaves nothing
+        costs /= sizes_after
+        return costs
+
+
+def _members(labels: NDArray, k: int) -> NDArray:
+    return labels == np.arange(k, dtype=np.uint8)[:, None, None]

@@ -1,0 +1,75 @@
+"""Partitions for many k from one fit with too many centres, which Ward's rule merges down.
+
+Merging puts each centre where it is needed most, which Lloyd's iteration alone cannot do.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..._data.blocks import BLOCK_CELLS, spans, squared_norms, take_rows, to_dense
+from ..._data.types import RowBlock
+from .lloyd import Clusters, assign, draw, lloyd, spread_seeds
+from .sample import WeightedRows
+
+_TOLERANCE = 2e-3  # loose, since each k carries on from the one before
+_SPLITTING_ROUNDS = 2
+_SPLITTING_STEP = 0.02
+
+
+def merged_partitions(
+    sample: WeightedRows, ks: Sequence[int], rng: np.random.Generator
+) -> dict[int, NDArray]:
+    """The labels for each of the rising `ks`, which are below the number of rows."""
+    doubled = min(2 * ks[-1], len(sample))
+    clusters = lloyd(sample, spread_seeds(sample, doubled, rng)[1], doubled, _TOLERANCE)
+    # Seeds miss some clusters, above all in many columns. Splitting finds them.
+    for _ in range(_SPLITTING_ROUNDS):
+        clusters = _split(sample, merge(sample, clusters, ks[-1]), doubled, rng)
+    partitions = {}
+    for k in reversed(ks):
+        clusters = merge(sample, clusters, k)
+        partitions[k] = clusters.labels
+    return partitions
+
+
+def merge(sample: WeightedRows, clusters: Clusters, k: int) -> Clusters:
+    """Merge the cheapest pairs of clusters until `k` are left, and let those settle."""
+    centres, sizes = clusters.centres.copy(), clusters.sizes + 1e-300
+    merged = np.arange(len(centres))
+    while len(centres) > k:
+        partners, costs = cheapest_mergers(centres, sizes)
+        target, untouched = np.arange(len(centres)), np.ones(len(centres), dtype=bool)
+        # Only the cheapest few merge at once, since each merger changes the costs around it.
+        for i in np.argsort(costs)[: len(centres) - k]:
+            j = partners[i]
+            if untouched[i] and untouched[j]:
+                sizes[i] += sizes[j]
+                centres[i] += (centres[j] - centres[i]) * (sizes[j] / sizes[i])
+                target[j], untouched[i], untouched[j] = i, False, False
+        kept = target == np.arange(len(centres))
+        centres, sizes, merged = centres[kept], sizes[kept], (np.cumsum(kept) - 1)[target[merged]]
+    return lloyd(sample, merged[clusters.labels], k, _TOLERANCE)
+
+
+def cheapest_mergers(centres: RowBlock, sizes: NDArray) -> tuple[NDArray, NDArray]:
+    """For each cluster, the other one that adds least inertia if they merge, and how much."""
+    k, norms = len(sizes), squared_norms(centres)
+    partners, costs = np.empty(k, np.intp), np.empty(k)
+    for span in spans(k, 4 * BLOCK_CELLS // k + 1):
+        tile = norms[span, None] + norms - 2 * to_dense(centres[span] @ centres.T)
+        tile /= 1 / sizes[span, None] + 1 / sizes
+        np.fill_diagonal(tile[:, span], np.inf)
+        partners[span], costs[span] = tile.argmin(axis=1), tile.min(axis=1)
+    return partners, costs
+
+
+def _split(sample: WeightedRows, clusters: Clusters, k: int, rng: np.random.Generator) -> Clusters:
+    """Split clusters, in proportion to their inertia, until there are `k`."""
+    by_cluster = np.argsort(clusters.labels, kind="stable")
+    rows = by_cluster[draw(clusters.costs[by_cluster], k - len(clusters.centres), rng)]
+    # A new centre lies just beside an old one: in many columns, one at a row would win no other.
+    old = clusters.centres[clusters.labels[rows]]
+    new = old + _SPLITTING_STEP * (to_dense(take_rows(sample.X, rows)) - old)
+    return lloyd(sample, assign(sample, np.vstack([clusters.centres, new]))[0], k, _TOLERANCE)
