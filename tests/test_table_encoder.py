@@ -184,11 +184,12 @@ def test_rare_values_are_no_outliers(rng):
     assert pdist(encode(is_rare * rng.lognormal(8, 2, 1000))).max() < 3.6
 
 
-def test_ordered_categories_keep_their_order(rng):
+@pytest.mark.parametrize("convert", [pd.DataFrame, pa.table])
+def test_ordered_categories_keep_their_order(rng, convert):
     sizes = pd.Categorical.from_codes(
         rng.integers(4, size=200), ["S", "M", "L", "XL"], ordered=True
     )
-    encoder = TableEncoder().fit(pd.DataFrame({"size": sizes}))
+    encoder = TableEncoder().fit(convert(pd.DataFrame({"size": sizes})))
     encoded = encoder.transform(pd.DataFrame({"size": ["S", "M", "L", "XL", "new"]}))[:, 0]
     assert (np.diff(encoded[:4]) > 0).all()
     assert encoded[4] == 0

@@ -119,7 +119,10 @@ def _read_series(name: str, series: nw.Series) -> TableColumn:
         values[is_known] = known.dt.timestamp("us").to_numpy() / 1e6
         return TableColumn(name, "date", values)
     if nw.is_ordered_categorical(series):
-        levels = tuple(series.cat.get_categories().to_list())
+        if isinstance(dtype, nw.Enum):
+            levels = tuple(dtype.categories)
+        else:  # an ordered dictionary of pyarrow's
+            levels = tuple(series.to_arrow().dictionary.to_pylist())
         values[is_known] = _positions(known.to_list(), levels)
         return TableColumn(name, "ordered", values, levels)
     cells = known.to_numpy()
