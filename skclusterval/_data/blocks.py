@@ -1,5 +1,6 @@
 """Arithmetic on one block of rows, dense or sparse."""
 
+import math
 from functools import lru_cache
 from typing import Any
 
@@ -51,7 +52,9 @@ def with_short_indices(block: RowBlock) -> Any:
 
 def cells_per_row(block: RowBlock) -> int:
     """The mean number of values that a row stores."""
-    return block.nnz // max(block.shape[0], 1) + 1 if sparse.issparse(block) else block.shape[1]
+    if sparse.issparse(block):
+        return block.nnz // max(block.shape[0], 1) + 1
+    return math.prod(block.shape[1:])
 
 
 def sum_stored(block: sparse.csr_array, values: NDArray) -> NDArray:

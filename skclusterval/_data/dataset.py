@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from .labels import Labeling, check_labelings
 from .matrix import column_names
 from .metrics import EUCLIDEAN, Metric, check_metric
+from .mixed import with_ranges
 from .rows import Rows
 from .types import ColumnLike, MetricLike, MetricParams, TableLike, Weights
 from .weights import check_weights
@@ -35,8 +36,13 @@ class Dataset:
         metric_params: MetricParams = None,
     ) -> "Dataset":
         """Check what a user passed. NaN and infinity are found by the first pass over the rows."""
-        rows = Rows.of(X, check_metric(metric, metric_params))
-        return cls(rows, check_weights(sample_weight, rows.matrix), X)
+        metric = check_metric(metric, metric_params)
+        rows = Rows.of(X, metric)
+        weights = check_weights(sample_weight, rows.matrix)
+        if metric.name == "gower" and not metric.reads_codes and weights is not None:
+            scales = with_ranges(rows.metric.params["columns"], rows.matrix, weights)
+            rows = replace(rows, metric=Metric("gower", {"columns": scales}))
+        return cls(rows, weights, X)
 
     def __len__(self) -> int:
         return len(self.rows)

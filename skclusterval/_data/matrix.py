@@ -1,5 +1,7 @@
 """X becomes a NumPy array, a CSR array or a Dask array, without a copy where possible."""
 
+from collections.abc import Iterable
+from datetime import date
 from typing import Any
 
 import narwhals as nw
@@ -14,22 +16,70 @@ from .types import (
 )
 
 _NUMERIC_KINDS = "biuf"
-_ENCODE_FIRST = "Encode or drop them first, for example with a ColumnTransformer."
+_ENCODE_FIRST = (
+    "Encode them with TableEncoder, as in make_pipeline(TableEncoder(), ClusterCountSearch()), "
+    'or pass metric="gower", which takes a mixed table as it is.'
+)
+_MAX_LISTED = 10
 
 
 def check_matrix(X: TableLike) -> Any:
     """X as a 2D numeric matrix. Values are checked later, by the first pass over them."""
     if type(X) is not np.ndarray or X.dtype.kind not in _NUMERIC_KINDS:
         X = _convert(X)
+    if X.ndim > 2:
+        raise ValueError(
+            f"X must be 2D, one row per sample, but has shape {X.shape}. For series or images, "
+            "pass a function of two samples as the metric, such as tslearn.metrics.dtw, or "
+            "flatten each sample with X.reshape(len(X), -1)."
+        )
     if X.ndim != 2:
         raise ValueError(
             f"X must be 2D, one row per sample, but has shape {X.shape}. Reshape your data with "
             "X.reshape(-1, 1) if it is a single feature. Indices take (X, labels), in that order."
         )
-    if 0 in X.shape:
-        missing = "feature(s)" if X.shape[0] else "sample(s)"
-        raise ValueError(f"X has 0 {missing} (shape={X.shape}) while a minimum of 1 is required.")
+    check_not_empty(X.shape)
     return X
+
+
+def check_not_empty(shape: tuple[int, ...]) -> None:
+    if 0 in shape:
+        missing = "feature(s)" if shape[0] else "sample(s)"
+        raise ValueError(f"X has 0 {missing} (shape={shape}) while a minimum of 1 is required.")
+
+
+def reject_query(X: TableLike) -> None:
+    """Raise for a frame that is yet to be computed, such as a polars LazyFrame."""
+    if hasattr(type(X), "collect"):  # pandas has columns as attributes
+        raise TypeError(f"X is a {type(X).__name__}. Pass the data frame from X.collect().")
+
+
+def own_cells(X: TableLike) -> NDArray | None:
+    """X as an array of the user's own cells, unless it is a plain table of numbers.
+
+    That is a table with text, categories or dates, a stack of series, or a list of any objects.
+    """
+    reject_query(X)
+    if is_lazy(X) or sparse.issparse(X):
+        return None
+    if column_names(X) is not None:
+        frame = _as_frame(X)
+        return np.array(frame.rows(), dtype=object) if _text_columns(frame) else None
+    if isinstance(X, (list, tuple)) and len({np.shape(row) for row in X}) > 1:
+        return np.fromiter(X, object, len(X))  # series of unequal lengths
+    cells = np.asarray(X)
+    if cells.dtype.kind in _NUMERIC_KINDS + "c":
+        return cells if cells.ndim > 2 else None
+    # NumPy spells numbers as text once a list holds one string.
+    cells = np.array(X, dtype=object) if isinstance(X, (list, tuple)) else cells
+    return cells if cells.ndim and (cells.ndim != 2 or _holds_text(cells)) else None
+
+
+def listed(names: Iterable[object]) -> str:
+    """Column names or positions for a message, cut short if there are many."""
+    quoted = [*map(repr, names)]
+    n_more = len(quoted) - _MAX_LISTED
+    return ", ".join(quoted[:_MAX_LISTED]) + (f" and {n_more:,} more" if n_more > 0 else "")
 
 
 def count_rows(X: TableLike) -> int:
@@ -41,7 +91,10 @@ def count_rows(X: TableLike) -> int:
 
 def column_names(X: TableLike) -> list[str] | None:
     """The column names of a data frame, or None for other input."""
-    return [str(name) for name in X.columns] if hasattr(X, "columns") else None
+    if not hasattr(X, "columns"):
+        return None
+    # The `columns` of a pyarrow Table are its values.
+    return [*map(str, X.column_names if hasattr(type(X), "column_names") else X.columns)]
 
 
 def has_long_integers(values: NDArray) -> bool:
@@ -63,8 +116,7 @@ def reject_blurred_integers(values: NDArray) -> None:
 
 
 def _convert(X: TableLike) -> Any:
-    if hasattr(X, "collect"):
-        raise TypeError(f"X is a {type(X).__name__}. Pass the data frame from X.collect().")
+    reject_query(X)
     if hasattr(X, "columns"):
         X = _convert_frame(X)
 
@@ -76,13 +128,14 @@ def _convert(X: TableLike) -> Any:
         raise ValueError("X has masked (missing) values. Impute them or drop their rows.")
     else:
         X = np.asarray(X)
-        if X.dtype == object and X.ndim == 2:
+        if X.dtype == object and X.ndim == 2 and not _holds_text(X):
             X = _to_floats(X)
 
     if X.dtype.kind == "c":
         raise ValueError("Complex data not supported: X must hold real numbers.")
     if X.dtype.kind not in _NUMERIC_KINDS:
-        raise ValueError(f"X must be numeric, but holds {X.dtype} values. {_ENCODE_FIRST}")
+        held = "text" if X.dtype.kind in "OSUT" else X.dtype
+        raise ValueError(f"X must be numeric, but holds {held} values. {_ENCODE_FIRST}")
     return X
 
 
@@ -90,27 +143,40 @@ def _convert_frame(frame: Any) -> Any:
     dtypes = set(getattr(frame, "dtypes", ()))
     if len(dtypes) == 1 and all(isinstance(t, np.dtype) and t.kind in "iuf" for t in dtypes):
         return frame  # it is one NumPy array already
-    columns = nw.from_native(header(frame))
-    _reject_text_columns(columns.collect_schema())
+    columns, names = _as_frame(header(frame)), column_names(frame) or []
+    # Left to NumPy, dates and digit strings such as postcodes would pass as quantities.
+    if offenders := [names[position] for position in _text_columns(columns)]:
+        raise ValueError(
+            f"X has columns that are not numeric: {listed(offenders)}. {_ENCODE_FIRST}"
+        )
     if is_lazy(frame):
         return frame.astype("float64")
-    for name, dtype in columns.collect_schema().items():
-        if dtype in (nw.Int64, nw.UInt64) and len(frame):
-            reject_blurred_integers(columns.get_column(name).to_numpy())
+    for series in columns.iter_columns():
+        if series.dtype in (nw.Int64, nw.UInt64) and len(frame):
+            reject_blurred_integers(series.to_numpy())
     return _to_floats(frame)
 
 
-def _reject_text_columns(schema: nw.Schema) -> None:
-    # Left to NumPy, dates and digit strings such as postcodes would pass as quantities.
-    offenders = [
-        f"{name!r} ({dtype})"
-        for name, dtype in schema.items()
-        if not (dtype.is_numeric() or dtype in (nw.Boolean, nw.Object, nw.Unknown))
+def _as_frame(X: TableLike) -> nw.DataFrame:
+    if hasattr(X, "set_axis"):  # pandas allows repeated names, and narwhals does not
+        X = X.set_axis([*map(str, range(X.shape[1]))], axis=1)
+    return nw.from_native(X, eager_only=True)
+
+
+def _text_columns(frame: nw.DataFrame) -> list[int]:
+    """The positions of the columns that hold text, categories, dates or the like."""
+    return [
+        position
+        for position, (name, dtype) in enumerate(frame.schema.items())
+        if not (dtype.is_numeric() or dtype == nw.Boolean)
+        and (dtype not in (nw.Object, nw.Unknown) or _holds_text(frame[name].to_numpy()))
     ]
-    if offenders:
-        raise ValueError(
-            f"X has columns that are not numeric: {', '.join(offenders[:10])}. {_ENCODE_FIRST}"
-        )
+
+
+def _holds_text(cells: NDArray) -> bool:
+    if cells.dtype != object:
+        return cells.dtype.kind not in _NUMERIC_KINDS
+    return any(issubclass(kind, (str, bytes, date)) for kind in set(map(type, cells.flat)))
 
 
 def _to_floats(X: TableLike) -> Any:

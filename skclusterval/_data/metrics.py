@@ -18,7 +18,7 @@ _METRICS = sorted(
     (
         *BOOLEAN_METRICS,
         *("braycurtis", "canberra", "chebyshev", "cityblock", "correlation", "cosine"),
-        *("euclidean", "hamming", "haversine", "l1", "l2", "mahalanobis", "manhattan"),
+        *("euclidean", "gower", "hamming", "haversine", "l1", "l2", "mahalanobis", "manhattan"),
         *("matching", "minkowski", "nan_euclidean", "precomputed", "seuclidean", "sqeuclidean"),
     )
 )
@@ -46,6 +46,11 @@ class Metric:
         return self.name == "precomputed"
 
     @property
+    def reads_codes(self) -> bool:
+        """Whether rows are an encoded mixed table, whose scales are `params["columns"]`."""
+        return self.name in ("gower", "hamming") and "columns" in self.params
+
+    @property
     def depends_on_rows(self) -> bool:
         """Whether the metric takes variances from the rows that it is given."""
         return self.name in ("seuclidean", "mahalanobis") and not self.params
@@ -63,7 +68,8 @@ def check_metric(metric: Any, params: Mapping[str, Any] | None = None) -> Metric
         return Metric(metric, params)
     if metric == "euclidean" and not params:
         return EUCLIDEAN
-    check_choice("metric", metric, _METRICS)
+    advice = " For any other distance, pass a callable that takes two rows."
+    check_choice("metric", metric, _METRICS, advice)
     if metric == "minkowski" and set(params) <= {"p"} and params.get("p", 2) in _MINKOWSKI_NAMES:
         return Metric(_MINKOWSKI_NAMES[params.get("p", 2)])
     name = _SYNONYMS.get(metric, metric)
@@ -94,7 +100,9 @@ def check_distance_matrix(D: Any) -> None:
 
 def looks_like_distances(X: TableLike) -> bool:
     """Whether X, given as features, is almost certainly a distance matrix."""
-    if X.shape[0] != X.shape[1] or X.shape[0] < 4 or not isinstance(X, np.ndarray):
+    if not isinstance(X, np.ndarray) or X.dtype.kind not in "biuf":
+        return False
+    if X.shape != (len(X), len(X)) or len(X) < 4:
         return False
     first = X[0].astype(np.float64)
     return bool(

@@ -13,13 +13,13 @@ from .types import (
 )
 
 
-def check_choice(what: str, value: object, choices: Collection[str]) -> None:
+def check_choice(what: str, value: object, choices: Collection[str], advice: str = "") -> None:
     """Raise, listing the valid names, unless `value` is one of them."""
     if isinstance(value, str) and value in choices:
         return
     closest = get_close_matches(str(value), list(choices), n=1)
     hint = f" Did you mean {closest[0]!r}?" if closest else ""
-    raise ValueError(f"Unknown {what} {value!r}.{hint} Valid names: {', '.join(choices)}.")
+    raise ValueError(f"Unknown {what} {value!r}.{hint} Valid names: {', '.join(choices)}.{advice}")
 
 
 def check_count(what: str, value: Any, minimum: int) -> None:

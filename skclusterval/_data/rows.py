@@ -1,10 +1,12 @@
 """The rows of X, visited block by block wherever they are stored."""
 
+import math
 import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import joblib
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 from scipy import sparse
@@ -24,8 +26,17 @@ from .blocks import (
 )
 from .labels import Labeling
 from .lazy import is_lazy
-from .matrix import check_matrix, has_long_integers
+from .matrix import (
+    check_matrix,
+    check_not_empty,
+    column_names,
+    has_long_integers,
+    listed,
+    own_cells,
+    reject_query,
+)
 from .metrics import EUCLIDEAN, Metric, check_distance_matrix
+from .mixed import encode_table
 from .types import (
     Matrix,
     RowBlock,
@@ -50,28 +61,41 @@ class Rows:
 
     Blocks hold `(X - origin) / unit`. Only data that float64 could not subtract or square
     has an origin or a unit. For the cosine metric, rows are scaled to length 1 instead.
+    A mixed table is held as codes, and for a callable metric as the user's own cells.
     """
 
     matrix: Matrix
     metric: Metric = EUCLIDEAN
     unit: float = 1.0
     origin: NDArray | None = None
+    names: list[str] | None = None  # of the columns, for error messages
 
     @classmethod
     def of(cls, X: TableLike, metric: Metric = EUCLIDEAN) -> "Rows":
         """The rows of what a user passed. `require_finite` checks their values."""
+        reject_query(X)
+        names = column_names(X)
+        cells = own_cells(X) if callable(metric.name) or metric.name == "hamming" else None
+        if callable(metric.name) and cells is not None:
+            check_not_empty(cells.shape)
+            return cls(cells, metric, names=names)
+        if metric.name == "gower" or metric.reads_codes or (cells is not None and cells.ndim == 2):
+            matrix, fitted = encode_table(X, metric)
+            return cls(matrix, fitted, names=names)
         matrix = check_matrix(X)
         if metric.is_precomputed:
             check_distance_matrix(matrix)
         if is_dense(matrix) and metric.name in _SHIFT_INVARIANT and has_long_integers(matrix):
-            return cls(matrix, metric, origin=matrix.min(axis=0))
+            return cls(matrix, metric, origin=matrix.min(axis=0), names=names)
         if metric.name != "euclidean" or is_lazy(matrix):
-            return cls(matrix, metric)
-        return cls(matrix, metric, _safe_unit(matrix if is_dense(matrix) else matrix.data))
+            return cls(matrix, metric, names=names)
+        return cls(
+            matrix, metric, _safe_unit(matrix if is_dense(matrix) else matrix.data), names=names
+        )
 
     @property
     def shape(self) -> tuple[int, int]:
-        return self.matrix.shape
+        return len(self), math.prod(self.matrix.shape[1:])
 
     def __len__(self) -> int:
         return self.matrix.shape[0]
@@ -84,12 +108,24 @@ class Rows:
     def is_lazy(self) -> bool:
         return is_lazy(self.matrix)
 
+    @property
+    def holds_cells(self) -> bool:
+        """Whether the rows are text, series or other objects, which only their metric can read."""
+        return self.matrix.ndim != 2 or self.matrix.dtype.kind not in "biuf"
+
+    @property
+    def has_coordinates(self) -> bool:
+        """Whether the columns are quantities, which can be averaged and projected."""
+        return not (self.holds_cells or self.metric.reads_codes or self.metric.is_precomputed)
+
     def take(self, index: slice | NDArray, dtype: DTypeLike = np.float64) -> Any:
         """Some rows, in memory. The block may be a view of X: never write to it."""
         if self.is_lazy:
             positions = np.arange(*index.indices(len(self))) if isinstance(index, slice) else index
             return self.subset(positions).take(slice(None), dtype)
         block = take_rows(self.matrix, index)
+        if self.holds_cells:
+            return block
         if self.origin is not None:
             block = (block - self.origin).view(np.uint64)
         if is_dense(block):
@@ -108,12 +144,19 @@ class Rows:
             return replace(self, matrix=self.matrix[np.ix_(positions, positions)])
         return replace(self, matrix=take_rows(self.matrix, positions))
 
+    def as_numbers(self) -> "Rows":
+        """These rows, or in place of the user's own cells a hash: for finding equal rows."""
+        if not self.holds_cells:
+            return self
+        # 13 hexadecimal digits fit a float64.
+        return Rows(np.array([[int(joblib.hash(row)[:13], 16)] for row in self.matrix], float))
+
     def without_left_out(self, labelings: Sequence[Labeling]) -> "Rows":
         """These rows, with any NaN or huge values overwritten in those that no labelling clusters.
 
         HDBSCAN labels such rows as noise, and a row of zero weight is absent whatever it holds.
         """
-        if self.is_lazy or self.metric.is_precomputed:
+        if self.is_lazy or self.holds_cells or self.metric.is_precomputed:
             return self
         if not all(labeling.leaves_out_rows for labeling in labelings):
             return self
@@ -123,7 +166,9 @@ class Rows:
         if self.unit == 1 and all(sum_of_squares(self.take(left_out[b])) < np.inf for b in blocks):
             return self
         stand_ins = np.where(is_kept, np.arange(len(self)), is_kept.argmax())
-        return Rows.of(self.matrix[stand_ins], self.metric)
+        if self.metric.reads_codes:
+            return replace(self, matrix=self.matrix[stand_ins])
+        return replace(Rows.of(self.matrix[stand_ins], self.metric), names=self.names)
 
     def reduce(
         self,
@@ -205,24 +250,31 @@ class Rows:
 
     def require_finite(self) -> None:
         """Raise if X holds NaN or infinity, or values whose squares overflow."""
-        if self.metric.is_precomputed:
+        if self.metric.is_precomputed or self.holds_cells:
             return
-        allows_nan = self.metric.name == "nan_euclidean"
+        allows_nan = self.metric.name in ("nan_euclidean", "gower")
 
-        def inspect(block: RowBlock) -> list[bool]:
+        def inspect(block: RowBlock) -> list[set[int]]:
             if np.isfinite(sum_of_squares(block)):
-                return [False] * 3
-            values = block if is_dense(block) else block.data
-            has_nan = bool(np.isnan(values).any())
-            return [has_nan and not allows_nan, bool(np.isinf(values).any()), not has_nan]
+                return [set(), set(), set()]
+            return [_columns_where(test, block) for test in (np.isnan, np.isinf, _overflows)]
 
-        has_nan, has_infinity, overflows = self.reduce(inspect, merge=operator.or_)
-        if has_nan:
-            raise ValueError("X contains NaN (missing values). Impute them or drop their rows.")
-        if has_infinity:
-            raise ValueError("X contains infinity. Replace it or drop its rows.")
+        nan, infinite, overflows = self.reduce(inspect, merge=operator.or_)
+        if nan and not allows_nan:
+            raise ValueError(
+                f"X contains NaN (missing values) in {self._name_columns(nan)}. Impute them or "
+                'drop their rows. TableEncoder and metric="gower" take missing values.'
+            )
+        if infinite:
+            raise ValueError(
+                f"X contains infinity in {self._name_columns(infinite)}. Replace it or drop its "
+                "rows."
+            )
         if overflows:
-            raise ValueError("X contains values too large to square in float64. Rescale it.")
+            raise ValueError(
+                f"X contains values too large to square in float64, in "
+                f"{self._name_columns(overflows)}. Rescale it."
+            )
 
     def checked(self) -> "Rows":
         """Rows that have passed `require_finite`, or whose lazy chunks will as they are read."""
@@ -237,6 +289,10 @@ class Rows:
         like = np.empty((0, 0), self.matrix.dtype)
         return replace(self, matrix=self.matrix.map_blocks(check_chunk, meta=like))
 
+    def _name_columns(self, positions: set[int]) -> str:
+        names = [self.names[i] if self.names else i for i in sorted(positions)]
+        return f"column{'s' * (len(names) > 1)} {listed(names)}"
+
     def _apply(self, kernel: Any, block: slice, columns: Sequence[Any], dtype: DTypeLike) -> Any:
         parts = [None if column is None else column[block] for column in columns]
         return kernel(self.take(block, dtype), *parts)
@@ -250,6 +306,17 @@ class Rows:
         if is_small and min_rows <= 1024:
             return [blocks]
         return [blocks[task] for task in spans(len(blocks), len(blocks) // _MAX_THREAD_TASKS + 1)]
+
+
+def _columns_where(test: Callable[[NDArray], NDArray], block: RowBlock) -> set[int]:
+    if is_dense(block):
+        return set(np.flatnonzero(test(block).any(axis=0)).tolist())
+    return set(block.indices[test(block.data)].tolist())
+
+
+def _overflows(values: NDArray) -> NDArray:
+    """Whether the sum of the squares could overflow, if all were as large."""
+    return abs(values) > (np.finfo(np.float64).max / values.size) ** 0.5
 
 
 def _safe_unit(values: NDArray) -> float:

@@ -1,6 +1,7 @@
 """Distances between rows in any metric, one tile at a time."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from .._data.blocks import (
     cells_per_row,
     spans,
     squared_norms,
+    stack_rows,
     to_dense,
     with_short_indices,
 )
@@ -21,7 +23,9 @@ from .._data.rows import Rows
 from .._data.types import (
     RowBlock,
 )
+from .._threads import map_in_threads
 from .euclidean import Points, SquaredDistancesTo
+from .gower import TILE_ROWS, Gower
 
 MAX_ALL_PAIRS_ROWS = 500_000
 _NARROW = 256  # up to here, subtracting rows costs little more than multiplying them
@@ -43,6 +47,21 @@ def check_all_pairs_limit(
             f"{limit:,}. Pass sample_size to estimate it, or use an index that takes linear "
             "time, such as davies_bouldin or simplified_silhouette."
         )
+
+
+def distances_to(rows: Rows, points: RowBlock) -> NDArray:
+    """From each in-memory row to a few points, such as medoids, held as `rows.matrix` is."""
+    n_points = points.shape[0]
+    if rows.origin is not None:  # the points may lie below it
+        rows = replace(rows, origin=np.minimum(rows.origin, points.min(axis=0)))
+
+    def measure(block: slice) -> NDArray:
+        both = replace(rows, matrix=stack_rows([points, rows.matrix[block]]))
+        distances = Pairs(both, np.ones(len(both))).to(np.arange(n_points))
+        return distances(np.arange(n_points, len(both))) * rows.unit
+
+    step = 4 * BLOCK_CELLS // max(n_points, cells_per_row(rows.matrix)) + 1
+    return np.concatenate(map_in_threads(measure, spans(len(rows), step)))
 
 
 class Pairs:
@@ -72,6 +91,7 @@ class Pairs:
         self.uses_products = self.name in ("euclidean", "sqeuclidean", "cosine") and not (
             subtracts or self.params
         )
+        self._gower = Gower(self.params["columns"]) if self.name == "gower" else None
         self.tile_rows = self._choose_tile_rows()
 
     def to(self, targets: NDArray) -> TileMaker:
@@ -107,16 +127,10 @@ class Pairs:
         """The power of the distance to which a ranking is proportional."""
         return 2 if self.uses_products and self.name == "euclidean" else 1
 
-    def fingerprints(self, positions: NDArray) -> NDArray:
-        """A number per row that tells distinct rows apart, whatever order they came in."""
-        matrix = self.rows.matrix
-        chunks = [
-            positions[s] for s in spans(len(positions), BLOCK_CELLS // cells_per_row(matrix) + 1)
-        ]
-        if self.name == "precomputed":
-            return np.concatenate([np.sort(matrix[chunk]).sum(axis=1) for chunk in chunks])
-        direction = np.log(np.arange(self.rows.shape[1]) + np.pi)  # parallel to no grid
-        return np.concatenate([self.rows.take(chunk) @ direction for chunk in chunks])
+    @property
+    def tie_tolerance(self) -> float:
+        """The relative difference that rounding may leave between equal distances."""
+        return 1e-12 if self.uses_products or self._gower else 0.0
 
     def strips(self, n_sources: int, n_targets: int) -> list[slice]:
         """Spans of sources whose tiles against all the targets stay small."""
@@ -128,6 +142,8 @@ class Pairs:
             return 1024
         if callable(self.name):
             return 64  # a call per pair is slow, and Ctrl-C waits for the tile
+        if self._gower:
+            return TILE_ROWS
         # Not a power of two, whose rows would collide in the cache; and enough tiles to share out.
         largest = 792 if self.rows.shape[1] > 200 else 408
         return int(np.clip(len(self.rows) // 192 * 24, 216, largest))
@@ -135,6 +151,8 @@ class Pairs:
     def _direct_tile(self, sources: NDArray, targets: NDArray) -> NDArray:
         if self.name == "precomputed":
             tile = np.maximum(self.rows.matrix[np.ix_(sources, targets)], 0, dtype=np.float64)
+        elif self._gower:
+            tile = self._gower.complete_distances(self.rows.take(sources), self.rows.take(targets))
         else:
             tile = self._compare(self.rows.take(sources), self.rows.take(targets))
             if not tile.min() > -1e-9 * tile.max() - 1e-12 or tile.max() == np.inf:
@@ -148,6 +166,10 @@ class Pairs:
         return tile
 
     def _compare(self, first: Any, second: Any) -> NDArray:
+        if callable(self.name) and self.rows.holds_cells:
+            return np.array(
+                [[self.name(a, b, **self.params) for b in second] for a in first], float
+            )
         if self.name == "manhattan" and self.rows.is_sparse and self.rows.shape[1] > _NARROW:
             return pairwise_distances(with_short_indices(first), with_short_indices(second), "l1")
         tile = np.empty((first.shape[0], second.shape[0]))
@@ -160,6 +182,8 @@ class Pairs:
     def _compare_dense(self, first: NDArray, second: NDArray) -> NDArray:
         if self.name == "euclidean":
             return cdist(first, second)
+        if self.name == "hamming":  # its other parameter says how text was coded
+            return cdist(first, second, "hamming", w=self.params.get("w"))
         if self.name == "nan_euclidean":  # scikit-learn's formula cancels far from zero
             known = np.where(np.isnan(second), 0, second).sum(axis=0)
             centre = known / np.maximum((~np.isnan(second)).sum(axis=0), 1)
