@@ -51,6 +51,20 @@ def davies_bouldin(X, labels, p=2, q=1):
     return np.mean(worst)
 
 
+def medoid_davies_bouldin(D, labels, q=1):
+    medoids, scatter = [], []
+    for mask in _masks(labels):
+        members, sums = np.flatnonzero(mask), D[np.ix_(mask, mask)].sum(axis=1)
+        tied = members[np.isclose(sums, sums.min(), rtol=1e-10, atol=0)]
+        medoids.append(min(tied, key=lambda row: D[row].sum()))
+        scatter.append(norm(D[medoids[-1], members], q) / len(members) ** (1 / q))
+    worst = [
+        max((scatter[i] + scatter[j]) / D[a, b] for j, b in enumerate(medoids) if j != i)
+        for i, a in enumerate(medoids)
+    ]
+    return np.mean(worst)
+
+
 def wcss(X, labels):
     return sum((_radii(cluster) ** 2).sum() for cluster in _clusters(X, labels))
 

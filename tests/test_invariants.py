@@ -84,6 +84,18 @@ def test_zero_weights_are_absent_rows(name):
     assert value(name, X, labels, sample_weight=kept) == close(expected)
 
 
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.parametrize("factor", [1e80, 1e290])
+def test_huge_weights_follow_the_definition(name, factor, metric):
+    """From 1e13 copies of each row on, more change an index only in proportion, if at all."""
+    X, labels = blobs()
+    weights = np.random.default_rng(0).uniform(1, 9, 60)
+    expected = value(name, X, labels, sample_weight=weights * 1e13, metric=metric)
+    if name in ("calinski_harabasz", "wcss", "banfeld_raftery"):
+        expected *= factor / 1e13
+    assert value(name, X, labels, sample_weight=weights * factor, metric=metric) == close(expected)
+
+
 def test_equal_proportions_are_no_weights(name):
     X, labels = blobs(49)
     labels[0] = 7

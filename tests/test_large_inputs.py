@@ -162,6 +162,33 @@ def test_samples_estimate_the_exact_value(name):
     assert function(name)(X, labels - 1, sample_size=1999, **options) == close(exact)
 
 
+@pytest.mark.parametrize("name", ["c_index", "baker_hubert_gamma"])
+def test_a_sample_of_more_clusters_than_rows(name):
+    X, labels = blobs(1800, 2, 800, spread=2)
+    labels[:60], X[:60] = 800, X[:60] / 9
+    estimate = function(name)(X, labels, sample_size=400, random_state=0)
+    assert estimate == pytest.approx(function(name)(X, labels), abs=0.03)
+    X, labels = blobs(36_000, 2, 12_000, spread=1e3)
+    estimate = function(name)(X, labels, sample_size=1000, random_state=0)
+    assert estimate == pytest.approx(0 if name == "c_index" else 1, abs=1e-3)
+    with pytest.raises(ValueError, match="at most 20,000 rows, but sample_size is 30,000"):
+        function(name)(X, labels, sample_size=30_000)
+
+
+def test_many_labelings_of_hashed_documents():
+    X = sparse.random_array((2000, 2**20), density=30 / 2**20, rng=0, format="csr")
+    labelings = [np.arange(2000) % k for k in range(2, 31)]
+    assert peak_megabytes(lambda: scv.evaluate_many(X, labelings, "davies_bouldin")) < 100
+
+
+def test_neighbors_among_few_distinct_rows_are_not_all_compared():
+    rng = np.random.default_rng(0)
+    X, labels = rng.integers(2, size=(600_000, 3)), rng.integers(3, size=600_000)
+    cells = np.bincount(X @ [3, 6, 12] + labels).reshape(8, 3)
+    expected = (cells * (cells - 1) / (cells.sum(axis=1, keepdims=True) - 1)).sum() / len(X)
+    assert scv.neighbor_agreement_score(X, labels, metric="hamming") == close(expected)
+
+
 @pytest.mark.parametrize("name", PAIRWISE_NAMES)
 def test_all_pairs_are_refused_past_the_limit(name):
     X, labels = np.arange(600_000.0)[:, None], np.arange(600_000) % 2

@@ -1,31 +1,31 @@
 """Centroids, and the distances from rows to their own centroid."""
 
+import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
 from .._data.blocks import (
+    BLOCK_CELLS,
     DENSE_TABLE_CELLS,
     cluster_sums,
     divide_rows,
     entry_rows,
     is_dense,
     squared_norms,
+    stack_rows,
     sum_of_squares,
     sum_stored,
     take_rows,
 )
 from .._data.labels import Labeling
-from .._data.rows import Rows
-from .._data.types import (
-    RowBlock,
-    Weights,
-)
+from .._data.rows import Merge, Rows
+from .._data.types import RowBlock, Weights
 from .euclidean import Points
 
 
@@ -37,8 +37,8 @@ class Centroids:
     time, but keeps every digit of a cluster that is tiny next to its distance from zero.
     """
 
-    means: Any
-    anchors: Any = None
+    means: RowBlock
+    anchors: RowBlock | None = None
 
     @cached_property
     def points(self) -> Points:
@@ -66,23 +66,24 @@ class Centroids:
         unstored[unstored < 1e-14 * own_norms] = 0
         return sum_stored(block, np.square(block.data - means)) + unstored
 
-    def column_squares(self, block: RowBlock, codes: NDArray, weights: NDArray | None) -> Any:
+    def column_squares(self, block: RowBlock, codes: NDArray, weights: NDArray | None) -> RowBlock:
         """Per cluster and column, sums that `column_variances` takes once they are merged."""
         block = _from_anchors(block, self.anchors, codes)
         if is_dense(block):
             block = block - self.means.take(codes, axis=0)
         return cluster_sums(block**2, codes, weights, self.means.shape[0] - 1)[:-1]
 
-    def column_variances(self, column_squares: Any, sizes: NDArray) -> Any:
+    def column_variances(self, column_squares: RowBlock, sizes: NDArray) -> RowBlock:
         variances = divide_rows(column_squares, sizes)
         return variances if is_dense(self.means) else variances - self.means[:-1] ** 2
 
     @cached_property
-    def _lookup(self) -> tuple[Any, NDArray]:
+    def _lookup(self) -> tuple[RowBlock, NDArray]:
         if is_dense(self.means):
             return self.means, squared_norms(self.means)
         means: sparse.csr_array = self.means.sorted_indices()
-        fits = means.shape[0] * means.shape[1] <= DENSE_TABLE_CELLS
+        # A dense table is quicker to look up, but a search holds one for every labelling.
+        fits = means.shape[0] * means.shape[1] <= 4 * max(means.nnz, BLOCK_CELLS)
         return means.toarray() if fits else means, squared_norms(means)
 
 
@@ -91,11 +92,13 @@ def find_centroids(
 ) -> tuple[list[Centroids], float]:
     """From one pass: the centroids of every labelling, and the sum of all squared values."""
     counts = [labeling.n_clusters for labeling in labelings]
-    anchors = _first_members(rows, labelings) if anchored else [None] * len(labelings)
+    anchors = _one_member_each(rows, labelings) if anchored else [None] * len(labelings)
+    is_wide = rows.is_sparse and sum(counts) * rows.shape[1] > DENSE_TABLE_CELLS
+    add_up = _sparse_sums if is_wide else cluster_sums
 
-    def sums(block: RowBlock, weights: NDArray | None, *all_codes: NDArray) -> list[Any]:
+    def sums(block: RowBlock, weights: NDArray | None, *all_codes: NDArray) -> list[RowBlock]:
         return [sum_of_squares(block)] + [
-            cluster_sums(_from_anchors(block, anchor, codes), codes, weights, k)
+            add_up(_from_anchors(block, anchor, codes), codes, weights, k)
             for codes, anchor, k in zip(all_codes, anchors, counts)
         ]
 
@@ -118,7 +121,7 @@ def reduce_own_distances(
     weights: Weights,
     centroids: Sequence[Centroids],
     summarize: Callable[[int, NDArray, NDArray, NDArray | None], NDArray],
-    **options: Any,
+    merge: Merge = operator.add,
 ) -> list[NDArray]:
     """Per labelling, merge `summarize(position, squared_distances, codes, weights)` over blocks."""
 
@@ -128,7 +131,7 @@ def reduce_own_distances(
             for position, (own, codes) in enumerate(zip(centroids, all_codes))
         ]
 
-    return rows.reduce(kernel, weights, *[labeling.codes for labeling in labelings], **options)
+    return rows.reduce(kernel, weights, *[labeling.codes for labeling in labelings], merge=merge)
 
 
 def _full_columns(block: sparse.csr_array) -> NDArray:
@@ -138,22 +141,42 @@ def _full_columns(block: sparse.csr_array) -> NDArray:
     return np.flatnonzero(np.bincount(block.indices) == block.shape[0])
 
 
-def _from_anchors(block: RowBlock, anchors: Any, codes: NDArray) -> Any:
+def _from_anchors(block: RowBlock, anchors: RowBlock | None, codes: NDArray) -> RowBlock:
     return block if anchors is None else block - take_rows(anchors, codes)
 
 
-def _first_members(rows: Rows, labelings: Sequence[Labeling]) -> list[Any]:
-    last_row = len(rows) - 1
+def _sparse_sums(block: RowBlock, codes: NDArray, weights: NDArray | None, k: int) -> RowBlock:
+    """`cluster_sums`, never dense."""
+    entries = np.ones(len(codes)) if weights is None else weights, codes, np.arange(len(codes) + 1)
+    return sparse.csc_array(entries, shape=(k + 1, len(codes))).tocsr() @ block
+
+
+class _Members(NamedTuple):
+    """One row for each of some codes, which rise."""
+
+    codes: NDArray
+    rows: RowBlock
+
+    @classmethod
+    def among(cls, block: RowBlock, codes: NDArray) -> "_Members":
+        slots = np.full(int(codes.max()) + 1, -1)
+        slots[codes] = np.arange(len(codes))
+        return cls(np.flatnonzero(slots >= 0), take_rows(block, slots[slots >= 0]))
+
+    def merge(self, other: "_Members") -> "_Members":
+        return self.among(stack_rows([self.rows, other.rows]), np.append(self.codes, other.codes))
+
+
+def _one_member_each(rows: Rows, labelings: Sequence[Labeling]) -> list[RowBlock]:
+    """Per labelling, a row of each cluster, and any row for those left out.
+
+    The rows are taken along with their codes: a second read may bring Dask rows in another order.
+    """
+
+    def kernel(block: RowBlock, *all_codes: NDArray) -> list[_Members]:
+        return [_Members.among(block, codes) for codes in all_codes]
+
     counts = [labeling.n_clusters for labeling in labelings]
-
-    def first_positions(positions: NDArray, *all_codes: NDArray) -> list[NDArray]:
-        firsts = [np.full(k + 1, float(last_row)) for k in counts]
-        for first, codes in zip(firsts, all_codes):
-            np.minimum.at(first, codes, positions[:, 0])
-        return firsts
-
     columns = [labeling.codes for labeling in labelings]
-    firsts = rows.positions().reduce(first_positions, *columns, merge=np.minimum)
-    members = rows.take(np.concatenate(firsts).astype(np.intp))
-    ends = np.cumsum([len(first) for first in firsts])
-    return [members[end - len(first) : end] for first, end in zip(firsts, ends)]
+    found = rows.reduce(kernel, *columns, merge=_Members.merge, min_rows=8 * max(counts))
+    return [take_rows(members.rows, np.arange(k + 1) % k) for members, k in zip(found, counts)]

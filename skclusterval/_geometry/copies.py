@@ -53,6 +53,16 @@ def find_copies(rows: Rows, positions: NDArray | None = None) -> Copies:
     return Copies(np.minimum.reduceat(positions[order], np.flatnonzero(~is_repeat)), sets)
 
 
+def spread_evenly(rows: NDArray, weights: NDArray, size: int) -> tuple[NDArray, NDArray]:
+    """A systematic sample: rows at even steps of the running weight, and how often each is hit."""
+    if len(rows) <= size:
+        return rows, weights
+    running = weights.cumsum()
+    hits = running.searchsorted((np.arange(size) + 0.5) / size * running[-1])
+    slots, counts = np.unique(hits, return_counts=True)
+    return rows[slots], counts.astype(np.float64)
+
+
 def scramble(values: NDArray[np.uint64]) -> NDArray[np.uint64]:
     """SplitMix64's mixing function: similar integers give unrelated ones, and zero gives zero."""
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):

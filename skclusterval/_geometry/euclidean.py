@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +16,7 @@ from .._data.blocks import (
     squared_norms,
     take_rows,
 )
+from .._data.types import RowBlock
 
 # |a|^2 + |b|^2 - 2ab keeps ten digits while the result is at least this share of |a|^2.
 _TRUSTED_SHARE = 1e-5
@@ -26,8 +26,8 @@ _TRUSTED_SHARE = 1e-5
 class Points:
     """Points `base + offset`. Two parts hold a centroid more precisely than one float can."""
 
-    base: Any
-    offset: Any = None
+    base: RowBlock
+    offset: RowBlock = None
 
     def __len__(self) -> int:
         return self.base.shape[0]
@@ -36,13 +36,13 @@ class Points:
         offset = None if self.offset is None else take_rows(self.offset, index)
         return Points(take_rows(self.base, index), offset)
 
-    def __sub__(self, other: "Points") -> Any:
+    def __sub__(self, other: "Points") -> RowBlock:
         difference = self.base - other.base
         if self.offset is not None:
             difference = difference + self.offset
         return difference if other.offset is None else difference - other.offset
 
-    def rounded(self) -> Any:
+    def rounded(self) -> RowBlock:
         return self.base if self.offset is None else self.base + self.offset
 
 
@@ -94,12 +94,12 @@ class SquaredDistancesTo:
             tile[i, j] = np.square(paired_distances(points, i, self.targets, j))
         return tile
 
-    def _add_norms(self, tile: NDArray, moved: Any) -> NDArray:
+    def _add_norms(self, tile: NDArray, moved: RowBlock) -> NDArray:
         tile += squared_norms(moved)[:, None]
         tile += self._norms
         return tile
 
-    def _choose_origin(self) -> Any:
+    def _choose_origin(self) -> RowBlock:
         base, middle = self.targets.base, len(self.targets) // 2
         origin = base[middle : middle + 1]
         if self._is_dense:
@@ -111,7 +111,7 @@ class SquaredDistancesTo:
         origin.eliminate_zeros()
         return origin if 0 < origin.nnz <= 64 else None
 
-    def _move(self, points: Points) -> Any:
+    def _move(self, points: Points) -> RowBlock:
         if self._origin is None:
             return points.rounded()
         if self._is_dense:

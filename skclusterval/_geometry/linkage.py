@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._data.blocks import spans
-from .._threads import run_in_threads
+from .._threads import run_in_threads, stop_if_interrupted
 from .pairs import Pairs
 
 Summary = TypeVar("Summary")
@@ -37,8 +37,11 @@ def walk_across_clusters(
         number, targets = task
         later = slice(ends[number], len(order))
         sources, ranking = order[later], pairs.ranking_to(targets)
-        strips = [sources[strip] for strip in pairs.strips(len(sources), len(targets))]
-        return number, later, [summarize(ranking(strip), strip, targets) for strip in strips]
+        summaries = []
+        for strip in pairs.strips(len(sources), len(targets)):
+            stop_if_interrupted()
+            summaries.append(summarize(ranking(sources[strip]), sources[strip], targets))
+        return number, later, summaries
 
     run_in_threads(visit, tasks, lambda result: consume(*result))
 
@@ -48,13 +51,15 @@ def smallest_linkages(
 ) -> tuple[float, float]:
     """Over pairs of clusters, the smallest farthest-pair and mean distances."""
     starts = np.cumsum([0, *map(len, groups)])
-    sizes = np.array([weights[group].sum() for group in groups])
+    shares = np.zeros(len(weights))  # of each row in its cluster
+    for group in groups:
+        shares[group] = weights[group] / weights[group].sum()
     smallest = np.full(2, np.inf)
     current, linkages = -1, np.zeros((2, 0))
 
     def summarize(ranking: NDArray, sources: NDArray, targets: NDArray) -> NDArray:
         tile = pairs.to_distance(ranking)
-        return np.stack([tile.max(axis=1), tile @ weights[targets] * weights[sources]])
+        return np.stack([tile.max(axis=1), tile @ shares[targets] * shares[sources]])
 
     def close_cluster() -> None:
         np.minimum(smallest, linkages.min(axis=1, initial=np.inf), out=smallest)
@@ -67,7 +72,7 @@ def smallest_linkages(
         farthest, sums = np.concatenate(summaries, axis=1)
         firsts = starts[number + 1 : -1] - later.start
         linkages[0] = np.maximum(linkages[0], np.maximum.reduceat(farthest, firsts))
-        linkages[1] += np.add.reduceat(sums, firsts) / (sizes[number] * sizes[number + 1 :])
+        linkages[1] += np.add.reduceat(sums, firsts)
 
     walk_across_clusters(pairs, groups, summarize, consume)
     close_cluster()

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from .._data.blocks import spans
 from .._data.labels import Labeling
-from .._threads import map_in_threads, run_in_threads
+from .._threads import map_in_threads, run_in_threads, stop_if_interrupted
 from .extremes import Extremes
 from .pairs import Pairs
 from .tiling import Block, cluster_offsets, sort_into_blocks
@@ -23,7 +23,7 @@ class PairSums:
     own: NDArray  # the sum over its own cluster
     others: NDArray  # the sum over all other clusters
     nearest_mean: NDArray  # the smallest mean over another cluster
-    squares: float = 0.0  # the sum of squared distances over all ordered pairs, if asked for
+    squares: float = 0.0  # if asked for, the mean squared distance over all ordered pairs
 
 
 @dataclass(eq=False)
@@ -48,6 +48,7 @@ def sum_pairs(
     """
     blocks = sort_into_blocks(labelings, weights, pairs.tile_rows)
     offsets = cluster_offsets(labelings)
+    totals = np.array([[labeling.sizes.sum()] for labeling in labelings])
     results = [PairSums(*np.zeros((3, len(weights)))) for _ in labelings]
 
     def sum_panel(panel: list[Block]) -> NDArray:
@@ -62,6 +63,7 @@ def sum_pairs(
             mirrored = np.zeros((offsets[-1], len(target.positions)))
             distances = pairs.to(target.positions)
             for source in sources:
+                stop_if_interrupted()
                 tile = distances(source.positions)
                 to_target[:, _shift(source.span, start)] = target.sum_by_cluster(tile.T)
                 counts_twice = is_inside and source is not target
@@ -70,7 +72,8 @@ def sum_pairs(
                 if source.span.start <= target.span.start:
                     _show(extremes, tile, source, target)
                 if squares:
-                    weighted = source.weights @ np.square(tile, out=tile) * target.weights
+                    weighted = (source.weights / totals) @ np.square(tile, out=tile)
+                    weighted *= target.weights / totals
                     share.squares += weighted.sum(axis=1) * (1 + counts_twice)
             share.pieces.append((target.clusters, slice(to_target.shape[1]), to_target))
             if is_inside and len(sources) > 1:
@@ -105,6 +108,7 @@ def scan_pairs(
         target = blocks[first]
         ranking = pairs.ranking_to(target.positions)
         for source in blocks[first:]:
+            stop_if_interrupted()
             _show(extremes, ranking(source.positions), source, target)
 
     map_in_threads(visit, range(len(blocks)))

@@ -1,16 +1,13 @@
 """The directions in which rows spread most, to draw them on a line or a plane."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse.linalg import LinearOperator, eigsh
 
 from .._data.blocks import column_scatter, is_dense, to_dense
-from .._data.types import (
-    RowBlock,
-)
+from .._data.types import RowBlock
 from .euclidean import Points
 
 _MAX_COVARIANCE_COLUMNS = 256
@@ -20,7 +17,7 @@ _MAX_COVARIANCE_COLUMNS = 256
 class Projection:
     """Principal axes through the mean, which is `anchor + shift`."""
 
-    anchor: Any  # one of the rows, so that a large offset costs no digits; None if sparse
+    anchor: RowBlock  # one of the rows, so that a large offset costs no digits; None if sparse
     shift: NDArray
     axes: NDArray  # (columns, axes)
     shares: NDArray  # of the variance, per axis
@@ -52,7 +49,9 @@ def find_projection(block: RowBlock, weights: NDArray, n_axes: int) -> Projectio
     return Projection(anchor, shift, axes, np.maximum(scatters[order], 0) / total)
 
 
-def _leading_axes(block: RowBlock, mean: NDArray, weights: NDArray, n_axes: int) -> tuple[Any, Any]:
+def _leading_axes(
+    block: RowBlock, mean: NDArray, weights: NDArray, n_axes: int
+) -> tuple[NDArray, NDArray]:
     def times_scatter_matrix(vector: NDArray) -> NDArray:
         along = weights * (block @ vector.ravel() - mean @ vector.ravel())
         return along @ block - along.sum() * mean

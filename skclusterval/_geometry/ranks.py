@@ -2,15 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._data.blocks import BLOCK_CELLS, spans
+from .._data.types import Weights
 from .._threads import map_in_threads
+from .copies import spread_evenly
 from .pairs import Pairs
 
 MAX_HELD_ROWS = 20_000
+_STRIP_ROWS = 128
 
 
 class SortedDistances:
@@ -48,21 +52,56 @@ class SortedDistances:
 
 
 def sort_distances(
-    pairs: Pairs, groups: Sequence[NDArray], weights: NDArray | None, twin_pairs: float
+    pairs: Pairs, groups: Sequence[NDArray], weights: NDArray | None, copy_pairs: float
 ) -> tuple[SortedDistances, SortedDistances]:
     """The distances within clusters and between them.
 
-    `twin_pairs` counts the pairs among the copies of a row that a weight stands for.
+    `copy_pairs` is the weight of the pairs among the copies that a row's weight stands for.
     """
+    values, products = _all_distances(pairs, groups, weights, copy_pairs)
+    within, between = map_in_threads(lambda i: SortedDistances(values[i], products[i]), (0, 1))
+    return within, between
+
+
+def estimate_distances(
+    pairs: Pairs, groups: Sequence[NDArray], weights: NDArray, copy_pairs: float, n_rows: int
+) -> tuple[SortedDistances, SortedDistances]:
+    """Like `sort_distances`, but only about `n_rows` rows stand for the pairs between clusters."""
+    order, counts = np.concatenate(groups), [len(group) for group in groups]
+    # Small clusters are measured a few at a time, which wastes pairs but saves calls.
+    cuts = np.flatnonzero(np.diff(np.cumsum(counts) // _STRIP_ROWS)) + 1
+    values, products = [np.zeros(1)], [np.full(1, copy_pairs)]
+    for start, stop in pairwise([0, *cuts, len(groups)]):
+        some_values, some_products = _all_distances(pairs, groups[start:stop], weights, 0)
+        values.append(some_values[0])
+        products.append(some_products[0])
+    within = SortedDistances(np.concatenate(values), np.concatenate(products))
+
+    # Half of the draws go by weight and half are even, so that heavy and light rows both occur.
+    odds = weights[order] / weights[order].sum() + 1 / len(order)
+    picked, hits = spread_evenly(np.arange(len(order)), odds, max(n_rows, _STRIP_ROWS))
+    owners = np.repeat(np.arange(len(groups)), counts)
+    stand_ins = np.bincount(order[picked], hits / odds[picked], len(weights)) * weights
+    picked_groups = np.split(order[picked], np.flatnonzero(np.diff(owners[picked])) + 1)
+    (_, between), (_, between_weights) = _all_distances(pairs, picked_groups, stand_ins, 0)
+    sizes = np.bincount(owners, weights[order])
+    between_weights *= sizes[1:] @ sizes[:-1].cumsum() / between_weights.sum()
+    return within, SortedDistances(between, between_weights)
+
+
+def _all_distances(
+    pairs: Pairs, groups: Sequence[NDArray], weights: NDArray | None, copy_pairs: float
+) -> tuple[list[NDArray], list[Weights]]:
+    """Within clusters and between them: the distances, and the products of their rows' weights."""
     order = np.concatenate(groups)
     counts = [len(group) for group in groups]
     # After each row come the rest of its cluster, and then the rows of other clusters.
     rest_of_cluster = np.repeat(np.cumsum(counts), counts) - np.arange(1, len(order) + 1)
     other_rows = np.arange(len(order))[::-1] - rest_of_cluster
     starts = [np.cumsum([0, *lengths]) for lengths in (rest_of_cluster, other_rows)]
-    has_twins = twin_pairs > 0
-    values = [np.zeros(starts[0][-1] + has_twins), np.empty(starts[1][-1])]
-    pair_weights = [None if weights is None else np.full(len(v), twin_pairs) for v in values]
+    has_copies = copy_pairs > 0
+    values = [np.zeros(starts[0][-1] + has_copies), np.empty(starts[1][-1])]
+    pair_weights = [None if weights is None else np.full(len(v), float(copy_pairs)) for v in values]
 
     def fill(block: slice) -> None:
         targets, sources = order[block], order[block.start :]
@@ -77,6 +116,5 @@ def sort_distances(
                 if (products := pair_weights[kind]) is not None and weights is not None:
                     products[slot] = weights[order[row]] * weights[sources[columns]]
 
-    map_in_threads(fill, spans(len(order), 128))
-    within, between = map_in_threads(lambda i: SortedDistances(values[i], pair_weights[i]), (0, 1))
-    return within, between
+    map_in_threads(fill, spans(len(order), _STRIP_ROWS))
+    return values, pair_weights

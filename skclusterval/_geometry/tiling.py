@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,7 +20,7 @@ class Block:
     codes: NDArray  # (labellings, rows)
     weights: NDArray  # (labellings, rows); zero where a labelling leaves the row out
     clusters: NDArray  # those that occur here, numbered through all labellings
-    members: Any  # (clusters, rows): the weight of each row in each of them
+    members: NDArray | sparse.csr_array  # (clusters, rows): the weight of each row in each of them
 
     def sum_by_cluster(self, tile: NDArray) -> NDArray:
         """Add up the lines of a tile that has one for each row of this block."""

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from .._data.metrics import check_metric
 from .._data.options import check_order
-from .._data.types import ColumnLike, TableLike
-from .._partition import rivals
+from .._data.types import ColumnLike, MetricLike, MetricParams, TableLike
+from .._partition import to_centroids
 from .._partition.batch import Needs
 from .._partition.partition import Partition
 from .evaluate import score
@@ -19,7 +20,8 @@ def davies_bouldin_score(
     q: float = 1,
     sample_weight: ColumnLike = None,
     noise: str = "penalize",
-    metric: str = "euclidean",
+    metric: MetricLike = "euclidean",
+    metric_params: MetricParams = None,
 ) -> float:
     """The Davies-Bouldin index. Lower is better.
 
@@ -27,15 +29,20 @@ def davies_bouldin_score(
     added, to the distance between their centroids. The index is the mean of those ratios. It is
     infinite if two clusters share a centroid.
 
+    Only the Euclidean and cosine metrics have centroids. Under any other, and for precomputed
+    distances, a cluster's centre is its medoid: the row with the smallest sum of distances to the
+    others. Medoids are exact for up to 10,000 distinct rows and for precomputed distances; in more
+    rows they are searched for, without randomness. Of Dask rows, 50,000 stand for all.
+
     Parameters
     ----------
-    X, labels, sample_weight, noise, metric
+    X, labels, sample_weight, noise, metric, metric_params
         As in `evaluate`.
     p : float, default=2
-        The order of the Minkowski distance between centroids.
+        The order of the Minkowski distance between centroids. Medoids are apart by the metric.
     q : float, default=1
-        The order of the mean that gives a cluster's scatter from the Euclidean distances to its
-        centroid: 1 is their mean, 2 their root mean square.
+        The order of the mean that gives a cluster's scatter from the distances to its
+        centre: 1 is their mean, 2 their root mean square.
 
     References
     ----------
@@ -49,7 +56,12 @@ def davies_bouldin_score(
     check_order("p", p)
     check_order("q", q)
     index = _DAVIES_BOULDIN if (p, q) == (2, 1) else _DAVIES_BOULDIN.with_options(p=p, q=q)
-    return score(index, X, labels, sample_weight, noise, metric)
+    if p != 2 and not check_metric(metric, metric_params).has_centroids:
+        raise ValueError(
+            f"p={p} is for centroids, and with metric={metric!r} Davies-Bouldin measures from "
+            "medoids, which that metric sets apart. Leave p out."
+        )
+    return score(index, X, labels, sample_weight, noise, metric, metric_params)
 
 
 def _davies_bouldin(partition: Partition, p: float = 2, q: float = 1) -> float:
@@ -152,7 +164,7 @@ def wemmert_gancarski_score(
 
 
 def _wemmert_gancarski(partition: Partition) -> float:
-    _, ratio_sums = partition.shared(rivals.nearest_centroid_sums)
+    _, ratio_sums = partition.shared(to_centroids.nearest_centroid_sums)
     return partition.mean_over_rows(np.maximum(0, 1 - ratio_sums / partition.sizes))
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._data.types import ColumnLike, TableLike
-from .._partition import moments, rivals
+from .._partition import moments, to_centroids
 from .._partition.batch import Batch, Needs
 from .._partition.partition import Partition
 from .evaluate import score
@@ -200,7 +200,9 @@ def _s_dbw(partition: Partition) -> float:
     total_variance = partition.whole.shared(moments.variance_norms)[0]
     scattering = partition.shared(moments.variance_norms).mean() / total_variance
 
-    at_centroids, at_midpoints = partition.shared(rivals.densities, _density_radii(partition.batch))
+    at_centroids, at_midpoints = partition.shared(
+        to_centroids.densities, _density_radii(partition.batch)
+    )
     at_centroid = at_centroids + at_centroids.diagonal()
     midway = at_midpoints + at_midpoints.T
     np.fill_diagonal(midway, 0)

@@ -5,9 +5,10 @@ import numpy as np
 from .._data.options import check_count
 from .._data.types import ColumnLike, MetricLike, MetricParams, RandomStateLike, TableLike
 from .._geometry.pairs import MAX_ALL_PAIRS_ROWS
-from .._partition import pairwise, rivals
+from .._partition import pairwise
 from .._partition.batch import Needs
 from .._partition.partition import Partition
+from .._partition.to_centroids import silhouette_widths
 from .evaluate import score
 from .registry import Index, register
 
@@ -65,7 +66,7 @@ def _dbcv(partition: Partition, n_features: int | None = None) -> float:
             "Pass n_features to dbcv_score, or to make_cluster_scorer(dbcv_score, ...)."
         )
     sparseness, separation = partition.density_bounds(n_features or rows.shape[1])
-    validities = rivals.silhouette_widths(sparseness, separation)
+    validities = silhouette_widths(sparseness, separation)
     return partition.mean_over_rows(np.where(partition.is_singleton, 0, validities))
 
 

@@ -14,7 +14,7 @@ from .._data.types import (
     RandomStateLike,
     TableLike,
 )
-from .._partition import rivals
+from .._partition import mean_squares, to_centroids
 from .._partition.batch import Needs
 from .._partition.partition import Partition
 from .evaluate import score
@@ -71,16 +71,24 @@ def dunn_score(
 
 
 def _separation_to_centroid(partition: Partition) -> float:
-    sums = partition.shared(rivals.distances_to_centroids)
+    sums = partition.shared(to_centroids.distances_to_centroids)
     means = (sums + sums.T) / np.add.outer(partition.sizes, partition.sizes)
     np.fill_diagonal(means, np.inf)
     return means.min()
 
 
 def _average_diameter(partition: Partition) -> float:
-    n_pairs = partition.sum_by_cluster(partition.companions)
-    sums = partition.sum_by_cluster(partition.pair_sums.own)
-    return (sums / n_pairs)[n_pairs > 0].max(initial=0)
+    companions = partition.mean_by_cluster(partition.companions)
+    sums = partition.mean_by_cluster(partition.pair_sums.own)
+    return (sums / companions)[companions > 0].max(initial=0)
+
+
+def _linear_averages(partition: Partition) -> float:
+    """Average separation over average diameter."""
+    spreads = partition.shared(mean_squares.variances)
+    companions = partition.shared(mean_squares.mean_companions)
+    diameter = (2 * spreads * (partition.sizes / companions))[companions > 0].max(initial=0)
+    return np.divide(mean_squares.smallest_mean_between(partition.centroids, spreads), diameter)
 
 
 _Term = tuple[Callable[[Partition], float], Needs]
@@ -122,6 +130,7 @@ _VARIANTS = {
             formula=partial(_dunn, separation=separation, diameter=diameter),
             needs=_SEPARATIONS[separation][1] | _DIAMETERS[diameter][1],
             variant_options={"separation": separation, "diameter": diameter},
+            linear_formula=_linear_averages if separation == diameter == "average" else None,
         )
     )
     for s, separation in enumerate(_SEPARATIONS, start=1)

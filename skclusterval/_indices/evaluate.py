@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -56,12 +55,13 @@ def evaluate(
     metric : str or callable, default="euclidean"
         Pairwise indices take any metric of `sklearn.metrics.pairwise_distances`, or
         "precomputed". Centroid indices take "euclidean" or "cosine", for which they scale
-        rows to length 1 and measure Euclidean distances.
+        rows to length 1 and measure Euclidean distances. Davies-Bouldin takes the other metrics
+        too, and then measures from medoids.
     metric_params : dict, optional
         Keyword arguments of the metric, such as ``{"p": 3}`` for "minkowski".
     sample_size : int, optional
         Estimate pairwise indices from about this many rows, drawn within each cluster and
-        reweighted. Centroid indices always use all rows.
+        reweighted. Indices that take linear time always use all rows.
     random_state : int, RandomState or None
         Fixes the sample.
 
@@ -82,7 +82,7 @@ def evaluate(
 
 def evaluate_many(
     X: TableLike,
-    labelings: Iterable[Any],
+    labelings: Iterable[ColumnLike],
     indices: str | Iterable[str] | None = None,
     *,
     sample_weight: ColumnLike = None,
@@ -136,7 +136,7 @@ def score(
 def check_inputs(
     indices: Sequence[Index],
     X: TableLike,
-    labelings: Sequence[Any],
+    labelings: Sequence[ColumnLike],
     sample_weight: ColumnLike,
     noise: str,
     metric: MetricLike,
@@ -158,7 +158,7 @@ def check_inputs(
 def _score(
     indices: Sequence[Index],
     X: TableLike,
-    labelings: Sequence[Any],
+    labelings: Sequence[ColumnLike],
     sample_weight: ColumnLike,
     noise: str,
     metric: MetricLike,
@@ -181,7 +181,7 @@ def _get_indices(names: str | Iterable[str] | None) -> list[Index]:
     return indices
 
 
-def list_labelings(labelings: Any) -> list[Any]:
+def list_labelings(labelings: TableLike) -> list[ColumnLike]:
     """The labellings in a list, a 2D array, a data frame or a dict."""
     if hasattr(labelings, "columns"):
         return [labelings[name] for name in labelings.columns]

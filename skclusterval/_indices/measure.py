@@ -4,19 +4,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from operator import or_
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from .._data.dataset import Dataset
 from .._data.labels import Labeling
-from .._data.metrics import Metric, looks_like_distances
+from .._data.metrics import EUCLIDEAN, Metric, looks_like_distances
 from .._data.options import check_count, draw_seed
 from .._data.rows import Rows
-from .._data.types import (
-    RandomStateLike,
-)
-from .._geometry.pairs import check_all_pairs_limit
+from .._data.types import RandomStateLike
+from .._geometry.pairs import MAX_ALL_PAIRS_ROWS, check_all_pairs_limit
 from .._geometry.ranks import MAX_HELD_ROWS
 from .._partition.batch import Batch, Needs
 from .._partition.partition import Partition
@@ -37,7 +35,7 @@ class Sampling:
     seed: int
 
     @classmethod
-    def of(cls, sample_size: Any, random_state: RandomStateLike) -> "Sampling | None":
+    def of(cls, sample_size: int | None, random_state: RandomStateLike) -> "Sampling | None":
         if sample_size is None:
             return None
         check_count("sample_size", sample_size, minimum=2)
@@ -52,9 +50,11 @@ def measure(
 ) -> list[list[Score]]:
     """For each index, the score of each labelling. Work on the rows is shared."""
     rows = data.rows
+    indices = [index.for_metric(rows.metric) for index in indices]
     check_inputs_suit(indices, rows, sampling)
-    if sampling is None and len(rows) > MAX_HELD_ROWS:
-        check_row_limits(indices, max((int(each.counts.sum()) for each in labelings), default=0))
+    if len(rows) > MAX_HELD_ROWS:
+        n_rows = max((int(each.counts.sum()) for each in labelings), default=0)
+        check_row_limits(indices, n_rows, rows.metric, sampling)
     scores = [[Score(np.nan, find_obstacle(i, each)) for each in labelings] for i in indices]
     for numbers, needs in _sharing_groups(indices, rows, sampling):
         usable = [
@@ -104,40 +104,49 @@ def check_inputs_suit(indices: Sequence[Index], rows: Rows, sampling: Sampling |
     if not rows.metric.is_precomputed and looks_like_distances(rows.matrix):
         raise ValueError(
             "X looks like a precomputed distance matrix: square and symmetric, with a zero "
-            f'diagonal. Pass metric="precomputed" to one of {_pairwise_names()}. If its columns '
-            "are meant as features, centre them first: X - X.mean(axis=0)."
+            f'diagonal. Pass metric="precomputed" to one of {_names_for_any_metric()}. If its '
+            "columns are meant as features, centre them first: X - X.mean(axis=0)."
         )
     if sampling is None and rows.is_lazy:
         for index in indices:
-            if index.needs & Needs.PAIRS:
+            if index.for_metric(rows.metric).needs & Needs.PAIRS:
                 raise ValueError(
                     f"{index.name} compares all pairs of rows, which a Dask array cannot offer. "
                     "Pass sample_size to estimate it, or ask for centroid indices only."
                 )
 
 
-def check_row_limits(indices: Sequence[Index], n_rows: int) -> None:
+def check_row_limits(
+    indices: Sequence[Index],
+    n_rows: int,
+    metric: Metric = EUCLIDEAN,
+    sampling: Sampling | None = None,
+) -> None:
     """Refuse at once what one of the indices would refuse in its turn."""
     for index in indices:
-        if index.max_rows:
-            check_all_pairs_limit(n_rows, index.max_rows)
-
-
-def check_metric_suits(indices: Sequence[Index], metric: Metric) -> None:
-    if metric.has_centroids:
-        return
-    for index in indices:
-        if Needs.CENTROIDS in index.needs:
+        limit = index.for_metric(metric).max_rows
+        if limit and sampling is None:
+            check_all_pairs_limit(n_rows, limit)
+        elif limit and sampling and min(sampling.size, n_rows) > limit:
             raise ValueError(
-                f"{index.name} measures from centroids, which need features and the euclidean or "
-                f"cosine metric, not metric={metric.name!r}. These indices take any metric, and "
-                f"precomputed distances: {_pairwise_names()}. Ask for one of them, in a search as "
-                'scoring="silhouette", or score features with metric="euclidean".'
+                f"{index.name} compares all pairs of at most {limit:,} rows, but sample_size is "
+                f"{sampling.size:,}. Lower it."
             )
 
 
-def _pairwise_names() -> str:
-    return ", ".join(n for n in get_index_names() if Needs.CENTROIDS not in INDICES[n].needs)
+def check_metric_suits(indices: Sequence[Index], metric: Metric) -> None:
+    for index in indices:
+        if not index.suits(metric):
+            raise ValueError(
+                f"{index.name} measures from centroids, which need features and the euclidean or "
+                f"cosine metric, not metric={metric.name!r}. These indices take any metric, and "
+                f"precomputed distances: {_names_for_any_metric()}. Ask for one of them, in a "
+                'search as scoring="silhouette", or score features with metric="euclidean".'
+            )
+
+
+def _names_for_any_metric() -> str:
+    return ", ".join(n for n in get_index_names() if INDICES[n].suits(Metric("precomputed")))
 
 
 def _sharing_groups(
@@ -149,7 +158,7 @@ def _sharing_groups(
     groups: dict[tuple[bool, bool], list[int]] = {}
     for number, index in enumerate(indices):
         is_sampled = bool(sampling and index.needs & Needs.PAIRS)
-        is_chordal = rows.metric.name == "cosine" and Needs.CENTROIDS in index.needs
+        is_chordal = rows.metric.name == "cosine" and bool(index.needs & ~Needs.PAIRS)
         groups.setdefault((is_sampled, is_chordal), []).append(number)
     return [(group, reduce(or_, (indices[n].needs for n in group))) for group in groups.values()]
 
@@ -161,8 +170,14 @@ def _partitions(
         return
     rows = data.rows
     if sampling and needs & Needs.PAIRS and (sampling.size < len(rows) or rows.is_lazy):
-        rows.require_finite()
+        if not rows.is_lazy:  # Dask chunks are checked as they are sampled
+            rows.require_finite()
         for sample in sample_each(data, labelings, needs, sampling.size, sampling.seed):
+            if len(sample.positions) > max(MAX_ALL_PAIRS_ROWS, sampling.size):
+                raise ValueError(
+                    "A sample holds two rows of every cluster, and with so many clusters that is "
+                    f"past the limit of {MAX_ALL_PAIRS_ROWS:,} rows. Use davies_bouldin instead."
+                )
             yield Partition(sample.batch)
     elif rows.metric.depends_on_rows:  # and so on which of them are noise
         for labeling in labelings:

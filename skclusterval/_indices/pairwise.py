@@ -14,7 +14,7 @@ from .._data.types import (
 from .._geometry.pairs import MAX_ALL_PAIRS_ROWS
 from .._geometry.ranks import MAX_HELD_ROWS, SortedDistances
 from .._partition.batch import Needs
-from .._partition.partition import Partition
+from .._partition.partition import PairTotals, Partition
 from .evaluate import score
 from .registry import Index, register
 
@@ -63,7 +63,10 @@ def mcclain_rao_score(
 
 
 def _mcclain_rao(partition: Partition) -> float:
-    totals = partition.pair_totals
+    return _ratio_of_means(partition.pair_totals)
+
+
+def _ratio_of_means(totals: PairTotals) -> float:
     return (totals.within / totals.n_within) / (totals.between / totals.n_between)
 
 
@@ -77,6 +80,7 @@ _MCCLAIN_RAO = register(
         value_range="0 to inf",
         cost="n²",
         use="Comparing methods at one k; falls as k grows",
+        linear_formula=lambda partition: _ratio_of_means(partition.mean_square_totals),
         max_rows=MAX_ALL_PAIRS_ROWS,
     )
 )
@@ -128,12 +132,12 @@ def point_biserial_score(
 def _point_biserial(partition: Partition) -> float:
     n_within, n_between, within, between = partition.pair_totals
     n_pairs = n_within + n_between
-    mean_square = partition.pair_sums.squares / 2 / n_pairs
+    mean_square = partition.pair_sums.squares / n_pairs
     variance = mean_square - ((within + between) / n_pairs) ** 2
     if variance <= 1e-14 * mean_square:  # all distances are equal, but for rounding
         return np.nan
     contrast = between / n_between - within / n_within
-    return contrast * np.sqrt(n_within * n_between / variance) / n_pairs
+    return contrast * np.sqrt(n_within / n_pairs) * np.sqrt(n_between / n_pairs / variance)
 
 
 _POINT_BISERIAL = register(

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
+from .._data.metrics import Metric
 from .._data.options import check_choice
 from .._partition.batch import Needs
 
@@ -16,7 +17,7 @@ class Index:
     """A formula over a partition, and what other code must know about it."""
 
     name: str
-    formula: Callable[..., Any]
+    formula: Callable[..., float]
     function: Callable[..., float]  # the public <name>_score
     needs: Needs
     greater_is_better: bool
@@ -27,8 +28,19 @@ class Index:
     has_knee: bool = False  # improves with every k, so the bend of its curve decides
     variant_options: Mapping[str, Any] = field(default_factory=dict)  # what `function` needs for it
     max_rows: int | None = None  # past this, it always needs sample_size
+    takes_medoids: bool = False  # in place of centroids, where the metric has none
+    linear_formula: Callable[..., float] | None = None  # for distances that are squares
 
-    def with_options(self, **options: Any) -> "Index":
+    def suits(self, metric: Metric) -> bool:
+        return metric.has_centroids or self.takes_medoids or Needs.CENTROIDS not in self.needs
+
+    def for_metric(self, metric: Metric) -> "Index":
+        """The same index, with the formula and the needs that it has under a metric."""
+        if self.linear_formula and metric.name in ("cosine", "sqeuclidean") and not metric.params:
+            return replace(self, formula=self.linear_formula, needs=Needs.MEANS, max_rows=None)
+        return self
+
+    def with_options(self, **options: float | None) -> "Index":
         return replace(self, formula=partial(self.formula, **options))
 
 

@@ -14,7 +14,7 @@ from .._data.types import (
     TableLike,
 )
 from .._geometry.pairs import MAX_ALL_PAIRS_ROWS
-from .._partition import rivals
+from .._partition import mean_squares, to_centroids
 from .._partition.batch import Batch, Needs
 from .._partition.partition import Partition
 from .evaluate import check_inputs, score
@@ -39,6 +39,8 @@ def silhouette_score(
     A row's silhouette is (b - a) / max(a, b), where a is its mean distance to the other rows of
     its cluster and b that to the rows of the nearest other cluster. A row alone in its cluster
     scores 0.
+
+    Under the "cosine" and "sqeuclidean" metrics it takes linear time, and always uses all rows.
 
     Parameters
     ----------
@@ -84,7 +86,8 @@ def silhouette_samples(
     -------
     ndarray of shape (n_samples,)
         Noise rows and rows of zero weight have no silhouette, and get NaN. The other rows'
-        values carry no noise penalty.
+        values carry no noise penalty. Dask rows, which need the "cosine" or "sqeuclidean"
+        metric, give a Dask array.
 
     Examples
     --------
@@ -93,7 +96,10 @@ def silhouette_samples(
     """
     inputs = check_inputs([_SILHOUETTE], X, [labels], sample_weight, noise, metric, metric_params)
     check_inputs_suit([_SILHOUETTE], inputs[0].rows, sampling=None)
-    partition = Partition(Batch(*inputs, Needs.SUMS))
+    batch = Batch(*inputs, _SILHOUETTE.for_metric(inputs[0].metric).needs)
+    if batch.needs == Needs.MEANS:
+        return mean_squares.row_silhouettes(batch)
+    partition = Partition(batch)
     return np.where(partition.row_weights > 0, partition.silhouettes, np.nan)
 
 
@@ -103,6 +109,14 @@ def _silhouette(partition: Partition) -> float:
 
 def _cluster_mean(partition: Partition) -> float:
     return (partition.sum_by_cluster(partition.silhouettes) / partition.sizes).mean()
+
+
+def _linear_silhouette(partition: Partition) -> float:
+    return partition.shared(mean_squares.silhouette_sums).sum() / partition.size
+
+
+def _linear_cluster_mean(partition: Partition) -> float:
+    return (partition.shared(mean_squares.silhouette_sums) / partition.sizes).mean()
 
 
 _SILHOUETTE = register(
@@ -116,6 +130,7 @@ _SILHOUETTE = register(
         cost="n²",
         use="Compact clusters in any metric; the best single guide to k",
         max_rows=MAX_ALL_PAIRS_ROWS,
+        linear_formula=_linear_silhouette,
     )
 )
 _CLUSTER_MEAN = register(
@@ -123,6 +138,7 @@ _CLUSTER_MEAN = register(
         _SILHOUETTE,
         name="silhouette_cluster_mean",
         formula=_cluster_mean,
+        linear_formula=_linear_cluster_mean,
         variant_options={"average": "clusters"},
     )
 )
@@ -159,7 +175,7 @@ def simplified_silhouette_score(
 
 
 def _simplified_silhouette(partition: Partition) -> float:
-    width_sums, _ = partition.shared(rivals.nearest_centroid_sums)
+    width_sums, _ = partition.shared(to_centroids.nearest_centroid_sums)
     return width_sums[~partition.is_singleton].sum() / partition.size
 
 

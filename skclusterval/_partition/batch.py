@@ -1,9 +1,9 @@
 """Labellings of the same rows, which share every pass over them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from enum import Flag, auto
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ from .._data.blocks import squared_norms
 from .._data.dataset import Dataset
 from .._data.labels import Labeling
 from .._data.types import (
+    Column,
     RowBlock,
 )
 from .._geometry.pairs import Pairs
@@ -23,6 +24,7 @@ class Needs(Flag):
     """What an index reads. A batch that knows this beforehand visits the pairs once."""
 
     CENTROIDS = auto()
+    MEANS = auto()  # mean squared distances to clusters, which follow from their moments
     SUMS = auto()  # distances summed by cluster
     SQUARES = auto()  # with the sums, the sum of squared distances
     EXTREMES = auto()  # the smallest gap and the largest diameter
@@ -30,14 +32,20 @@ class Needs(Flag):
     PAIRS = SUMS | SQUARES | EXTREMES | OTHER_PAIRS
 
 
+class SampleInfo(NamedTuple):
+    """What the rows of a sample do not tell."""
+
+    size: int  # the number of rows that was asked for
+    weights: NDArray  # the rows' weights before they were scaled up
+
+
 class Batch:
     """Rows, their weights and several labellings of them.
 
     Parameters
     ----------
-    twins : ndarray, optional
-        The part of each weight that stands for exact copies of the row, other than itself.
-        By default all but 1; less in a sample, whose weights stand for other rows too.
+    sample : SampleInfo, optional
+        If the rows are a sample, whose weights stand for other rows too.
     """
 
     def __init__(
@@ -45,16 +53,13 @@ class Batch:
         data: Dataset,
         labelings: Sequence[Labeling],
         needs: Needs = Needs.CENTROIDS,
-        twins: NDArray | None = None,
+        sample: SampleInfo | None = None,
     ) -> None:
-        self.data, self.labelings, self.needs = data, labelings, needs
+        self.data, self.labelings, self.needs, self.sample = data, labelings, needs, sample
         self.rows, self.weights = data.rows, data.weights
-        self._twins = twins
-        self._computed: dict[tuple[Any, ...], Any] = {}
-        if data.metric.name == "cosine":
-            self._require_directions()
+        self._computed: dict[tuple[Hashable, ...], Any] = {}
 
-    def compute(self, statistic: Callable[..., Value], *options: Any) -> Value:
+    def compute(self, statistic: Callable[..., Value], *options: Hashable) -> Value:
         """`statistic(self, *options)`, computed once."""
         key = (statistic, *options)
         if key not in self._computed:
@@ -62,7 +67,7 @@ class Batch:
         return self._computed[key]
 
     @property
-    def codes(self) -> list[Any]:
+    def codes(self) -> list[Column]:
         return [labeling.codes for labeling in self.labelings]
 
     @cached_property
@@ -72,12 +77,14 @@ class Batch:
         return clustered * (1.0 if self.weights is None else self.weights)
 
     @cached_property
-    def twins(self) -> NDArray:
-        return np.maximum(self.row_weights - 1, 0) if self._twins is None else self._twins
+    def copy_weights(self) -> NDArray:
+        """The part of each weight that stands for exact copies of the row, other than itself."""
+        return np.maximum((self.sample.weights if self.sample else self.row_weights) - 1, 0)
 
     @cached_property
     def pairs(self) -> Pairs:
         self.rows.require_finite()
+        self.require_directions()
         is_chordal = self.rows.metric.name == "cosine" and Needs.CENTROIDS in self.needs
         return Pairs(self.rows, self.row_weights, chordal=is_chordal)
 
@@ -96,7 +103,10 @@ class Batch:
         ]
         return Batch(self.data, labelings)
 
-    def _require_directions(self) -> None:
+    def require_directions(self) -> None:
+        """Raise if a clustered row has no cosine distance."""
+        if self.rows.metric.name != "cosine":
+            return
         counts = [labeling.n_clusters for labeling in self.labelings]
 
         def count_zero_rows(block: RowBlock, *all_codes: NDArray) -> list[int]:

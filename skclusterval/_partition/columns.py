@@ -1,7 +1,7 @@
 """Each cluster's column means beside those of the other clusters. Missing values are skipped."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,10 +10,7 @@ from .._data.blocks import cluster_sums, is_dense, to_dense
 from .._data.labels import Labeling
 from .._data.lazy import align_column
 from .._data.rows import Rows
-from .._data.types import (
-    RowBlock,
-    Weights,
-)
+from .._data.types import RowBlock, Weights
 
 _REFERENCE_ROWS = 65
 
@@ -31,7 +28,7 @@ def contrast_columns(rows: Rows, labeling: Labeling, weights: Weights) -> Iterat
     k = labeling.n_clusters
     reference = 0.0 if rows.is_sparse else _typical_values(rows)
 
-    def kernel(block: RowBlock, codes: NDArray, weights: Weights) -> list[Any]:
+    def kernel(block: RowBlock, codes: NDArray, weights: Weights) -> list[RowBlock]:
         missing = np.zeros((k, 1))
         if is_dense(block):
             block = block - reference

@@ -1,17 +1,16 @@
 """Per-cluster sums over rows. They merge across blocks, so they serve Dask arrays too."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+import operator
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._data.blocks import cluster_sums, column_scatter, norms, squared_norms
 from .._data.labels import Labeling
-from .._data.types import (
-    RowBlock,
-    Weights,
-)
+from .._data.rows import Merge
+from .._data.types import RowBlock, Weights
 from .._geometry.centroids import Centroids, find_centroids, reduce_own_distances
 from .batch import Batch
 
@@ -62,7 +61,7 @@ def one_pass_splits(batch: Batch) -> list[tuple[float, float] | None]:
         return [None] * len(batch.labelings)
     centroids, about_zero = batch.compute(_plain_centroids)
 
-    def split(means: Any, labeling: Labeling) -> tuple[float, float] | None:
+    def split(means: RowBlock, labeling: Labeling) -> tuple[float, float] | None:
         between = column_scatter(means, labeling.sizes).sum()
         within = about_zero - labeling.sizes @ squared_norms(means)
         is_sound = not labeling.leaves_out_rows and 300 * min(between, within) > about_zero
@@ -72,7 +71,10 @@ def one_pass_splits(batch: Batch) -> list[tuple[float, float] | None]:
 
 
 def _plain_centroids(batch: Batch) -> tuple[list[Centroids], float]:
-    return find_centroids(batch.rows, batch.labelings, batch.weights)
+    centroids, about_zero = find_centroids(batch.rows, batch.labelings, batch.weights)
+    if about_zero < len(batch.rows) - 0.5:  # a cosine row has length 1, unless it is all zeros
+        batch.require_directions()
+    return centroids, about_zero
 
 
 def _spreads(
@@ -107,7 +109,7 @@ def radii(batch: Batch) -> list[NDArray]:
         np.maximum.at(largest, codes, squared)
         return np.sqrt(largest[:-1])
 
-    return _reduce(batch, summarize, merge=np.maximum)
+    return _reduce(batch, summarize, np.maximum)
 
 
 def power_means(batch: Batch, order: float) -> list[NDArray]:
@@ -132,7 +134,7 @@ def variance_norms(batch: Batch) -> list[NDArray]:
     """Per cluster, the length of the vector of its columns' variances."""
     centroids = all_centroids(batch)
 
-    def kernel(block: RowBlock, weights: Weights, *all_codes: NDArray) -> list[Any]:
+    def kernel(block: RowBlock, weights: Weights, *all_codes: NDArray) -> list[RowBlock]:
         return [own.column_squares(block, c, weights) for own, c in zip(centroids, all_codes)]
 
     totals = batch.rows.reduce(kernel, batch.weights, *batch.codes)
@@ -146,8 +148,10 @@ def all_centroids(batch: Batch) -> list[Centroids]:
     return [each.centroids for each in batch.compute(moments)]
 
 
-def _reduce(batch: Batch, summarize: Any, **options: Any) -> list[NDArray]:
+def _reduce(
+    batch: Batch, summarize: Callable[..., NDArray], merge: Merge = operator.add
+) -> list[NDArray]:
     centroids = all_centroids(batch)
     return reduce_own_distances(
-        batch.rows, batch.labelings, batch.weights, centroids, summarize, **options
+        batch.rows, batch.labelings, batch.weights, centroids, summarize, merge
     )

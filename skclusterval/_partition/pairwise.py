@@ -43,7 +43,7 @@ def neighbor_shares(batch: Batch, n_neighbors: int) -> list[NDArray]:
     for clustered, positions in alike.items():
         weights = batch.row_weights * np.frombuffer(clustered, bool)
         codes = [batch.labelings[position].codes for position in positions]
-        found = own_cluster_shares(batch.pairs, codes, weights, batch.twins, n_neighbors)
+        found = own_cluster_shares(batch.pairs, codes, weights, batch.copy_weights, n_neighbors)
         shares.update(zip(positions, found))
     return [shares[position] for position in range(len(shares))]
 

@@ -1,22 +1,26 @@
 """The statistics of one labelling, over which every index is a short formula."""
 
-from collections.abc import Callable, Sequence
-from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Callable, Hashable, Sequence
+from functools import cached_property, partial
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._data.blocks import column_scatter, group_rows
-from .._geometry.euclidean import Points
+from .._geometry.centroids import find_centroids
+from .._geometry.euclidean import Points, distance_strips
 from .._geometry.linkage import smallest_linkages
 from .._geometry.pair_pass import PairSums
 from .._geometry.pairs import Pairs, check_all_pairs_limit
-from .._geometry.ranks import MAX_HELD_ROWS, SortedDistances, sort_distances
-from .._geometry.reachability import find_skeleton, skeleton_separations
+from .._geometry.ranks import MAX_HELD_ROWS, SortedDistances, estimate_distances, sort_distances
+from .._geometry.reachability import Skeleton, find_skeleton, skeleton_separations
 from .._threads import map_in_threads
-from . import moments, pairwise, rivals
+from . import mean_squares, moments, pairwise
 from .batch import Batch
+from .medoids import medoids
+from .rivals import Centres, Rivals, compare_centres
+from .to_centroids import silhouette_widths
 
 Value = TypeVar("Value")
 
@@ -24,7 +28,10 @@ _THREADED_CLUSTER_ROWS = 400
 
 
 class PairTotals(NamedTuple):
-    """Over unordered pairs of rows, within clusters and between them."""
+    """Over ordered pairs of rows, within clusters and between them: their weight and distances.
+
+    All are divided by the square of the rows' total weight, so that no weight can overflow them.
+    """
 
     n_within: float
     n_between: float
@@ -42,9 +49,9 @@ class Partition:
         self.sizes = self.labeling.sizes
         self.size = self.sizes.sum()
         self.unit = batch.rows.unit
-        self._rivals: dict[tuple[float, float], rivals.Rivals] = {}
+        self._rivals: dict[tuple[float, float], Rivals] = {}
 
-    def shared(self, statistic: Callable[..., Sequence[Value]], *options: Any) -> Value:
+    def shared(self, statistic: Callable[..., Sequence[Value]], *options: Hashable) -> Value:
         """This labelling's part of a statistic that the batch computes for all at once."""
         return self.batch.compute(statistic, *options)[self.position]
 
@@ -77,29 +84,31 @@ class Partition:
         if split := self.shared(moments.one_pass_splits):
             return split[0]
 
-        def measure() -> float:
-            # From the smallest cluster's centroid, since it is the sparsest.
-            reference = self.centroids[np.full(self.n_clusters, self.sizes.argmin())]
-            return column_scatter(self.centroids - reference, self.sizes).sum()
+        def measure(centroids: Points) -> float:
+            # From the heaviest cluster's centroid, since the mean is near it; or the sparsest.
+            reference = self.sizes.argmin() if self.batch.rows.is_sparse else self.sizes.argmax()
+            moved = centroids - centroids[np.full(self.n_clusters, reference)]
+            return column_scatter(moved, self.sizes).sum()
 
-        between = measure()
-        return measure() if self._sharpen((between / self.size) ** 0.5) else between
+        between = measure(self.centroids)
+        if self._resolves((between / self.size) ** 0.5):
+            return between
+        return measure(self._anchored_centroids)
 
     def scatter(self, q: float = 1) -> NDArray:
-        """Per cluster, the mean of order q of the distances to its centroid."""
+        """Per cluster, the mean of order q of the distances to its centroid, or else its medoid."""
+        if not self.batch.rows.metric.has_centroids:
+            return self.shared(medoids).scatter(q)
         if q == 1:
             return self.shared(moments.moments).sum_of_distances / self.sizes
         if q == 2:
             return np.sqrt(self.sum_of_squares / self.sizes)
         return self.shared(moments.power_means, q)
 
-    def rivals(self, p: float = 2, q: float = 1) -> rivals.Rivals:
-        """Each cluster against the others, with centroids a Minkowski distance p apart."""
+    def rivals(self, p: float = 2, q: float = 1) -> Rivals:
+        """Each cluster against the others, by medoids or centroids a Minkowski distance p apart."""
         if (p, q) not in self._rivals:
-            found = rivals.compare_centroids(self.centroids, self.scatter(q), p)
-            if self._sharpen(found.nearest):
-                found = rivals.compare_centroids(self.centroids, self.scatter(q), p)
-            self._rivals[p, q] = found
+            self._rivals[p, q] = self._compare_centres(self.scatter(q), p)
         return self._rivals[p, q]
 
     @cached_property
@@ -107,13 +116,36 @@ class Partition:
         """All clustered rows as a single cluster."""
         return Partition(self.batch.merged, self.position)
 
-    def _sharpen(self, lengths: NDArray | float) -> bool:
-        """Measure centroids again, from anchors, if plain means cannot resolve these lengths."""
-        if (lengths >= self.shared(moments.moments).resolution).all():
-            return False
-        (sharp,) = moments.anchored_moments(self.batch, [self.labeling])
-        self.batch.compute(moments.moments)[self.position] = sharp
-        return True
+    def _compare_centres(self, scatter: NDArray, p: float) -> Rivals:
+        if not self.batch.rows.metric.has_centroids:
+            return compare_centres(Centres(scatter, self.shared(medoids).distance_strips))
+
+        def compare(centroids: Points) -> Rivals:
+            return compare_centres(Centres(scatter, partial(distance_strips, centroids, p)))
+
+        found = compare(self.centroids)
+        return found if self._resolves(found.nearest) else compare(self._anchored_centroids)
+
+    def _resolves(self, lengths: NDArray | float) -> bool:
+        """Whether `centroids` are precise enough for such lengths between them."""
+        return bool((lengths >= self.shared(moments.moments).resolution).all())
+
+    @cached_property
+    def _anchored_centroids(self) -> Points:
+        rows, weights = self.batch.rows, self.batch.weights
+        return find_centroids(rows, [self.labeling], weights, anchored=True)[0][0].points
+
+    @cached_property
+    def mean_square_totals(self) -> PairTotals:
+        """`pair_totals` of squared Euclidean distances, from the clusters' moments."""
+        shares, spreads = self.sizes / self.size, self.shared(mean_squares.variances)
+        return PairTotals(
+            n_within=shares @ self.shared(mean_squares.mean_companions) / self.size,
+            n_between=shares @ _sums_of_others(shares),
+            within=2 * np.square(shares) @ spreads,
+            between=2 * (shares * _sums_of_others(shares)) @ spreads
+            + 2 * self.between_sum_of_squares / self.size,
+        )
 
     # Pairs of rows
 
@@ -129,12 +161,16 @@ class Partition:
     def sum_by_cluster(self, per_row: NDArray) -> NDArray:
         return np.bincount(self.labeling.codes, self.row_weights * per_row)[: self.n_clusters]
 
+    def mean_by_cluster(self, per_row: NDArray) -> NDArray:
+        """Unlike the sum, this cannot overflow where `per_row` holds weights too."""
+        return self.sum_by_cluster(per_row / np.append(self.sizes, 1)[self.labeling.codes])
+
     @cached_property
     def companions(self) -> NDArray:
         """Per row, the weight of the other rows in its cluster: its size less one."""
         is_alone = np.append(self.labeling.counts == 1, True)[self.labeling.codes]
         others = np.append(self.sizes, 0)[self.labeling.codes] - self.row_weights
-        return np.where(is_alone, 0, others) + self.batch.twins
+        return np.where(is_alone, 0, others) + self.batch.copy_weights
 
     @property
     def pair_sums(self) -> PairSums:
@@ -142,11 +178,12 @@ class Partition:
 
     @cached_property
     def pair_totals(self) -> PairTotals:
+        shares = self.sizes / self.size
         return PairTotals(
-            n_within=self.sum_by_cluster(self.companions).sum() / 2,
-            n_between=(self.sizes * (self.size - self.sizes)).sum() / 2,
-            within=self.sum_by_cluster(self.pair_sums.own).sum() / 2,
-            between=self.sum_by_cluster(self.pair_sums.others).sum() / 2,
+            n_within=shares @ self.mean_by_cluster(self.companions) / self.size,
+            n_between=shares @ _sums_of_others(shares),
+            within=shares @ self.mean_by_cluster(self.pair_sums.own) / self.size,
+            between=shares @ self.mean_by_cluster(self.pair_sums.others) / self.size,
         )
 
     @cached_property
@@ -154,7 +191,7 @@ class Partition:
         """Per row; zero for a row that is alone in its cluster or left out."""
         sums, has_company = self.pair_sums, self.companions > 0
         own_mean = sums.own / np.where(has_company, self.companions, 1)
-        return np.where(has_company, rivals.silhouette_widths(own_mean, sums.nearest_mean), 0)
+        return np.where(has_company, silhouette_widths(own_mean, sums.nearest_mean), 0)
 
     @property
     def smallest_gap(self) -> float:
@@ -173,19 +210,24 @@ class Partition:
     @cached_property
     def sorted_distances(self) -> tuple[SortedDistances, SortedDistances, float]:
         """Distances within and between clusters, and the relative difference that is a tie."""
-        check_all_pairs_limit(self.labeling.counts.sum(), MAX_HELD_ROWS)
         pairs = Pairs(self.batch.pairs.rows, self.row_weights, exact_ties=True)
-        weights = None if self.batch.weights is None else self.row_weights
-        twin_pairs = self.sum_by_cluster(self.batch.twins).sum() / 2
-        within, between = sort_distances(pairs, self.groups, weights, twin_pairs)
-        return within, between, 1e-12 if pairs.uses_products else 0.0
+        tie, n_rows = 1e-12 if pairs.uses_products else 0.0, self.labeling.counts.sum()
+        # Shares, as in `pair_totals`: products of weights could overflow.
+        shares = self.row_weights / self.size
+        copy_pairs = shares @ self.batch.copy_weights / self.size / 2
+        sample = self.batch.sample
+        if sample and n_rows > sample.size:  # it holds two rows of each of very many clusters
+            return *estimate_distances(pairs, self.groups, shares, copy_pairs, sample.size), tie
+        check_all_pairs_limit(n_rows, MAX_HELD_ROWS)
+        weights = None if self.batch.weights is None else shares
+        return *sort_distances(pairs, self.groups, weights, copy_pairs), tie
 
     def density_bounds(self, n_features: int) -> tuple[NDArray, NDArray]:
         """Per cluster, DBCV's density sparseness and its smallest density separation."""
         check_all_pairs_limit(self.labeling.counts.sum())
         pairs, weights = self.batch.pairs, self.row_weights
 
-        def skeleton(group: NDArray) -> Any:
+        def skeleton(group: NDArray) -> Skeleton:
             return find_skeleton(pairs, group, weights, n_features)
 
         # Threads share out the clusters, or the work within each where one dominates. On small
@@ -198,3 +240,10 @@ class Partition:
         sparseness = np.array([each.longest_edge for each in skeletons])
         separation = skeleton_separations(pairs, skeletons)
         return pairs.to_distance(sparseness), pairs.to_distance(separation)
+
+
+def _sums_of_others(values: NDArray) -> NDArray:
+    """The total less each value, without the cancellation where one value is nearly all."""
+    sums, largest = values.sum() - values, values.argmax()
+    sums[largest] = np.delete(values, largest).sum()
+    return sums

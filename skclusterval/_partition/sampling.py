@@ -10,9 +10,11 @@ from numpy.typing import NDArray
 from .._data.dataset import Dataset
 from .._data.labels import Labeling
 from .._data.types import (
+    RowBlock,
     Weights,
 )
-from .batch import Batch, Needs
+from .._geometry.copies import scramble
+from .batch import Batch, Needs, SampleInfo
 
 _EVEN_SHARE = 0.25  # of the sample is split evenly among clusters, so that small ones are seen
 
@@ -27,41 +29,48 @@ def sample_each(
 ) -> list[Sample]:
     """For each labelling, about `sample_size` rows that stand for all clustered rows.
 
-    Each row has a lot, which its position, its weight and the seed decide, and each cluster takes
-    its lowest lots. Labellings therefore share rows as far as possible, wherever X is stored.
+    This is priority sampling. Each row gets a random key from its position and the seed, smaller
+    if it is heavy, and each cluster takes its rows with the smallest keys. Labellings therefore
+    share rows as far as possible, wherever X is stored.
     """
-    rows, weights = data.rows, data.weights
+    rows, is_lazy = data.rows, data.rows.is_lazy
     quotas = [_quotas(labeling.counts, sample_size) for labeling in labelings]
-    # Lots above these cut-offs all but never make the quota, and need not be collected.
+    # Rows with keys above these cut-offs all but never make the quota, and are not collected.
     cutoffs = [
         np.append(2 * (quota + 6 * np.sqrt(quota) + 30) / labeling.counts, 0)
         for quota, labeling in zip(quotas, labelings)
     ]
     mean_weights = [np.append(labeling.sizes / labeling.counts, 1) for labeling in labelings]
 
-    def shortlist(positions: NDArray, weights: Weights, *all_codes: NDArray) -> list[NDArray]:
-        uniform = _uniform(positions[:, 0], seed)
+    def shortlist(
+        block: RowBlock, positions: NDArray, weights: Weights, *all_codes: NDArray
+    ) -> list[NDArray]:
+        """Per labelling, a line for each row that may be drawn; and then those rows' values."""
+        uniform = _uniform(positions, seed)
         weights = np.ones(len(uniform)) if weights is None else weights
-        shortlists = []
+        shortlists, is_listed = [], np.zeros(len(uniform), bool)
         for codes, cutoff, mean_weight in zip(all_codes, cutoffs, mean_weights):
             odds = (1 + weights / mean_weight[codes]) / 2  # heavy rows must not be missed
             i = np.flatnonzero(uniform < odds * cutoff[codes])
-            entries = codes[i], uniform[i] / odds[i], positions[i, 0], weights[i], odds[i]
-            shortlists.append(np.stack(entries))
-        return shortlists
+            entries = codes[i], uniform[i] / odds[i], positions[i], weights[i], odds[i]
+            shortlists.append(np.column_stack(entries))
+            is_listed[i] = True
+        return [*shortlists, positions[is_listed], block[is_listed]]
 
-    columns = [labeling.codes for labeling in labelings]
-    shortlists = rows.positions().reduce(shortlist, weights, *columns, merge=_side_by_side)
-    drawn = [_draw(entries, quota) for entries, quota in zip(shortlists, quotas)]
-    union = np.unique(np.concatenate([positions for positions, *_ in drawn]))
-    gathered = rows.subset(union)
+    # A second read may bring Dask rows in another order, so they are collected with their codes.
+    numbers = rows.positions()
+    columns = [numbers.matrix[:, 0], data.weights, *[labeling.codes for labeling in labelings]]
+    source = rows.checked() if is_lazy else numbers
+    *shortlists, listed, values = source.reduce(shortlist, *columns, merge=_one_below_the_other)
+    pool = replace(rows, matrix=values) if is_lazy else rows
 
     samples = []
-    for labeling, (positions, codes, own, chances) in zip(labelings, drawn):
+    for labeling, entries, quota in zip(labelings, shortlists, quotas):
+        positions, codes, own, chances = _draw(entries, quota)
         scaled = own / chances * (labeling.sizes / np.bincount(codes, own / chances))[codes]
         sampled = replace(labeling, codes=codes, counts=np.bincount(codes))
-        subset = gathered.subset(np.searchsorted(union, positions))
-        batch = Batch(Dataset(subset, scaled), [sampled], needs, twins=np.maximum(own - 1, 0))
+        subset = pool.subset(np.searchsorted(listed, positions) if is_lazy else positions)
+        batch = Batch(Dataset(subset, scaled), [sampled], needs, SampleInfo(sample_size, own))
         samples.append(Sample(positions, batch))
     return samples
 
@@ -70,28 +79,27 @@ def _quotas(counts: NDArray, sample_size: int) -> NDArray:
     """Rows per cluster: an even share, but at least two, and the rest in proportion."""
     even = np.minimum(counts, max(2, int(_EVEN_SHARE * sample_size / len(counts))))
     spare = counts - even
-    fraction = np.clip((sample_size - even.sum()) / max(spare.sum(), 1), 0, 1)
+    # Very many small clusters must not leave a large one with only two rows.
+    fraction = min(max(sample_size - even.sum(), sample_size // 4) / max(spare.sum(), 1), 1)
     return even + np.diff(np.floor(spare.cumsum() * fraction + 0.5), prepend=0).astype(int)
 
 
 def _uniform(positions: NDArray, seed: int) -> NDArray:
     """Uniform numbers in [0, 1) from the SplitMix64 generator, which can jump to any position."""
     state = (positions.astype(np.uint64) + np.uint64(seed << 32)) * np.uint64(0x9E3779B97F4A7C15)
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        state = (state ^ (state >> np.uint64(shift))) * np.uint64(factor)
-    return (state >> np.uint64(11)) / 2.0**53
+    return (scramble(state) >> np.uint64(11)) / 2.0**53
 
 
-def _side_by_side(first: NDArray, second: NDArray) -> NDArray:
-    return np.concatenate([first, second], axis=1)
+def _one_below_the_other(first: NDArray, second: NDArray) -> NDArray:
+    return np.concatenate([first, second])
 
 
 def _draw(shortlist: NDArray, quotas: NDArray) -> tuple[NDArray, NDArray, NDArray, NDArray]:
-    """Each cluster's lowest lots: their positions, codes, weights and chances of being drawn."""
-    codes, lots, positions, weights, odds = shortlist[:, np.lexsort(shortlist[1::-1])]
+    """Each cluster's rows with the smallest keys: positions, codes, weights and their chances."""
+    codes, keys, positions, weights, odds = shortlist[np.lexsort(shortlist.T[1::-1])].T
     codes = codes.astype(np.intp)
     places = np.arange(len(codes)) - np.searchsorted(codes, codes) - quotas[codes]
-    lots_to_beat = np.full(len(quotas), np.inf)
-    lots_to_beat[codes[places == 0]] = lots[places == 0]
-    chances, wins = np.minimum(1, odds * lots_to_beat[codes]), places < 0
+    keys_to_beat = np.full(len(quotas), np.inf)
+    keys_to_beat[codes[places == 0]] = keys[places == 0]
+    chances, wins = np.minimum(1, odds * keys_to_beat[codes]), places < 0
     return positions[wins].astype(np.intp), codes[wins], weights[wins], chances[wins]

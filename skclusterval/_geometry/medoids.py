@@ -1,0 +1,117 @@
+"""A cluster's medoid: its row with the smallest sum of distances to the others."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._data.blocks import spans
+from .._threads import map_in_threads, stop_if_interrupted
+from .copies import find_copies, spread_evenly
+from .pairs import Pairs
+from .spanning_tree import TIE
+
+# All pairs within clusters are compared for up to this many distinct rows, in about a second.
+MAX_EXACT_ROWS = 10_000
+# Past that, still within clusters this small, since a search would save little.
+MAX_EXACT_CLUSTER_ROWS = 500
+# A search round ranks the candidates by their distances to r rows and keeps 8 / r of the cluster.
+_FIRST_REFERENCES, _GROWTH, _KEPT = 32, 4, 8
+_MIN_FINALISTS = 16
+_TIE_REFERENCES = 1_000
+
+
+def find_medoids(pairs: Pairs, groups: list[NDArray], weights: NDArray) -> NDArray:
+    """The position of each group's medoid.
+
+    Of rows with equal sums, as in a cluster of two, it is the one nearest to all groups' rows.
+    Nothing depends on the order of the rows, short of a perfect symmetry in a distance matrix.
+    """
+    is_held = pairs.rows.metric.is_precomputed
+    merged = [(g, weights[g]) if is_held else _merge_copies(pairs, g, weights) for g in groups]
+    is_exact = is_held or sum(len(rows) for rows, _ in merged) <= MAX_EXACT_ROWS
+
+    def best_rows(rows: NDArray, weights: NDArray) -> NDArray:
+        if is_exact or len(rows) <= MAX_EXACT_CLUSTER_ROWS:
+            return _smallest(rows, _sums_within(pairs, rows, weights))
+        finalists = _shortlist(pairs, rows, weights)
+        return _smallest(finalists, _sums(pairs, finalists, rows, weights))
+
+    best = [best_rows(*group) for group in merged]
+    if max(map(len, best)) == 1:
+        return np.concatenate(best)
+
+    everyone = np.concatenate(groups)
+    if is_held:
+        references = everyone, weights[everyone]
+    else:
+        references = spread_evenly(*_merge_copies(pairs, everyone, weights), _TIE_REFERENCES)
+    tied, sums = np.concatenate([rows for rows in best if len(rows) > 1]), np.zeros(len(weights))
+    sums[tied] = _sums(pairs, tied, *references)
+    return np.array([_smallest(rows, sums[rows])[0] for rows in best])
+
+
+def distances_to_medoid(pairs: Pairs, members: NDArray, medoid: int) -> NDArray:
+    to_medoid = pairs.to(np.array([medoid]))
+    return np.concatenate([to_medoid(members[s])[:, 0] for s in pairs.strips(len(members), 1)])
+
+
+def _merge_copies(pairs: Pairs, rows: NDArray, weights: NDArray) -> tuple[NDArray, NDArray]:
+    """The distinct rows, in the order of their values, and their weights."""
+    originals, sets = find_copies(pairs.rows, rows)
+    return originals, np.bincount(sets, weights[rows])
+
+
+def _shortlist(pairs: Pairs, rows: NDArray, weights: NDArray) -> NDArray:
+    """Ever fewer candidates, judged on ever more rows. Each round costs 32 distances per row."""
+    candidates, n_references = rows, _FIRST_REFERENCES
+    while n_references < len(rows) / 2 and len(candidates) > _MIN_FINALISTS:
+        sums = _sums(pairs, candidates, *spread_evenly(rows, weights, n_references))
+        n_kept = max(_KEPT * len(rows) // n_references, _MIN_FINALISTS)
+        candidates = candidates[np.sort(np.argsort(sums, kind="stable")[:n_kept])]
+        n_references *= _GROWTH
+    return candidates
+
+
+def _smallest(rows: NDArray, sums: NDArray) -> NDArray:
+    return rows[sums <= sums.min() * (1 + TIE)]
+
+
+def _sums(pairs: Pairs, sources: NDArray, targets: NDArray, weights: NDArray) -> NDArray:
+    """Per source, the weighted sum of its distances to the targets."""
+    total = np.zeros(len(sources))
+    if len(sources) < len(targets):  # prepare the few, and stream the many
+        for block in spans(len(sources), pairs.tile_rows):
+            total[block] = sum(_sums_by_strip(pairs, targets, sources[block], weights, axis=0))
+    else:
+        for block in spans(len(targets), pairs.tile_rows):
+            total += np.hstack(_sums_by_strip(pairs, sources, targets[block], weights[block], 1))
+    return total
+
+
+def _sums_by_strip(
+    pairs: Pairs, many: NDArray, few: NDArray, weights: NDArray, axis: int
+) -> list[NDArray]:
+    distances = pairs.to(few)
+
+    def visit(strip: slice) -> NDArray:
+        tile = distances(many[strip])
+        return tile @ weights if axis else weights[strip] @ tile
+
+    return map_in_threads(visit, pairs.strips(len(many), len(few)))
+
+
+def _sums_within(pairs: Pairs, rows: NDArray, weights: NDArray) -> NDArray:
+    """`_sums` of rows to themselves, with each pair computed once."""
+    blocks = spans(len(rows), pairs.tile_rows)
+
+    def visit(first: int) -> NDArray:
+        own, sums = blocks[first], np.zeros(len(rows))
+        distances = pairs.to(rows[own])
+        for other in blocks[first:]:
+            stop_if_interrupted()
+            tile = distances(rows[other])
+            sums[other] += tile @ weights[own]
+            if other != own:
+                sums[own] += weights[other] @ tile
+        return sums
+
+    return np.sum(map_in_threads(visit, range(len(blocks))), axis=0)
