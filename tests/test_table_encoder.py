@@ -99,7 +99,7 @@ def test_every_kind_of_frame_gives_the_same_values(customers, convert):
     if convert == "polars":
         other = pl.from_pandas(customers).cast({"tier": pl.Enum(["low", "mid", "high"])})
     elif convert == "arrow":
-        other = customers.convert_dtypes(dtype_backend="pyarrow")
+        other = pa.table(customers).to_pandas(types_mapper=pd.ArrowDtype)
     else:
         other = convert(customers)
     assert_allclose(TableEncoder().fit_transform(other), TableEncoder().fit_transform(customers))

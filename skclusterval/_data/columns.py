@@ -13,6 +13,7 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from .lazy import is_lazy
+from .matrix import column_names
 from .types import TableLike
 
 Kind = Literal["quantity", "flag", "category", "ordered", "date", "duration", "nested"]
@@ -54,8 +55,7 @@ def read_columns(
     """
     X = check_table(X)
     positions = range(X.shape[1]) if columns is None else columns
-    if hasattr(X, "columns"):
-        names = [*map(str, X.column_names if hasattr(type(X), "column_names") else X.columns)]
+    if names := column_names(X):
         if hasattr(X, "set_axis"):  # pandas allows repeated names, and narwhals does not
             X = X.set_axis([*map(str, range(len(names)))], axis=1)
         frame = nw.from_native(X, eager_only=True)
@@ -113,6 +113,11 @@ def _read_series(name: str, series: nw.Series) -> TableColumn:
     dtype, values = series.dtype, np.full(len(series), np.nan)
     if dtype.is_nested():
         return TableColumn(name, "nested", values)
+    if dtype == nw.Categorical and hasattr(
+        getattr(series.to_native(), "dtype", 0), "pyarrow_dtype"
+    ):
+        # narwhals cannot tell whether an Arrow dictionary is ordered while pandas holds it.
+        series = nw.from_native(series.to_frame().to_arrow()).get_column(series.name)
     is_known = ~series.is_null().to_numpy()
     known = series if is_known.all() else series.drop_nulls()
     if dtype in (nw.Date, nw.Datetime):

@@ -1,0 +1,6 @@
+"""k-medoids in any metric: the default search's clusterer where rows have no coordinates."""
+
+from .estimator import KMedoids
+from .sweep import KMedoidsSweep
+
+__all__ = ["KMedoids", "KMedoidsSweep"]
