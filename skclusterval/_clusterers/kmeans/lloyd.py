@@ -20,7 +20,8 @@ from ..._data.types import RowBlock
 from ..._threads import map_in_threads, stop_if_interrupted
 from .sample import WeightedRows
 
-_MAX_ITERATIONS = 300
+MAX_ITERATIONS = 300
+_OVERSHOOT = 1.8  # centres step beyond their means, which about halves a long run
 _SEEDING_ROUNDS = 8
 _TILE_CELLS = 2**18  # a tile of distances stays in the processor's cache
 _THREADED_PRODUCTS = 2**25  # about a millisecond of multiplications, which pays for a thread
@@ -33,39 +34,40 @@ class Clusters(NamedTuple):
     centres: NDArray
     sizes: NDArray
     costs: NDArray  # each row's part of the inertia, before the centres' last move
+    inertia: float  # after it
     n_iter: int
 
 
-def lloyd(sample: WeightedRows, labels: NDArray, k: int, tolerance: float) -> Clusters:
-    """Improve a partition until a move of the centres gains less than this share of the inertia."""
-    X, weights = sample.X, sample.weights
-    sums = to_dense(cluster_sums(X, labels, weights.astype(X.dtype), k))[:k].astype(np.float64)
-    centres = _means(sums, np.bincount(labels, weights, k))
-    for n_iter in range(1, _MAX_ITERATIONS + 1):  # noqa: B007
+def lloyd(
+    sample: WeightedRows, start: NDArray, k: int, tolerance: float, max_iter: int = MAX_ITERATIONS
+) -> Clusters:
+    """From labels or centres, until a step gains less than this share of the inertia."""
+    X, weights, labels = sample.X, sample.weights, None
+    if start.ndim == 1:
+        labels, sums = start, _sums(X, start, weights, k)
+        start = _means(sums, np.bincount(labels, weights, k))
+    for n_iter in range(1, max_iter + 1):
         stop_if_interrupted()
-        old_labels, old_centres = labels, centres
-        labels, costs = assign(sample, centres)
+        old_labels, (labels, costs) = labels, assign(sample, start)
         sizes = np.bincount(labels, weights, k)
         if not sizes.all():  # an empty cluster takes one of the costliest rows
             empty = np.flatnonzero(sizes == 0)
             labels[np.argsort(costs)[-len(empty) :]] = empty
             sizes = np.bincount(labels, weights, k)
-        moved = np.flatnonzero(labels != old_labels)
-        if not len(moved):
-            break
-        # Few rows move, so adding and subtracting them is cheaper than summing all.
-        sums += to_dense(
-            cluster_sums(
-                take_rows(X, np.concatenate([moved, moved])),
-                np.concatenate([labels[moved], old_labels[moved]]),
-                np.concatenate([weights[moved], -weights[moved]], dtype=X.dtype),
-                k,
-            )
-        )[:k]
+        if old_labels is None:
+            sums = _sums(X, labels, weights, k)
+        else:  # few rows move, so adding and subtracting them is cheaper than summing all
+            moved = np.flatnonzero(labels != old_labels)
+            clusters = np.concatenate([labels[moved], old_labels[moved]])
+            signed = np.concatenate([weights[moved], -weights[moved]])
+            sums += _sums(take_rows(X, np.concatenate([moved, moved])), clusters, signed, k)
         centres = _means(sums, sizes)
-        if sizes @ squared_norms(centres - old_centres) <= tolerance * costs.sum():
+        step = centres - start
+        gain = sizes @ squared_norms(step)
+        if gain <= tolerance * costs.sum() or (n_iter > 1 and not len(moved)):
             break
-    return Clusters(labels, centres, sizes, costs, n_iter)
+        start = centres if n_iter == 1 else start + _OVERSHOOT * step
+    return Clusters(labels, centres, sizes, costs, costs.sum() - gain, n_iter)
 
 
 def assign(sample: WeightedRows, centres: RowBlock) -> tuple[NDArray, NDArray]:
@@ -123,6 +125,10 @@ def draw(odds: NDArray, size: int, rng: np.random.Generator) -> NDArray:
     cumulative = np.cumsum(odds, dtype=np.float64)
     targets = (np.arange(size) + rng.random(size)) * (cumulative[-1] / size)
     return np.searchsorted(cumulative[:-1], targets)
+
+
+def _sums(X: RowBlock, labels: NDArray, weights: NDArray, k: int) -> NDArray:
+    return to_dense(cluster_sums(X, labels, weights.astype(X.dtype), k))[:k].astype(np.float64)
 
 
 def _means(sums: NDArray, sizes: NDArray) -> NDArray:

@@ -108,7 +108,7 @@ class DrawnRows:
                 [(weights[kept], chances[kept], thresholds[kept], strata[kept])],
                 np.bincount(strata, weights, n_strata + 1),
                 0 if origin is None else cluster_sums(moved, strata, weights, n_strata),
-                sum_of_squares(block),
+                distances.sum(),  # shows NaN and infinity
             ]
 
         blocks, columns, stratum_weights, stratum_sums, squares = rows.reduce(

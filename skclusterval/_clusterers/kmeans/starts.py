@@ -21,7 +21,7 @@ _MAX_SMALL_K = 32
 # The centres of k clusters span k - 1 dimensions, close to the leading principal components.
 _MAX_DIMENSIONS = 32
 _POWER_ITERATIONS = 2
-_MIN_CELLS, _MAX_CELLS = 300, 1024
+_MIN_CELLS, _MAX_CELLS, _CELLS_PER_CLUSTER = 300, 1024, 64
 
 
 def find_starts(
@@ -31,13 +31,14 @@ def find_starts(
     small, large = [k for k in ks if 1 < k <= _MAX_SMALL_K], [k for k in ks if k > _MAX_SMALL_K]
     starts = {1: np.zeros(len(sample), np.uint8)}
     if large:
-        starts |= merged_partitions(sample, large, rng)
+        starts |= merged_partitions(sample, large, rng, quick)
     if small:
         # In few dimensions, fewer cells follow the borders between clusters as closely.
-        wanted = 0 if quick else 4 * min(sample.X.shape[1], 4) * len(sample) ** 0.5
-        cells, cell_of_row = _group_in_cells(
-            sample, int(np.clip(wanted, _MIN_CELLS, _MAX_CELLS)), rng
+        wanted = min(4 * min(sample.X.shape[1], 4) * len(sample) ** 0.5, _MAX_CELLS)
+        n_cells = (
+            _MIN_CELLS if quick else int(max(wanted, _MIN_CELLS, _CELLS_PER_CLUSTER * small[-1]))
         )
+        cells, cell_of_row = _group_in_cells(sample, n_cells, rng)
         partition = merged_partitions if quick else searched_partitions
         found = partition(cells, [k for k in small if k < len(cells)] or [1], rng)
         starts |= {k: found[k][cell_of_row] if k in found else cell_of_row % k for k in small}

@@ -10,26 +10,33 @@ from numpy.typing import NDArray
 
 from ..._data.blocks import BLOCK_CELLS, spans, squared_norms, take_rows, to_dense
 from ..._data.types import RowBlock
-from .lloyd import Clusters, assign, draw, lloyd, spread_seeds
+from .lloyd import Clusters, draw, lloyd, spread_seeds
 from .sample import WeightedRows
 
 _TOLERANCE = 2e-3  # loose, since each k carries on from the one before
-_SPLITTING_ROUNDS = 2
 _SPLITTING_STEP = 0.02
+# With few columns, or where twice the centres halve the inertia as they do in a plane, restarts
+# differ by several percent. There each k gets more rounds, which split this share of its clusters.
+_FEW_COLUMNS, _STEEP_DROP = 32, 0.75
+_SHARES_SPLIT_AGAIN = (0.3, 0.15)
 
 
 def merged_partitions(
-    sample: WeightedRows, ks: Sequence[int], rng: np.random.Generator
+    sample: WeightedRows, ks: Sequence[int], rng: np.random.Generator, quick: bool = True
 ) -> dict[int, NDArray]:
     """The labels for each of the rising `ks`, which are below the number of rows."""
-    doubled = min(2 * ks[-1], len(sample))
-    clusters = lloyd(sample, spread_seeds(sample, doubled, rng)[1], doubled, _TOLERANCE)
-    # Seeds miss some clusters, above all in many columns. Splitting finds them.
-    for _ in range(_SPLITTING_ROUNDS):
-        clusters = _split(sample, merge(sample, clusters, ks[-1]), doubled, rng)
+    n_seeds = min(2 * ks[-1], len(sample))
+    fine = lloyd(sample, spread_seeds(sample, n_seeds, rng)[1], n_seeds, _TOLERANCE)
+    clusters = merge(sample, fine, ks[-1])
+    is_rugged = sample.X.shape[1] <= _FEW_COLUMNS or fine.inertia < _STEEP_DROP * clusters.inertia
+    for _ in range(2):  # seeds miss some clusters, above all in many columns
+        clusters = _split_and_merge(sample, clusters, 1, rng)
     partitions = {}
     for k in reversed(ks):
-        clusters = merge(sample, clusters, k)
+        n_mergers = len(clusters.centres) - k
+        clusters = merge(sample, clusters, k) if n_mergers else clusters
+        for share in _SHARES_SPLIT_AGAIN[: n_mergers or None] if is_rugged and not quick else ():
+            clusters = _split_and_merge(sample, clusters, share, rng)
         partitions[k] = clusters.labels
     return partitions
 
@@ -65,11 +72,16 @@ def cheapest_mergers(centres: RowBlock, sizes: NDArray) -> tuple[NDArray, NDArra
     return partners, costs
 
 
-def _split(sample: WeightedRows, clusters: Clusters, k: int, rng: np.random.Generator) -> Clusters:
-    """Split clusters, in proportion to their inertia, until there are `k`."""
+def _split_and_merge(
+    sample: WeightedRows, clusters: Clusters, share: float, rng: np.random.Generator
+) -> Clusters:
+    """Split clusters in proportion to their inertia, merge as many, and keep that if it gains."""
+    k = len(clusters.centres)
+    n_new = min(int(share * k) + 1, len(sample) - k)
     by_cluster = np.argsort(clusters.labels, kind="stable")
-    rows = by_cluster[draw(clusters.costs[by_cluster], k - len(clusters.centres), rng)]
+    rows = by_cluster[draw(clusters.costs[by_cluster], n_new, rng)]
     # A new centre lies just beside an old one: in many columns, one at a row would win no other.
     old = clusters.centres[clusters.labels[rows]]
     new = old + _SPLITTING_STEP * (to_dense(take_rows(sample.X, rows)) - old)
-    return lloyd(sample, assign(sample, np.vstack([clusters.centres, new]))[0], k, _TOLERANCE)
+    split = lloyd(sample, np.vstack([clusters.centres, new]), k + n_new, _TOLERANCE)
+    return min(clusters, merge(sample, split, k), key=lambda each: each.inertia)
