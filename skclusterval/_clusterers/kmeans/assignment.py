@@ -29,7 +29,7 @@ from ..._data.rows import Rows
 from ..._data.types import Column, RowBlock
 from ..._geometry.copies import find_copies
 from ..._geometry.euclidean import Points, SquaredDistancesTo
-from ..._threads import at_most, single_threaded_blas
+from ..._threads import at_most, settings_kept, single_threaded_blas
 from .lloyd import nearest
 from .ward import cheapest_mergers
 
@@ -62,7 +62,7 @@ def assign_rows(rows: Rows, centre_sets: Sequence[RowBlock]) -> list[Column]:
 
     def label_block(block: RowBlock) -> NDArray:
         labels = np.empty((block.shape[0], len(labellers)), like.dtype, order="F")
-        with sklearn.config_context(assume_finite=True):
+        with settings_kept(), sklearn.config_context(assume_finite=True):
             for column, labeller in zip(labels.T, labellers):
                 column[:] = labeller(block)
         return labels
@@ -111,7 +111,7 @@ def fitted_template(k: int, kind: type[KMeans] = KMeans) -> KMeans:
     """A KMeans that has been through `fit`, which alone can set what `predict` needs."""
     rows = np.arange(float(k))[:, None]
     # It predicts in one thread too. OpenMP's threads would hang a process that is forked later.
-    with single_threaded_blas(), at_most(1, "openmp"):
+    with settings_kept(), single_threaded_blas(), at_most(1, "openmp"):
         return kind(k, init=rows, n_init=1, max_iter=1).fit(rows)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
+from numpy.random import Generator
 from numpy.typing import NDArray
 
 from ..._data.blocks import cells_per_row, take_rows, to_dense
@@ -14,7 +15,7 @@ from ..._pool import Pool
 from ..._threads import map_in_threads, single_threaded_blas
 from .lloyd import MAX_ITERATIONS, lloyd, spread_seeds
 from .sample import Sample
-from .sampling import DrawnRows, read_rows
+from .sampling import draw_samples, read_rows
 from .starts import find_starts
 
 Fitted = tuple[RowBlock, int]  # the centres, and the iterations that they took
@@ -23,7 +24,7 @@ _MIN_SAMPLE_SIZE = 25_000
 # Centres fitted on m rows each have about 1 / m more inertia where clusters are distinct. Where
 # they are not, it is several times that, and Lloyd's iteration takes many steps.
 _ROWS_TO_FIND_A_CLUSTER, _ROWS_TO_PLACE_A_CENTRE = 100, 2_500
-_MANY_STEPS = 10
+_MANY_STEPS, _GROWTH = 10, 4
 _FEW_COLUMNS, _MANY_COLUMNS = 4, 128
 _MAX_SAMPLE_CELLS = 2**25
 # With many columns the larger sample gains under 0.5%, which is worth about a second.
@@ -42,8 +43,8 @@ def find_centres(
     if len(rows) <= size:
         sample = _prepare(*read_rows(rows, weights, np.arange(len(rows)))[:2], ks[-1], rng)
     else:
-        drawn = DrawnRows.of(rows, weights, size, growth, ks[-1], rng)
-        sample = _prepare(*drawn.sample(), ks[-1], rng)
+        sample_of_size = draw_samples(rows, weights, size, growth, ks[-1], rng)
+        sample = _prepare(*sample_of_size(1), ks[-1], rng)
 
     # With too few distinct rows, they are the centres, some of them repeatedly.
     repeated = {k: np.arange(k) % len(sample) for k in ks if k >= len(sample)}
@@ -54,8 +55,10 @@ def find_centres(
 
     rough = [k for k in ks if size < _ROWS_TO_PLACE_A_CENTRE * k or fits[k][1] >= _MANY_STEPS]
     if rough and len(rows) > size and growth > 1:
-        sample = Sample.of(*drawn.sample(growth), sample.dtype)
-        del drawn
+        larger = sample_of_size(growth)
+        del sample_of_size  # and the rows that it holds
+        sample = Sample.of(*larger, sample.dtype)
+        del larger
         fits |= _fit_all(sample, {k: fits[k][0] for k in rough}, n_steps, pool)
     return fits
 
@@ -67,7 +70,7 @@ def _sample_sizes(rows: Rows, ks: Sequence[int]) -> tuple[int, float, int]:
         cells_per_row(rows.matrix),
     )
     # With few columns, centres have little room to fit the sample's noise.
-    unsettled = 0 if rows.shape[1] <= _FEW_COLUMNS else np.clip(len(rows) / 3, 3 * size, 5 * size)
+    unsettled = 0 if rows.shape[1] <= _FEW_COLUMNS else _GROWTH * size
     larger = min(max(_ROWS_TO_PLACE_A_CENTRE * ks[-1], unsettled), _MAX_SAMPLE_CELLS // width)
     n_steps = MAX_ITERATIONS
     if width > _MANY_COLUMNS:
@@ -75,7 +78,7 @@ def _sample_sizes(rows: Rows, ks: Sequence[int]) -> tuple[int, float, int]:
     return size, max(larger / size, 1) if n_steps else 1, n_steps
 
 
-def _prepare(X: RowBlock, weights: NDArray, max_k: int, rng: np.random.Generator) -> Sample:
+def _prepare(X: RowBlock, weights: NDArray, max_k: int, rng: Generator) -> Sample:
     """The sample in float32, which is twice as fast, unless that would blur its clusters."""
     sample = Sample.of(X, weights, np.float32)
     inertia = spread_seeds(sample, max_k, rng)[2].sum()
@@ -100,7 +103,7 @@ def _fit(k: int, start: RowBlock, max_iter: int, sample: Sample) -> Fitted:
     """Lloyd's iteration from the sample's labels, or from centres in the coordinates of X."""
     # Stop sooner where a step costs much (k times the columns), and where the start is well ahead
     # of ten restarts (few rows per cluster).
-    tolerance = 1e-5 * np.clip(k * cells_per_row(sample.X) * k / len(sample), 1, 100)
+    tolerance = 1e-5 * np.clip(k * cells_per_row(sample.X) * k / len(sample), 0.5, 100)
     start = start if start.ndim == 1 else sample.embed(start)
     with single_threaded_blas():
         clusters = lloyd(sample, start, k, tolerance, max_iter)

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.random import Generator
 from numpy.typing import NDArray
 
 from ..._threads import stop_if_interrupted
@@ -45,7 +46,7 @@ class _Trials(NamedTuple):
 
 
 def searched_partitions(
-    sample: WeightedRows, ks: Sequence[int], rng: np.random.Generator
+    sample: WeightedRows, ks: Sequence[int], rng: Generator
 ) -> dict[int, NDArray]:
     """The best labels found for each of the rising `ks`, on the way down from a larger k."""
     n_groups = min(_N_GROUPS, len(sample))
@@ -121,7 +122,7 @@ class _Points:
             inertia = np.einsum("tpd,tpd->tp", offsets, offsets) @ self._weights
         return _Trials(labels, centres, sizes, np.where(sizes.all(axis=(0, 2)), inertia, np.inf))
 
-    def with_a_centre_moved(self, centres: NDArray, rng: np.random.Generator) -> NDArray:
+    def with_a_centre_moved(self, centres: NDArray, rng: Generator) -> NDArray:
         """In each trial, any one centre goes to a point that the first trial serves badly."""
         (k, n_trials, _), centres = centres.shape, centres.copy()
         costs = self._squared_distances(centres[:, :1]).min(axis=0)[0].clip(0) * self._weights

@@ -6,6 +6,7 @@ scikit-learn's KMeans spends more on its checks than a small fit takes, and cann
 from typing import NamedTuple
 
 import numpy as np
+from numpy.random import Generator
 from numpy.typing import NDArray
 
 from ..._data.blocks import (
@@ -42,9 +43,9 @@ def lloyd(
     sample: WeightedRows, start: NDArray, k: int, tolerance: float, max_iter: int = MAX_ITERATIONS
 ) -> Clusters:
     """From labels or centres, until a step gains less than this share of the inertia."""
-    X, weights, labels = sample.X, sample.weights, None
+    X, weights, labels, sums = sample.X, sample.weights, start, None
     if start.ndim == 1:
-        labels, sums = start, _sums(X, start, weights, k)
+        sums = _sums(X, labels, weights, k)
         start = _means(sums, np.bincount(labels, weights, k))
     for n_iter in range(1, max_iter + 1):
         stop_if_interrupted()
@@ -54,7 +55,7 @@ def lloyd(
             empty = np.flatnonzero(sizes == 0)
             labels[np.argsort(costs)[-len(empty) :]] = empty
             sizes = np.bincount(labels, weights, k)
-        if old_labels is None:
+        if sums is None:
             sums = _sums(X, labels, weights, k)
         else:  # few rows move, so adding and subtracting them is cheaper than summing all
             moved = np.flatnonzero(labels != old_labels)
@@ -106,7 +107,7 @@ def argmin_and_min(costs: NDArray) -> tuple[NDArray, NDArray]:
 
 
 def spread_seeds(
-    sample: WeightedRows, n_seeds: int, rng: np.random.Generator
+    sample: WeightedRows, n_seeds: int, rng: Generator
 ) -> tuple[NDArray, NDArray, NDArray]:
     """Rows drawn as k-means++ does, but several at a time, with what `assign` gives for them."""
     seeds, labels = np.empty(0, np.intp), np.zeros(len(sample), np.intp)
@@ -120,7 +121,7 @@ def spread_seeds(
     return seeds, labels, costs
 
 
-def draw(odds: NDArray, size: int, rng: np.random.Generator) -> NDArray:
+def draw(odds: NDArray, size: int, rng: Generator) -> NDArray:
     """Indices in proportion to `odds`, one from each of `size` equal slices of their sum."""
     cumulative = np.cumsum(odds, dtype=np.float64)
     targets = (np.arange(size) + rng.random(size)) * (cumulative[-1] / size)

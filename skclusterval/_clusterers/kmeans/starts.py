@@ -8,6 +8,7 @@ the sample, in a few dimensions.
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.random import Generator
 from numpy.typing import NDArray
 from scipy import linalg
 
@@ -25,7 +26,7 @@ _MIN_CELLS, _MAX_CELLS, _CELLS_PER_CLUSTER = 300, 1024, 64
 
 
 def find_starts(
-    sample: WeightedRows, ks: Sequence[int], rng: np.random.Generator, quick: bool
+    sample: WeightedRows, ks: Sequence[int], rng: Generator, quick: bool
 ) -> dict[int, NDArray]:
     """The labels for each of the rising `ks`, which are below the number of rows."""
     small, large = [k for k in ks if 1 < k <= _MAX_SMALL_K], [k for k in ks if k > _MAX_SMALL_K]
@@ -46,7 +47,7 @@ def find_starts(
 
 
 def _group_in_cells(
-    sample: WeightedRows, n_cells: int, rng: np.random.Generator
+    sample: WeightedRows, n_cells: int, rng: Generator
 ) -> tuple[WeightedRows, NDArray]:
     """At most so many cells of neighbouring rows, as their means, and each row's cell."""
     points = WeightedRows(_project(sample, rng), sample.weights, sample.dtype)
@@ -59,7 +60,7 @@ def _group_in_cells(
     return WeightedRows(sums / sizes[:, None], sizes, sample.dtype), labels
 
 
-def _project(sample: WeightedRows, rng: np.random.Generator) -> NDArray:
+def _project(sample: WeightedRows, rng: Generator) -> NDArray:
     """The rows along their leading principal components, found by subspace iteration."""
     X = sample.rounded
     if X.shape[1] <= _MAX_DIMENSIONS:

@@ -6,6 +6,7 @@ Merging puts each centre where it is needed most, which Lloyd's iteration alone 
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.random import Generator
 from numpy.typing import NDArray
 
 from ..._data.blocks import BLOCK_CELLS, spans, squared_norms, take_rows, to_dense
@@ -22,7 +23,7 @@ _SHARES_SPLIT_AGAIN = (0.3, 0.15)
 
 
 def merged_partitions(
-    sample: WeightedRows, ks: Sequence[int], rng: np.random.Generator, quick: bool = True
+    sample: WeightedRows, ks: Sequence[int], rng: Generator, quick: bool = True
 ) -> dict[int, NDArray]:
     """The labels for each of the rising `ks`, which are below the number of rows."""
     n_seeds = min(2 * ks[-1], len(sample))
@@ -73,7 +74,7 @@ def cheapest_mergers(centres: RowBlock, sizes: NDArray) -> tuple[NDArray, NDArra
 
 
 def _split_and_merge(
-    sample: WeightedRows, clusters: Clusters, share: float, rng: np.random.Generator
+    sample: WeightedRows, clusters: Clusters, share: float, rng: Generator
 ) -> Clusters:
     """Split clusters in proportion to their inertia, merge as many, and keep that if it gains."""
     k = len(clusters.centres)
