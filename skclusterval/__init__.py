@@ -1,5 +1,8 @@
 """How many clusters, and are they any good? Cluster validation for scikit-learn."""
 
+from ._clusterers.kmeans import PreciseKMeans
+from ._clusterers.medoids import KMedoids
+from ._clusterers.portfolio import PortfolioClusterer
 from ._criteria.consensus import Consensus
 from ._criteria.gap import GapStatistic
 from ._criteria.prediction_strength import PredictionStrength
@@ -9,8 +12,9 @@ from ._displays.clusters import ClusterDisplay
 from ._displays.rivals import RivalDisplay
 from ._displays.search import SearchDisplay
 from ._displays.silhouette import SilhouetteDisplay
-from ._estimators.scorer import get_scorer, get_scorer_names, make_cluster_scorer
+from ._estimators.scorer import ClusterScorer, get_scorer, get_scorer_names, make_cluster_scorer
 from ._estimators.splitter import FullDataSplit
+from ._geometry.gower import gower_distances
 from ._indices.centroid import (
     calinski_harabasz_score,
     davies_bouldin_score,
@@ -33,23 +37,31 @@ from ._indices.silhouette import silhouette_samples, silhouette_score, simplifie
 from ._report.report import ClusterReport, cluster_report
 from ._search.cluster_search import ClusterSearch
 from ._search.count_search import ClusterCountSearch
+from ._tables import TableEncoder
 
 from . import _format_1  # noqa: F401  # isort: skip
 
+__version__ = "0.2.0"
+
 __all__ = [
+    "KMedoids",
     "ClusterCountSearch",
     "ClusterDisplay",
     "ClusterReport",
+    "ClusterScorer",
     "ClusterSearch",
     "ClustergramDisplay",
     "Consensus",
     "FullDataSplit",
     "GapStatistic",
+    "PortfolioClusterer",
+    "PreciseKMeans",
     "PredictionStrength",
     "RivalDisplay",
     "SearchDisplay",
     "SilhouetteDisplay",
     "Stability",
+    "TableEncoder",
     "baker_hubert_gamma_score",
     "ball_hall_score",
     "banfeld_raftery_score",
@@ -64,6 +76,7 @@ __all__ = [
     "get_index_names",
     "get_scorer",
     "get_scorer_names",
+    "gower_distances",
     "make_cluster_scorer",
     "mcclain_rao_score",
     "neighbor_agreement_score",
@@ -77,3 +90,7 @@ __all__ = [
     "wemmert_gancarski_score",
     "xie_beni_score",
 ]
+
+# Pickles name a class by its module. Under this one, they outlast any move of the private ones.
+for _name in __all__:
+    globals()[_name].__module__ = __name__

@@ -1,30 +1,136 @@
-"""Opens what the first format stored. Its pickles name private modules, which have since moved."""
+"""Opens what format 1 stored: searches, scorers and criteria, in pickles that name private modules.
+
+Those modules have since moved or gone, so their names are provided here, and each object's state
+is upgraded as it is loaded.
+"""
 
 import sys
+import zlib
+from math import prod
+from numbers import Real
 from types import ModuleType
+from typing import Any
 
-from ._clusterers.kmeans.estimator import PreciseKMeans
+import narwhals as nw
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from ._clusterers.kmeans import PreciseKMeans
 from ._clusterers.portfolio import PortfolioClusterer, axes, gaussians, labellers
-from ._data import blocks, metrics, rows
+from ._data import blocks, content_hash, metrics, rows
+from ._data.lazy import is_lazy
+from ._data.types import TableLike
+from ._estimators.pipelines import steps_of
 from ._estimators.scorer import ClusterScorer
 from ._estimators.splitter import FullDataSplit
+from ._saving import UPGRADES, State
 
 
-def _provide(path: str, *things: object) -> None:
-    """Let pickle find classes and functions in a module that no longer exists."""
+class Fingerprint:
+    """Receives what format 1 kept in place of a content hash."""
+
+    marks: NDArray | str | None
+    n_rows: int | None
+    is_weighted: bool
+
+
+def _upgrade_search(state: State) -> State:
+    state |= {"metric_params": None, "score_on": None}
+    fingerprint, preferred_k = state.pop("_fingerprint", None), state.pop("_preferred_k", {})
+    scores_input = state.pop("_scores_raw_input", False)
+    if "best_estimator_" not in state:
+        return state
+    found: dict[str, Any] = {"kind": "name", "name": fingerprint.marks}
+    if isinstance(fingerprint.marks, np.ndarray):
+        found = {"kind": "marks", "marks": fingerprint.marks, "n_rows": fingerprint.n_rows}
+    metric = None if state["metric"] is None else metrics.check_metric(state["metric"])
+    paths = ["input__", *(step.path for step in steps_of(state["best_estimator_"]))]
+    state["strays_"] = np.empty(0, np.intp)
+    state["_record"] = {
+        "varies_k": "k_param" in state,
+        "noise": state["noise"],
+        "min_cluster_size": 1.0,  # no scored candidate had a smaller cluster than was asked for
+        "set_aside": state["strays_"],
+        "scored_on": paths[0 if scores_input else -2].removesuffix("__"),
+        "metric_name": metric and metric.name,
+        "metric_params": {},
+        "preferred_k": preferred_k,
+        "doubt": None,
+        "content_hash": found,
+        "is_weighted": fingerprint.is_weighted,
+        "seed": None,
+        "predict_arguments": {},
+    }
+    return state
+
+
+@np.errstate(all="ignore")
+def _has_marks(stored: content_hash.ContentHash, X: TableLike, is_transformed: bool) -> bool:
+    """Format 1 knew its rows by one number for each of up to 1,024 evenly spaced ones."""
+    if is_lazy(X):
+        return False
+    n_rows, *row_shape = X.shape if hasattr(X, "shape") else [len(X)]
+    n_probes = min(n_rows, 1024, 2**20 // max(prod(row_shape), 1) + 32)
+    if (n_rows, n_probes) != (stored["n_rows"], len(stored["marks"])):
+        return False
+    table = _probe(X, np.linspace(0, n_rows - 1, n_probes).astype(np.intp))
+    direction = np.log(np.arange(table.shape[1]) + np.pi)
+    marks = (table if sparse.issparse(table) else table - table[0]) @ direction
+    steps = abs(np.diff(stored["marks"]))
+    tolerance = 1e-3 * np.median(steps[steps > 0]) if steps.any() else 0
+    return np.allclose(np.nan_to_num(marks - marks[0]), stored["marks"], 1e-14, tolerance)
+
+
+def _probe(X: TableLike, positions: NDArray) -> Any:
+    if sparse.issparse(X):
+        return sparse.csr_array(X)[positions]
+    if isinstance(X, (list, tuple)):
+        cells = np.array([X[position] for position in positions], dtype=object)
+    elif hasattr(X, "iloc"):
+        cells = X.iloc[positions].to_numpy()
+    elif hasattr(X, "columns"):
+        columns = nw.from_native(X, eager_only=True)[positions].iter_columns()
+        return np.column_stack([_as_numbers(column.to_numpy()) for column in columns])
+    else:
+        cells = np.asarray(X)[positions]
+    return _as_numbers(cells.reshape(len(positions), -1))
+
+
+def _as_numbers(cells: NDArray) -> NDArray:
+    def as_number(cell: Any) -> float:
+        if isinstance(cell, (float, int, Real, np.bool_)):
+            return float(cell)
+        return zlib.crc32(str(cell).encode(errors="replace")) / 2**32
+
+    if cells.dtype.kind not in "biuf":
+        cells = np.frompyfunc(as_number, 1, 1)(cells)
+    return np.nan_to_num(cells.astype(np.float64), posinf=0, neginf=0)
+
+
+def _provide(path: str, *things: Any) -> None:
+    """Let pickle find classes and functions in a module that no longer has them."""
     parts = ["skclusterval", *path.split(".")]
     for depth in range(2, len(parts) + 1):
         name = ".".join(parts[:depth])
         module = sys.modules.setdefault(name, ModuleType(name))
-    vars(module).update({getattr(thing, "__name__"): thing for thing in things})  # noqa: B009
+    vars(module).update({thing.__name__: thing for thing in things})
 
 
+UPGRADES["BaseSearch"] = _upgrade_search
+UPGRADES["ClusterScorer"] = lambda state: state | {"score_on": None}
+content_hash.MATCHERS["marks"] = _has_marks
+
+_provide("_report.fingerprint", Fingerprint)
 _provide("_kmeans.estimator", PreciseKMeans)
 _provide("_scorers.scorer", ClusterScorer)
 _provide("_scorers.splitter", FullDataSplit)
 _provide("_validation.metrics", metrics.Metric)
+# The lazy labels of a search that was fitted on a Dask collection call these.
 _provide("_geometry.rows", rows.Rows)
 _provide("_geometry.blocks", blocks.with_short_indices, blocks.spans)
+
+# The winners of ClusterSearch().
 _provide("_criteria.consensus.axes", axes.Axes)
 _provide("_criteria.consensus.gaussians", gaussians.Gaussians)
 _provide("_search.portfolio.clusterer", PortfolioClusterer)

@@ -44,10 +44,17 @@ def test_a_grid_may_swap_the_last_step():
     assert not hasattr(search.best_params_["cluster"], "labels_")
 
 
+def test_different_metrics_are_refused_or_scored_in_a_stated_one():
+    arguments = DBSCAN(0.2), {"metric": ["euclidean", "manhattan"]}
+    with pytest.raises(ValueError, match="different spaces"):
+        ClusterSearch(*arguments, scoring="dunn").fit(X)
+    search = ClusterSearch(*arguments, scoring="dunn", metric="euclidean").fit(X)
+    assert search.best_score_ == close(scv.dunn_score(X, Y))
+
+
 @pytest.mark.parametrize(
     ("estimator", "grid"),
     [
-        (DBSCAN(0.2), {"metric": ["euclidean", "manhattan"]}),
         (
             make_pipeline(MinMaxScaler(), DBSCAN(0.1)),
             {"minmaxscaler__feature_range": [(0, 1), (0, 9)]},
@@ -55,10 +62,8 @@ def test_a_grid_may_swap_the_last_step():
         ([make_pipeline(StandardScaler(), DBSCAN(0.4)), KMeans(2)], None),
     ],
 )
-def test_different_spaces_are_refused_or_scored_in_a_stated_one(estimator, grid):
-    with pytest.raises(ValueError, match="different spaces"):
-        ClusterSearch(estimator, grid, scoring="dunn").fit(X)
-    search = ClusterSearch(estimator, grid, scoring="dunn", metric="euclidean").fit(X)
+def test_candidates_that_share_no_step_are_scored_on_x(estimator, grid):
+    search = ClusterSearch(estimator, grid, scoring="dunn").fit(X)
     assert search.best_score_ == close(scv.dunn_score(X, Y))
 
 

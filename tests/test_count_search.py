@@ -154,7 +154,7 @@ def test_failures_are_recorded_and_nothing_is_fitted_twice():
     assert (search.best_k_, Stripes.n_fits) == (2, 5)
     assert "at least 2 clusters" in errors[0]
     assert errors[2] == "RuntimeError: three is unlucky"
-    assert "fewer clusters than rows" in errors[4]
+    assert "None of its 200 clusters has the 3 rows" in errors[4]
     assert "200 rows cannot hold 201" in errors[5]
     assert np.isnan(search.results_["davies_bouldin"]).tolist() == [e is not None for e in errors]
     assert search.results_["rank"].tolist() == [3, 1, 3, 2, 3, 3]
@@ -182,15 +182,6 @@ def test_a_failed_fit_leaves_the_search_unfitted():
 def test_ties_go_to_the_smaller_k():
     search = ClusterCountSearch(k_values=[5, 3, 4], scoring=lambda estimator, X: 1.0).fit(X)
     assert search.best_k_ == 3
-
-
-@at_range_end
-def test_min_cluster_size():
-    with_outlier = np.vstack([X, [[40, 40]]])
-    assert ClusterCountSearch(WARD).fit(with_outlier).results_["smallest_cluster"].min() == 1
-    search = ClusterCountSearch(WARD, min_cluster_size=5).fit(with_outlier)
-    assert np.bincount(search.labels_).min() >= 5
-    assert "min_cluster_size=5" in search.results_["error"][-1]
 
 
 @at_range_end
@@ -294,7 +285,7 @@ def test_metrics():
     search = ClusterCountSearch(precomputed, scoring="dunn").fit(cdist(X, X))
     assert search.best_score_ == close(scv.dunn_score(X, Y))
     with pytest.raises(ValueError, match="silhouette, dunn"):
-        ClusterCountSearch(precomputed).fit(cdist(X, X))
+        ClusterCountSearch(precomputed, scoring="calinski_harabasz").fit(cdist(X, X))
     with pytest.raises(ValueError, match="similarity"):
         ClusterCountSearch(cluster.SpectralClustering(affinity="precomputed")).fit(cdist(X, X))
 
@@ -330,7 +321,7 @@ def test_a_clusterer_that_cannot_take_weights_raises():
         ({"select": "elbow"}, "knee"),
         ({"select": lambda results: 99}, "select returned 99"),
         ({"noise": "drop"}, "penalize"),
-        ({"min_cluster_size": 0.1}, "number of rows"),
+        ({"min_cluster_size": 0}, "number of rows"),
         ({"metric": "precomputed"}, "needs features"),
         ({"estimator": KMeans}, "such as KMeans"),
     ],

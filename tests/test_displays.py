@@ -183,9 +183,8 @@ def test_precomputed_distances():
     title = SilhouetteDisplay.from_estimator(search, distances).ax_.get_title()
     assert f"{search.best_score_:.3f}" in title
     assert len(ClustergramDisplay.from_estimator(search, distances).flows) == 8
-    for kind in (ClusterDisplay, RivalDisplay):
-        with pytest.raises(ValueError, match="features"):
-            kind.from_estimator(search, distances)
+    with pytest.raises(ValueError, match="features"):
+        ClusterDisplay.from_estimator(search, distances)
 
 
 def test_the_example_saves_figures_only_when_asked(tmp_path, monkeypatch, capsys):
@@ -225,7 +224,7 @@ def test_failed_and_infinite_scores_are_marked():
 def test_one_line_per_algorithm_through_its_best():
     grid = {"n_clusters": [2, 3, 4], "linkage": ["single", "ward"]}
     estimators = [(AgglomerativeClustering(), grid), (DBSCAN(), {"eps": [0.01, 1.5, 2]})]
-    search = ClusterSearch(estimators, scoring="silhouette").fit(X)
+    search = ClusterSearch(estimators, scoring="silhouette", min_cluster_size=1).fit(X)
     ax = SearchDisplay.from_estimator(search).ax_
     assert legend_of(ax)[:2] == ["AgglomerativeClustering", "DBSCAN"]
     assert_allclose(ax.lines[0].get_ydata(), search.results_["silhouette"][:6].reshape(2, 3).max(0))

@@ -7,7 +7,9 @@ from sklearn.utils import estimator_checks
 
 from skclusterval import ClusterCountSearch, ClusterSearch
 
-pytestmark = pytest.mark.filterwarnings("ignore:The best k", "ignore:Number of distinct clusters")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:The best k", "ignore:.* strays?, at position", "ignore:Number of distinct clusters"
+)
 
 CHECKS = estimator_checks.parametrize_with_checks(
     [

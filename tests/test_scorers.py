@@ -173,7 +173,7 @@ def test_precomputed_distances(clusterer):
     labels = clusterer.fit_predict(D.copy())
     assert get_scorer("silhouette")(clusterer, D) == close(scv.silhouette_score(X, labels))
     assert np.array_equal(D, cdist(X, X))
-    for function in (scv.davies_bouldin_score, metrics.davies_bouldin_score):
+    for function in (scv.calinski_harabasz_score, metrics.davies_bouldin_score):
         with pytest.raises(ValueError, match="silhouette"):
             make_cluster_scorer(function)(clusterer, D)
 

@@ -2,15 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 
 from .._data.rows import Rows
-from .._estimators.scorer import make_cluster_scorer
-from .._indices.silhouette import silhouette_score
+from .._saving import Saved
 from .curves import knee
 from .trial import Trial
 
@@ -22,23 +21,27 @@ class Measurement:
     scores: NDArray  # NaN where there is none
     problems: Mapping[int, str] = field(default_factory=dict)  # by position: why a score is NaN
     evidence: Mapping[str, NDArray] = field(default_factory=dict)  # "se" is the standard error
-    workings: Any = None  # an array that `choose` needs, and `results_` does not show
+    details: Any = None  # an array that `choose` needs, and `results_` does not show
 
     def take(self, positions: NDArray) -> "Measurement":
         evidence = {name: column[positions] for name, column in self.evidence.items()}
-        workings = None if self.workings is None else self.workings[positions]
-        return Measurement(self.scores[positions], {}, evidence, workings)
+        details = None if self.details is None else self.details[positions]
+        return Measurement(self.scores[positions], {}, evidence, details)
 
 
-class Criterion(BaseEstimator):
+class Criterion(Saved, BaseEstimator):
     """Scores candidates and chooses among them. Options are constructor arguments.
 
     In `results_`, the scores stand under `name`, and each piece of evidence under
-    ``<name>_<key>``.
+    ``<name>_<key>``. `choose` and `doubt` see only the candidates with a score, by rising k.
     """
 
     name: str
     greater_is_better = True
+    only_compares: ClassVar[bool] = True  # its score means nothing without other fits beside it
+    reads_rows: ClassVar[bool] = True  # it needs X as numbers or distances
+    refits: ClassVar[bool] = False
+    warns_of_doubt: ClassVar[bool] = True  # otherwise only the report tells of it
 
     def check(self, rows: Rows) -> None:
         """Raise for invalid options or unsuitable rows. It is called before anything is fitted."""
@@ -47,19 +50,15 @@ class Criterion(BaseEstimator):
         raise NotImplementedError
 
     def choose(self, k: NDArray, measurement: Measurement) -> int:
-        """The winner's position. It sees only the candidates with a score, by rising k."""
+        """The winner's position."""
         return best_position(measurement.scores, self.greater_is_better)
+
+    def doubt(self, k: NDArray, measurement: Measurement) -> str | None:
+        """Why the choice should not be trusted, in a sentence or two, if it should not."""
+        return None
 
     def find_knee(self, k: NDArray, scores: NDArray) -> int:
         return knee(k, scores, self.greater_is_better)
-
-    def rate(self, search: Any, X: Any, y: Any, sample_weight: Any) -> float:
-        """A fitted search's `score` on any rows, greater being better.
-
-        A criterion that only compares candidates has no such value: the silhouette stands in.
-        """
-        scorer = make_cluster_scorer(silhouette_score, sample_size=20_000, noise=search.noise)
-        return scorer(search, X, sample_weight=sample_weight)
 
 
 def best_position(scores: NDArray, greater_is_better: bool) -> int:

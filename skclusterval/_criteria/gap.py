@@ -1,15 +1,16 @@
 """The gap statistic: how much tighter the clusters are than those cut from structureless data."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from numbers import Real
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .._clusterers.refit import Resample
 from .._data.blocks import to_dense
 from .._data.dataset import Dataset
-from .._data.labels import Labeling, check_labelings
+from .._data.labels import Labeling
 from .._data.options import check_choice, check_count
 from .._data.rows import Rows
 from .._geometry.pairs import check_all_pairs_limit
@@ -20,7 +21,7 @@ from .base import Criterion, Measurement
 from .curves import curve_points
 from .gap_rules import CLUSGAP_RULES, first_unbeaten, standard_errors
 from .references import REFERENCES, Reference
-from .repeats import Repeat, present_rows, require_in_memory, run_repeats
+from .repeats import Repeat, labelings_of, require_in_memory, rows_to_resample, run_repeats
 from .trial import Trial
 
 MAX_CELLS = 100_000_000
@@ -58,14 +59,16 @@ class GapStatistic(Criterion):
 
     Examples
     --------
+    >>> import numpy as np
     >>> from skclusterval import ClusterCountSearch
-    >>> noise = np.random.default_rng(0).lognormal(size=(200, 3))
+    >>> noise = np.random.default_rng(0).gamma(3, size=(200, 3))
     >>> search = ClusterCountSearch(k_values=range(1, 6), scoring=GapStatistic(), random_state=0)
     >>> search.fit(noise).best_k_
     1
     """
 
     name = "gap"
+    refits = True
 
     def __init__(
         self,
@@ -91,21 +94,25 @@ class GapStatistic(Criterion):
         _check_can_be_simulated(rows, self.reference)
 
     def measure(self, trial: Trial) -> Measurement:
-        _, rows, weights = present_rows(trial)
-        X = np.asarray(to_dense(rows.matrix), dtype=np.float64)
-        reference = REFERENCES[self.reference](X, np.ones(len(X)) if weights is None else weights)
+        everything = rows_to_resample(trial)
+        # The references have small clusters too, so only far strays are left out.
+        found = [candidate.found for candidate in trial.candidates]
+        data, labelings = everything.data, labelings_of(everything, found)
+        X = np.asarray(to_dense(data.rows.matrix), dtype=np.float64)
+        weights = np.ones(len(X)) if data.weights is None else data.weights
+        reference = REFERENCES[self.reference](X, weights)
         del X
-        observed, total = _log_dispersions(trial.rows, trial.labelings, trial.weights, trial.noise)
+        observed, total = _log_dispersions(data, labelings)
         # Filling in valleys narrows the columns, which says nothing about clusters.
         wanted_total = total if self.reference == "unimodal" else None
         simulated, problems = run_repeats(
-            trial, self.n_references, _cluster_reference, reference, weights, wanted_total
+            trial, self.n_references, _cluster_reference, reference, everything, wanted_total
         )
 
         with np.errstate(invalid="ignore"):
             gaps, errors = simulated.mean(axis=1) - observed, standard_errors(simulated)
         for position in np.flatnonzero(observed == -np.inf).tolist():
-            gaps[position] = _gap_without_dispersion(trial.labelings[position])
+            gaps[position] = _gap_without_dispersion(labelings[position])
             problems[position] = "gap is undefined where every row is a cluster of its own."
         problems = {position: why for position, why in problems.items() if np.isnan(gaps[position])}
         return Measurement(gaps, problems, {"se": errors}, np.column_stack([observed, simulated]))
@@ -118,7 +125,7 @@ class GapStatistic(Criterion):
         curve = measurement.take(positions)
         if self.rule == "unbeaten":
             factor = 2 if self.se_factor is None else self.se_factor
-            point = first_unbeaten(curve.workings[:, 0], curve.workings[:, 1:], factor)
+            point = first_unbeaten(curve.details[:, 0], curve.details[:, 1:], factor)
         else:
             factor = 1 if self.se_factor is None else self.se_factor
             point = CLUSGAP_RULES[self.rule](curve.scores, factor * curve.evidence["se"])
@@ -148,42 +155,41 @@ def _check_can_be_simulated(rows: Rows, reference: str) -> None:
 
 
 def _cluster_reference(
-    repeat: Repeat, reference: Reference, weights: Any, wanted_total: float | None
+    repeat: Repeat, reference: Reference, everything: Resample, wanted_total: float | None
 ) -> list[Score]:
     """Each candidate's log dispersion on one draw, scaled to a log total if one is wanted."""
-    X = reference.draw(repeat.rng)
-    if repeat.metric.name == "cosine":  # a row of zeros has no direction
-        kept = X.any(axis=1)
-        X, weights = X[kept], None if weights is None else weights[kept]
-    rows = Rows.of(X, repeat.metric)
-    fits, labelings = zip(*repeat.cluster(rows, weights))
-    logs, total = _log_dispersions(rows, labelings, weights, repeat.noise)
+    X, data = reference.draw(repeat.rng), everything.data
+    simulated = replace(
+        everything, data=Dataset(Rows.of(X, data.metric), data.weights), is_simulated=True
+    )
+    if data.metric.name == "cosine":  # a row of zeros has no direction
+        simulated = simulated.take(np.flatnonzero(X.any(axis=1)))
+    candidates = repeat.cluster(simulated)
+    labelings = [None if each.error else each.labeling for each in candidates]
+    logs, total = _log_dispersions(simulated.data, labelings)
     if wanted_total is not None and total > -np.inf:
         logs += wanted_total - total
     return [
-        Score(np.nan, f"The fit to a reference failed. {fit.error}") if fit.error else Score(log)
-        for fit, log in zip(fits, logs)
+        Score(np.nan, f"The fit to a reference failed. {each.error}") if each.error else Score(log)
+        for each, log in zip(candidates, logs)
     ]
 
 
-def _log_dispersions(
-    rows: Rows, labelings: Sequence[Labeling | None], weights: Any, noise: str
-) -> tuple[NDArray, float]:
+def _log_dispersions(data: Dataset, labelings: Sequence[Labeling | None]) -> tuple[NDArray, float]:
     """The log of the dispersion per row: for each labelling, and for all rows as one cluster.
 
-    Nothing about a noise row is explained, so its penalty is to keep the latter. So does a
-    labelling with no cluster at all.
+    No cluster explains a penalised row, so it counts as much as the average row does in a single
+    cluster. So do all rows of a labelling that has no cluster.
     """
-    (whole,) = check_labelings([np.zeros(len(rows), np.int8)], rows.matrix, weights, noise)
+    (whole,) = data.encode([np.zeros(len(data), np.int8)], "ignore")
     usable = [each if each is not None and each.n_clusters else whole for each in labelings]
-    needs = Needs.CENTROIDS if rows.metric.has_centroids else Needs.SUMS
-    batch = Batch(Dataset(rows, weights), [*usable, whole], needs)
+    needs = Needs.CENTROIDS if data.metric.has_centroids else Needs.SUMS
+    batch = Batch(data, [*usable, whole], needs)
     dispersions = np.array([_dispersion(Partition(batch, i)) for i in range(len(usable) + 1)])
-    if noise == "penalize":
-        shares = np.array([each.noise_fraction for each in batch.labelings])
-        dispersions += shares * (dispersions[-1] - dispersions)
+    penalties = np.array([each.penalty for each in batch.labelings])
+    dispersions += penalties * (dispersions[-1] - dispersions)
     with np.errstate(divide="ignore"):
-        logs = np.log(dispersions) + 2 * np.log(rows.unit)
+        logs = np.log(dispersions) + 2 * np.log(data.rows.unit)
     return logs[:-1], logs[-1]
 
 

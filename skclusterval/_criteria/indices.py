@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._data.rows import Rows
-from .._estimators.scorer import make_cluster_scorer
 from .._indices.measure import Sampling, check_inputs_suit, check_row_limits, measure
 from .._indices.registry import Index
 from .base import Criterion, Measurement
@@ -19,6 +18,8 @@ SHAREABLE_OPTIONS = {"sample_size", "random_state"}
 
 class IndexCriterion(Criterion):
     """An index, times `sign`: -1 where a scorer negates it."""
+
+    only_compares = False
 
     def __init__(self, index: Index, sign: int = 1, options: Mapping[str, Any] | None = None):
         self.index, self.sign, self.options = index, sign, options or {}
@@ -32,7 +33,7 @@ class IndexCriterion(Criterion):
     def check(self, rows: Rows) -> None:
         sampling = self.sampling(seed=0)
         check_inputs_suit([self.index], rows, sampling)
-        check_row_limits([self.index], min(sampling.size, len(rows)) if sampling else len(rows))
+        check_row_limits([self.index], len(rows), rows.metric, sampling)
 
     def measure(self, trial: Trial) -> Measurement:
         return measure_together([self], trial)[0]
@@ -44,11 +45,6 @@ class IndexCriterion(Criterion):
 
     def find_knee(self, k: NDArray, scores: NDArray) -> int:
         return knee(k, self.sign * scores, self.index.greater_is_better, self.index.has_knee)
-
-    def rate(self, search: Any, X: Any, y: Any, sample_weight: Any) -> float:
-        options: dict[str, Any] = {**self.index.variant_options, **self.options}
-        scorer = make_cluster_scorer(self.index.function, noise=search.noise, **options)
-        return scorer(search, X, sample_weight=sample_weight)
 
 
 def measure_all(criteria: Sequence[Criterion], trial: Trial) -> list[Measurement]:

@@ -1,24 +1,22 @@
 """Prediction strength: whether one half of the rows predicts the clusters of the other."""
 
-import warnings
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .._clusterers.candidate import describe_error
+from .._clusterers.refit import Resample
 from .._data.options import check_count
 from .._data.rows import Rows
-from .._estimators.labels import predict_labels
-from .._geometry.neighbors import neighbor_search
+from .._geometry.neighbors import NeighborSearch
 from .._geometry.pairs import Pairs
 from .._indices.measure import Score
-from .agreement import pairs_kept_together, penalized
+from .agreement import pairs_kept_together
 from .base import Criterion, Measurement
 from .copies import draw_units, resampling_units
 from .curves import curve_points
-from .repeats import Repeat, check_share, present_rows, require_in_memory, run_repeats
-from .scorers import describe_error
+from .repeats import Repeat, check_share, require_in_memory, rows_to_resample, run_repeats
 from .trial import Trial
 
 
@@ -54,6 +52,7 @@ class PredictionStrength(Criterion):
     """
 
     name = "prediction_strength"
+    refits = True
 
     def __init__(self, n_splits: int = 10, *, threshold: float = 0.8) -> None:
         self.n_splits = n_splits
@@ -65,69 +64,61 @@ class PredictionStrength(Criterion):
         require_in_memory(self.name, rows)
 
     def measure(self, trial: Trial) -> Measurement:
-        _, rows, weights = present_rows(trial)
-        if len(rows) < 4:
-            raise ValueError(f"prediction_strength needs at least 4 rows, but X has {len(rows)}.")
-        arguments = rows.matrix, weights, resampling_units(rows, max(trial.k))
-        return run_repeats(trial, self.n_splits, _predict_halves, *arguments).averaged()
+        everything = rows_to_resample(trial)
+        if (n_rows := len(everything.data)) < 4:
+            raise ValueError(f"prediction_strength needs at least 4 rows, but X has {n_rows}.")
+        units = resampling_units(everything.data.rows, max(trial.k))
+        return run_repeats(trial, self.n_splits, _predict_halves, everything, units).averaged()
 
     def choose(self, k: NDArray, measurement: Measurement) -> int:
         positions, _ = curve_points(k, measurement.scores, greater_is_better=True)
         strong = positions[measurement.scores[positions] > self.threshold]
-        if len(strong):
-            return int(strong[-1])
-        warnings.warn(
+        return int(strong[-1]) if len(strong) else super().choose(k, measurement)
+
+    def doubt(self, k: NDArray, measurement: Measurement) -> str | None:
+        if measurement.scores.max() > self.threshold:
+            return None
+        return (
             f"No candidate has a prediction strength above {self.threshold}, so the strongest "
-            "was chosen. The data may have no clusters: add 1 to k_values to allow that answer.",
-            UserWarning,
-            stacklevel=2,
+            "was chosen. The data may have no clusters: add 1 to k_values to allow that answer."
         )
-        return super().choose(k, measurement)
 
 
 class _Half:
     """Half of the rows, clustered by every candidate."""
 
-    def __init__(
-        self, repeat: Repeat, rows: Rows, weights: Any, own: NDArray, others: NDArray
-    ) -> None:
-        self.all_rows, self.own, self.others = rows, own, others
-        self.rows, self.weights = rows.subset(own), None if weights is None else weights[own]
-        self.fits, self.labelings = zip(*repeat.cluster(self.rows, self.weights))
+    def __init__(self, repeat: Repeat, everything: Resample, is_own: NDArray) -> None:
+        self.repeat, self.all_rows = repeat, everything.data.rows
+        self.own, self.others = np.flatnonzero(is_own), np.flatnonzero(~is_own)
+        self.resample = everything.take(self.own)
+        self.candidates = repeat.cluster(self.resample)
 
-    def label(self, other: "_Half", candidate: int) -> NDArray:
-        """The other half's labels, according to this half's clusters."""
-        fit = self.fits[candidate]
-        if not self.rows.metric.is_precomputed and hasattr(fit.estimator, "predict"):
-            return predict_labels(fit.estimator, other.rows.matrix)
-        return fit.labels[self._nearest_to_others]
+    def strength(self, model: "_Half", place: int) -> float:
+        """How well one candidate's clusters here are predicted by its fit to the other half."""
+        data, found = self.resample.data, self.candidates[place].labeling
+        labels = self.repeat.refit.predict(model.candidates[place], self.resample)
+        if labels is None:
+            labels = model.candidates[place].labels[model.nearest_to_others]
+        (predicted,) = data.encode([labels], self.repeat.noise)
+        return pairs_kept_together(found, predicted, data.weights) * (1 - found.penalty)
 
     @cached_property
-    def _nearest_to_others(self) -> NDArray:
+    def nearest_to_others(self) -> NDArray:
         pairs = Pairs(self.all_rows, np.ones(len(self.all_rows)))
-        _, nearest = neighbor_search(pairs, self.own)(self.others, 1)
+        _, nearest = NeighborSearch(pairs, self.own).nearest(self.others, 1)
         return np.searchsorted(self.own, nearest.ravel())
 
 
-def _predict_halves(repeat: Repeat, matrix: Any, weights: Any, units: NDArray) -> list[Score]:
-    rows = Rows.of(matrix, repeat.metric)
+def _predict_halves(repeat: Repeat, everything: Resample, units: NDArray) -> list[Score]:
     is_left = draw_units(units, 0.5, repeat.rng)
-    left, right = np.flatnonzero(is_left), np.flatnonzero(~is_left)
-    halves = _Half(repeat, rows, weights, left, right), _Half(repeat, rows, weights, right, left)
-    return [_strength(repeat, *halves, candidate) for candidate in range(len(halves[0].fits))]
+    halves = _Half(repeat, everything, is_left), _Half(repeat, everything, ~is_left)
+    return [_strength(*halves, place) for place in range(len(repeat.places))]
 
 
-def _strength(repeat: Repeat, first: _Half, second: _Half, candidate: int) -> Score:
-    if error := first.fits[candidate].error or second.fits[candidate].error:
+def _strength(left: _Half, right: _Half, place: int) -> Score:
+    if error := left.candidates[place].error or right.candidates[place].error:
         return Score(np.nan, f"The fit to half of the rows failed. {error}")
-    strengths = []
-    for train, test in ((first, second), (second, first)):
-        found = test.labelings[candidate]
-        try:
-            labels = train.label(test, candidate)
-        except Exception as failure:
-            return Score(np.nan, f"Labelling the other half failed. {describe_error(failure)}")
-        predicted = repeat.encode(labels, test.rows, test.weights)
-        strength = pairs_kept_together(found, predicted, test.weights)
-        strengths.append(penalized(strength, found, repeat.noise))
-    return Score(float(np.mean(strengths)))
+    try:
+        return Score((left.strength(right, place) + right.strength(left, place)) / 2)
+    except Exception as failure:
+        return Score(np.nan, f"Labelling the other half failed. {describe_error(failure)}")

@@ -1,20 +1,24 @@
 """Fitting a search's candidates again and again, on resampled or simulated rows."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data.labels import Labeling, check_labelings
-from .._data.metrics import Metric
+from .._clusterers.candidate import Candidate
+from .._clusterers.refit import Refit, Resample
+from .._data.dataset import Dataset
+from .._data.labels import Labeling
 from .._data.options import draw_seed
 from .._data.rows import Rows
 from .._indices.measure import Score
+from .._threads import quiet
 from .base import Measurement
-from .trial import Fit, Refit, Trial
+from .strays import find_far_strays
+from .trial import Trial
 
 
 @dataclass(frozen=True)
@@ -22,19 +26,19 @@ class Repeat:
     """One round's random numbers and its means to cluster. It travels to the pool's workers."""
 
     refit: Refit
-    metric: Metric
+    places: Sequence[int]
     noise: str
     rng: np.random.Generator
 
-    def cluster(self, rows: Rows, weights: Any) -> list[tuple[Fit, Labeling | None]]:
-        """Each candidate's fit to these rows, with its labelling unless it failed."""
-        fits = self.refit(rows.matrix, weights, draw_seed(self.rng))
-        return [
-            (fit, None if fit.error else self.encode(fit.labels, rows, weights)) for fit in fits
-        ]
-
-    def encode(self, labels: Any, rows: Rows, weights: Any) -> Labeling:
-        return check_labelings([labels], rows.matrix, weights, self.noise)[0]
+    def cluster(self, resample: Resample) -> list[Candidate]:
+        """Each candidate fitted to these rows, with its `labeling` unless it failed."""
+        everyone = self.refit.fit(resample, draw_seed(self.rng))
+        candidates = [everyone[place] for place in self.places]
+        fitted = [candidate for candidate in candidates if candidate.error is None]
+        labelings = resample.data.encode([each.labels for each in fitted], self.noise)
+        for candidate, labeling in zip(fitted, labelings):
+            candidate.labeling = labeling
+        return candidates
 
 
 class Repeated(NamedTuple):
@@ -50,23 +54,46 @@ def run_repeats(
     trial: Trial, n_rounds: int, one_round: Callable[..., Sequence[Score]], *arguments: Any
 ) -> Repeated:
     """Call `one_round(repeat, *arguments)` on the search's pool, each round with its own seed."""
+    assert trial.refit is not None
     tasks = [
-        (Repeat(trial.refit, trial.rows.metric, trial.noise, rng), *arguments)
+        (one_round, Repeat(trial.refit, trial.places, trial.noise, rng), *arguments)
         for rng in np.random.default_rng(trial.seed).spawn(n_rounds)
     ]
-    rounds = trial.pool.map(one_round, tasks)
+    rounds = trial.pool.map(_quietly, tasks)
     values = np.array([[score.value for score in scores] for scores in rounds]).T
     problems = {i: s.problem for scores in rounds for i, s in enumerate(scores) if s.problem}
     return Repeated(values, problems)
 
 
-def present_rows(trial: Trial) -> tuple[NDArray | slice, Rows, Any]:
-    """The positions, rows and weights that are left without the rows of zero weight."""
-    if trial.weights is None or trial.weights.all():
-        return slice(None), trial.rows, trial.weights
-    present = np.flatnonzero(trial.weights)
-    weights = trial.weights[present]
-    return present, trial.rows.subset(present), None if (weights == 1).all() else weights
+def _quietly(one_round: Callable[..., Sequence[Score]], *arguments: Any) -> Sequence[Score]:
+    with quiet():  # a refit's warnings are not about the user's data
+        return one_round(*arguments)
+
+
+def rows_to_resample(trial: Trial) -> Resample:
+    """The rows that have weight, without the far strays, which no resample should depend on."""
+    data = Dataset(trial.rows, trial.weights)
+    found = [candidate.found for candidate in trial.candidates]
+    is_far = find_far_strays(data, found, trial.min_cluster_size)
+    is_far = np.zeros(len(data), bool) if is_far is None else is_far
+    everything = Resample(data, np.arange(len(data)), np.flatnonzero(is_far))
+    is_present = ~is_far if data.weights is None else ~is_far & (data.weights > 0)
+    if is_present.all():
+        return everything
+    present = everything.take(np.flatnonzero(is_present))
+    is_unweighted = present.data.weights is None or (present.data.weights == 1).all()
+    return replace(present, data=Dataset(present.data.rows)) if is_unweighted else present
+
+
+def labelings_of(resample: Resample, labelings: Sequence[Labeling]) -> list[Labeling]:
+    """The search's own labellings, for the rows of a resample."""
+    restricted = []
+    for labeling in labelings:
+        codes = labeling.codes[resample.positions]
+        labels = np.where(codes < labeling.n_clusters, codes, -1)
+        noise = "penalize" if labeling.penalized_size else "ignore"
+        restricted += resample.data.encode([labels], noise)
+    return restricted
 
 
 def require_in_memory(name: str, rows: Rows) -> None:
@@ -77,6 +104,6 @@ def require_in_memory(name: str, rows: Rows) -> None:
         )
 
 
-def check_share(what: str, value: Any) -> None:
-    if not isinstance(value, (int, float, Real)) or not 0 <= float(value) <= 1:
+def check_share(what: str, value: object) -> None:
+    if not isinstance(value, Real) or not 0 <= float(value) <= 1:
         raise ValueError(f"{what} must be a number from 0 to 1, not {value!r}.")

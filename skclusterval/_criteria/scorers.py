@@ -2,40 +2,73 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
+from sklearn.metrics import make_scorer
+from sklearn.utils import _safe_indexing  # public, despite its name
 
+from .._clusterers.candidate import Candidate, describe_error
+from .._data.lazy import is_lazy
 from .._data.rows import Rows
-from .._estimators.clusterer import trace_input
-from .._estimators.labels import label_rows
+from .._data.types import Column, ColumnLike, Estimator, TableLike, Weights
+from .._estimators.pipelines import last_step
 from .._estimators.scorer import ClusterScorer, index_of
 from .base import Criterion, Measurement
 from .indices import IndexCriterion
-from .trial import Fit, Trial
+from .strays import stray_rows
+from .trial import Trial
 
-
-def describe_error(error: Exception) -> str:
-    return f"{type(error).__name__}: {error}"
+# What `make_scorer` returns. The class has no public name.
+SCORER_OF_SCIKIT_LEARN = type(make_scorer(np.dot))
 
 
 class _OneByOne(Criterion):
-    def score_fit(self, fit: Fit, trial: Trial) -> float:
+    only_compares = False
+
+    def score(self, candidate: Candidate, trial: Trial) -> float:
         raise NotImplementedError
 
     def measure(self, trial: Trial) -> Measurement:
-        scores, problems = np.full(len(trial.fits), np.nan), {}
-        for position, fit in enumerate(trial.fits):
+        scores, problems = np.full(len(trial.candidates), np.nan), {}
+        for position, candidate in enumerate(trial.candidates):
             try:
-                scores[position] = self.score_fit(fit, trial)
+                scores[position] = self.score(candidate, trial)
             except Exception as error:
                 problems[position] = describe_error(error)
         return Measurement(scores, problems)
 
 
-class LabelScorer(_OneByOne):
+class _OfLabels(_OneByOne):
+    """A function of the rows and their labels, which is given the rows without the strays."""
+
+    def score_labels(
+        self, trial: Trial, X: TableLike, labels: Column, y: ColumnLike, weights: Weights
+    ) -> float:
+        raise NotImplementedError
+
+    def score(self, candidate: Candidate, trial: Trial) -> float:
+        X, columns = trial.data.table, [candidate.labels, trial.y, trial.weights]
+        if not candidate.stray_fraction:
+            return self.score_labels(trial, X, *columns)
+        is_kept = ~stray_rows(candidate.found, trial.min_cluster_size)
+        if trial.weights is not None:
+            is_kept &= trial.weights > 0
+        if is_lazy(X):
+            columns[2] = is_kept * (1.0 if trial.weights is None else trial.weights)
+        else:
+            kept = np.flatnonzero(is_kept)
+            X = X.tocsr() if hasattr(X, "tocsr") else X
+            X, *columns = (c if c is None else _safe_indexing(c, kept) for c in (X, *columns))
+            X = _safe_indexing(X, kept, axis=1) if trial.data.metric.is_precomputed else X
+            if columns[2] is not None and (columns[2] == 1).all():
+                columns[2] = None  # these weights did nothing but set the strays aside
+        score, share = self.score_labels(trial, X, *columns), 1 - candidate.stray_fraction
+        return score * share if score > 0 else score / share
+
+
+class LabelScorer(_OfLabels):
     """A scorer from `make_cluster_scorer`. The labels are at hand, so nothing is refitted."""
 
     def __init__(self, scorer: ClusterScorer) -> None:
@@ -45,90 +78,85 @@ class LabelScorer(_OneByOne):
         # An index keeps its own rule, such as the knee, whatever its options.
         self._rule = IndexCriterion(index, scorer.sign) if index and is_usual else Criterion()
 
-    def check(self, rows: Rows) -> None:
-        if rows.is_lazy and getattr(self.scorer.score_func, "__module__", "").startswith(
-            "sklearn."
-        ):
-            raise ValueError(
-                f"scikit-learn's {self.name} would pull the whole Dask collection into memory. "
-                "Use the index of that name from skclusterval."
-            )
-
     def choose(self, k: NDArray, measurement: Measurement) -> int:
         return self._rule.choose(k, measurement)
+
+    def doubt(self, k: NDArray, measurement: Measurement) -> str | None:
+        return self._rule.doubt(k, measurement)
 
     def find_knee(self, k: NDArray, scores: NDArray) -> int:
         return self._rule.find_knee(k, scores)
 
-    def score_fit(self, fit: Fit, trial: Trial) -> float:
+    def score_labels(
+        self, trial: Trial, X: TableLike, labels: Column, y: ColumnLike, weights: Weights
+    ) -> float:
         defaults = {"noise": trial.noise, "random_state": trial.seed}
-        metric = trial.rows.metric
-        return self.scorer.score_labels(trial.seen, fit.labels, trial.weights, metric, **defaults)
-
-    def rate(self, search: Any, X: Any, y: Any, sample_weight: Any) -> float:
-        scorer = self.scorer
-        if "noise" in inspect.signature(scorer.score_func).parameters:
-            options = {"noise": search.noise, **scorer.options}
-            scorer = ClusterScorer(scorer.score_func, scorer.greater_is_better, options)
-        return scorer(search, X, sample_weight=sample_weight)
+        return self.scorer.score_labels(X, labels, weights, trial.data.metric, **defaults)
 
 
-class ForeignScorer(_OneByOne):
-    """Any callable of `(estimator, X)`, or a scorer from scikit-learn's `make_scorer`."""
+class PredictionScorer(_OfLabels):
+    """A scorer from scikit-learn's `make_scorer`, which computes `func(y_true, predict(X))`."""
+
+    name = "score"
+    reads_rows = False
+
+    def __init__(self, scorer: Callable[..., float]) -> None:
+        self.scorer = scorer
+
+    def score_labels(
+        self, trial: Trial, X: TableLike, labels: Column, y: ColumnLike, weights: Weights
+    ) -> float:
+        # The scorer does not show its function, so only a call tells what that takes.
+        def call(truth: ColumnLike) -> float:
+            if weights is not None:
+                try:
+                    return float(self.scorer(_KnownLabels(labels), X, truth, sample_weight=weights))
+                except TypeError:
+                    pass  # as in GridSearchCV, a function without weights gets none
+            return float(self.scorer(_KnownLabels(labels), X, truth))
+
+        if y is None or np.ndim(y) != 1:
+            return call(X)
+        try:
+            return call(y)
+        except ValueError as error:  # a validity index takes X where a supervised score takes y
+            try:
+                return call(X)
+            except ValueError:
+                raise error from None
+
+
+class _KnownLabels(BaseEstimator):
+    """Predicts a candidate's own labels, so that `make_scorer` works without a `predict`."""
+
+    def __init__(self, labels: Column) -> None:
+        self.labels = labels
+
+    def predict(self, X: TableLike) -> Column:
+        return self.labels
+
+
+class CallableScorer(_OneByOne):
+    """Any callable of `(estimator, X)` or `(estimator, X, y)`. It gets all rows, strays too."""
+
+    reads_rows = False
 
     def __init__(self, scorer: Callable[..., float]) -> None:
         self.scorer = scorer
         name = getattr(scorer, "__name__", "")
         self.name = name if name.isidentifier() else "score"
 
-    def score_fit(self, fit: Fit, trial: Trial) -> float:
-        if self._compares_labels:
-            return self._compare(fit.labels, trial.seen, trial.y, trial.weights)
-        assert trial.complete is not None
-        return self._call(trial.complete(fit), trial.X, trial.y, trial.weights)
-
-    def rate(self, search: Any, X: Any, y: Any, sample_weight: Any) -> float:
-        if not self._compares_labels:
-            return self._call(search.best_estimator_, X, y, sample_weight)
-        clusterer, seen = trace_input(search, X)
-        return self._compare(label_rows(clusterer, seen, sample_weight), seen, y, sample_weight)
-
-    @property
-    def _compares_labels(self) -> bool:
-        """Whether it comes from `make_scorer`, and so computes `func(y_true, predict(X))`."""
-        return type(self.scorer).__module__.startswith("sklearn.") and "y_true" in self._parameters
-
-    @property
-    def _parameters(self) -> Any:
-        return inspect.signature(self.scorer).parameters
-
-    def _call(self, estimator: Any, X: Any, y: Any, weights: Any) -> float:
-        is_weighted = weights is not None and "sample_weight" in self._parameters
-        options = {"sample_weight": weights} if is_weighted else {}
-        takes_y = len(self._parameters.keys() - {"sample_weight"}) > 2
-        arguments = (estimator, X, y) if takes_y else (estimator, X)
+    def score(self, candidate: Candidate, trial: Trial) -> float:
+        parameters = inspect.signature(self.scorer).parameters
+        is_weighted = trial.weights is not None and "sample_weight" in parameters
+        options = {"sample_weight": trial.weights} if is_weighted else {}
+        arguments = [candidate.estimator, trial.X]
+        for third in [each for each in parameters.values() if each.name != "sample_weight"][2:3]:
+            # A parameter with a default other than None is an option of the scorer, not y.
+            is_required = third.default is third.empty and third.kind <= third.POSITIONAL_OR_KEYWORD
+            may_be_y = third.default in (None, third.empty) and third.kind < third.KEYWORD_ONLY
+            arguments += [trial.y] * (is_required or (may_be_y and trial.y is not None))
         return float(self.scorer(*arguments, **options))
-
-    def _compare(self, labels: Any, seen: Any, y: Any, weights: Any) -> float:
-        # A validity index takes X where a supervised score takes y, and rejects a 1D y.
-        predictor = _KnownLabels(labels)
-        if y is not None and np.ndim(y) == 1:
-            try:
-                return self._call(predictor, seen, y, weights)
-            except ValueError as error:
-                if "2D" not in str(error):
-                    raise
-        return self._call(predictor, seen, seen, weights)
-
-
-class _KnownLabels(BaseEstimator):
-    """Predicts a candidate's own labels, so that `make_scorer` works without a `predict`."""
-
-    def __init__(self, labels: Any) -> None:
-        self.labels = labels
-
-    def predict(self, X: Any) -> Any:
-        return self.labels
 
 
 class InformationCriterion(_OneByOne):
@@ -143,17 +171,12 @@ class InformationCriterion(_OneByOne):
         if rows.is_lazy:
             raise ValueError(f'scoring="{self.name}" needs X in memory, not in Dask.')
 
-    def score_fit(self, fit: Fit, trial: Trial) -> float:
-        return self._evaluate(fit.estimator, trial.seen, trial.weights)
-
-    def rate(self, search: Any, X: Any, y: Any, sample_weight: Any) -> float:
-        return -self._evaluate(*trace_input(search, X), sample_weight)
-
-    def _evaluate(self, clusterer: Any, X: Any, weights: Any) -> float:
+    def score(self, candidate: Candidate, trial: Trial) -> float:
+        clusterer: Estimator = last_step(candidate.estimator)
         if not hasattr(clusterer, self.name):
             raise ValueError(
                 f"{type(clusterer).__name__} has no {self.name} method. Use an estimator that "
                 "has one, such as GaussianMixture, or another scoring."
             )
-        options = {} if weights is None else {"sample_weight": weights}
-        return float(getattr(clusterer, self.name)(X, **options))
+        options = {} if trial.weights is None else {"sample_weight": trial.weights}
+        return float(getattr(clusterer, self.name)(trial.data.table, **options))

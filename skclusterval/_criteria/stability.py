@@ -1,19 +1,27 @@
 """Stability: whether the same clusters come back when some rows are left out."""
 
 from numbers import Real
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .._clusterers.refit import Resample
+from .._data.labels import Labeling
 from .._data.options import check_count
 from .._data.rows import Rows
 from .._indices.measure import Score
-from .agreement import penalized, worst_overlap
+from .agreement import worst_overlap
 from .base import Criterion, Measurement
 from .copies import draw_units, resampling_units
 from .curves import curve_points
-from .repeats import Repeat, check_share, present_rows, require_in_memory, run_repeats
+from .repeats import (
+    Repeat,
+    check_share,
+    labelings_of,
+    require_in_memory,
+    rows_to_resample,
+    run_repeats,
+)
 from .trial import Trial
 
 
@@ -51,6 +59,7 @@ class Stability(Criterion):
     """
 
     name = "stability"
+    refits = True
 
     def __init__(
         self, n_resamples: int = 20, *, fraction: float = 0.5, tolerance: float = 0.05
@@ -67,19 +76,10 @@ class Stability(Criterion):
         require_in_memory(self.name, rows)
 
     def measure(self, trial: Trial) -> Measurement:
-        present, rows, weights = present_rows(trial)
-        units = resampling_units(rows, max(trial.k))
-        labels = np.array([fit.labels[present] for fit in trial.fits])
-        repeated = run_repeats(
-            trial,
-            self.n_resamples,
-            _recover_clusters,
-            rows.matrix,
-            weights,
-            labels,
-            units,
-            self.fraction,
-        )
+        everything = rows_to_resample(trial)
+        units = resampling_units(everything.data.rows, max(trial.k))
+        arguments = everything, trial.labelings, units, self.fraction
+        repeated = run_repeats(trial, self.n_resamples, _recover_clusters, *arguments)
         for position, labeling in enumerate(trial.labelings):
             if labeling.n_clusters == 1 or labeling.counts.max() == 1:
                 repeated.values[position] = np.nan
@@ -95,17 +95,14 @@ class Stability(Criterion):
 
 
 def _recover_clusters(
-    repeat: Repeat, matrix: Any, weights: Any, all_labels: NDArray, units: NDArray, fraction: float
+    repeat: Repeat, everything: Resample, labelings: list[Labeling], units: NDArray, fraction: float
 ) -> list[Score]:
-    everything = Rows(matrix, repeat.metric)
-    kept = np.flatnonzero(draw_units(units, fraction, repeat.rng))
-    rows, weights = everything.subset(kept), None if weights is None else weights[kept]
+    subsample = everything.take(np.flatnonzero(draw_units(units, fraction, repeat.rng)))
     scores = []
-    for labels, (fit, refound) in zip(all_labels, repeat.cluster(rows, weights)):
-        if refound is None:
-            scores.append(Score(np.nan, f"The fit to a subsample failed. {fit.error}"))
-            continue
-        original = repeat.encode(labels[kept], rows, weights)
-        overlap = worst_overlap(original, refound, weights)
-        scores.append(Score(penalized(overlap, original, repeat.noise)))
+    for original, refound in zip(labelings_of(subsample, labelings), repeat.cluster(subsample)):
+        if refound.error:
+            scores.append(Score(np.nan, f"The fit to a subsample failed. {refound.error}"))
+        else:
+            overlap = worst_overlap(original, refound.labeling, subsample.data.weights)
+            scores.append(Score(overlap * (1 - original.penalty)))
     return scores

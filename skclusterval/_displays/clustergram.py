@@ -14,16 +14,18 @@ from .._data.metrics import check_metric
 from .._data.rows import Rows
 from .._data.types import (
     ColumnLike,
+    Estimator,
     TableLike,
 )
 from .._data.weights import check_weights
+from .._estimators.record import SearchRecord, find_record
+from .._estimators.trace import trace
 from .._indices.evaluate import list_labelings
 from .._indices.measure import check_inputs_suit
 from .._partition.batch import Batch
 from .._partition.overlaps import overlaps
 from .._partition.partition import Partition
 from .._report.clustering import Clustering
-from .._report.fitted import find_search, read_fitted
 from .._report.wording import one_line
 from .canvas import LITERAL, axes_or_new, check_drawable, drop_frame
 from .palette import COLOURS, INK, NOISE_GREY, cluster_colours
@@ -92,7 +94,7 @@ class ClustergramDisplay:
 
     @classmethod
     def from_estimator(
-        cls, estimator: Any, X: TableLike, *, sample_weight: ColumnLike = None, ax: Any = None
+        cls, estimator: Estimator, X: TableLike, *, sample_weight: ColumnLike = None, ax: Any = None
     ) -> Self:
         """Draw a fitted search: for each k, the best candidate of the winning algorithm.
 
@@ -104,16 +106,16 @@ class ClustergramDisplay:
         sample_weight, ax
             As in `from_labels`.
         """
-        search, fitted = find_search(estimator), read_fitted(estimator, X)
+        search, fitted = find_record(estimator), trace(estimator, X)
         if not fitted.is_searched:
             raise ValueError(
                 "The candidates' labels belong to the rows that the search was fitted on, and X "
                 "holds others. Pass the same rows in the same order."
             )
-        labelings = [search.candidate_labels_[position] for position in _one_per_k(search)]
-        names = fitted.names_at(len(fitted.transformers))
-        rows = Rows.of(fitted.seen, fitted.metric)
-        return cls._draw(rows, labelings, sample_weight, fitted.noise, names, search.best_k_, ax)
+        labelings = [search.candidate_labels[position] for position in _one_per_k(search)]
+        names = fitted.names_at(fitted.scored_stage)
+        rows = Rows.of(fitted.scored, fitted.metric)
+        return cls._draw(rows, labelings, sample_weight, fitted.noise, names, search.best_k, ax)
 
     @classmethod
     def from_labels(
@@ -171,10 +173,12 @@ class ClustergramDisplay:
                 "Each labelling must have another number of clusters, at least 1, and best_k "
                 f"must be one of them. They have {counts}."
             )
-        check_drawable(Clustering(rows, labelings[-1], weights, noise))
+        check_drawable(Clustering(Dataset(rows, weights), labelings[-1], noise))
 
         best = counts.index(best_k) if best_k else 0
-        plane = choose_plane(Clustering(rows, labelings[best], weights, noise), names, n_axes=1)
+        plane = choose_plane(
+            Clustering(Dataset(rows, weights), labelings[best], noise), names, n_axes=1
+        )
         batch, steps = Batch(Dataset(rows, weights), labelings), range(len(labelings))
         tables = overlaps(batch, [*((step, best) for step in steps), *pairwise(steps)])
         palette = cluster_colours(labelings[best].names) if best_k else [COLOURS[0]] * counts[0]
@@ -230,10 +234,10 @@ def _inherit(palette: Any, overlap: Any) -> NDArray:
     return np.where(overlap.sum(axis=1) > 0, np.take(palette, overlap.argmax(axis=1)), NOISE_GREY)
 
 
-def _one_per_k(search: Any) -> list[int]:
+def _one_per_k(search: SearchRecord) -> list[int]:
     """For each number of clusters, the best-ranked candidate of the winning algorithm."""
-    results, chosen = search.results_, dict[int, int]()
-    algorithm = results["algorithm"][search.best_index_]
+    results, chosen = search.results, dict[int, int]()
+    algorithm = results["algorithm"][search.best_index]
     for position in np.argsort(results["rank"], kind="stable").tolist():
         if results["n_clusters"][position] and results["algorithm"][position] == algorithm:
             chosen.setdefault(results["n_clusters"][position], position)

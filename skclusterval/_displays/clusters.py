@@ -7,16 +7,18 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from .._data.dataset import Dataset
 from .._data.matrix import column_names
 from .._data.types import (
     ColumnLike,
+    Estimator,
     MetricLike,
     RandomStateLike,
     TableLike,
 )
+from .._estimators.trace import trace
 from .._indices.measure import Sampling
 from .._report.clustering import SAMPLE_SIZE, Clustering
-from .._report.fitted import read_fitted
 from .._report.wording import one_line
 from .canvas import (
     LITERAL,
@@ -91,7 +93,7 @@ class ClusterDisplay:
     @classmethod
     def from_estimator(
         cls,
-        estimator: Any,
+        estimator: Estimator,
         X: TableLike,
         *,
         sample_weight: ColumnLike = None,
@@ -108,9 +110,11 @@ class ClusterDisplay:
         sample_weight, sample_size, random_state, ax
             As in `from_labels`.
         """
-        fitted = read_fitted(estimator, X)
-        names = fitted.names_at(len(fitted.transformers))
-        return cls._draw(fitted.clustering(sample_weight), names, sample_size, random_state, ax)
+        fitted = trace(estimator, X)
+        names = fitted.names_at(fitted.scored_stage)
+        return cls._draw(
+            Clustering.from_trace(fitted, sample_weight), names, sample_size, random_state, ax
+        )
 
     @classmethod
     def from_labels(
@@ -141,7 +145,7 @@ class ClusterDisplay:
         ax : Axes, optional
             By default those of a new figure.
         """
-        clustering = Clustering.of(X, labels, sample_weight, noise, metric)
+        clustering = Clustering.of(Dataset.of(X, sample_weight, metric), labels, noise)
         return cls._draw(clustering, column_names(X), sample_size, random_state, ax)
 
     @classmethod
@@ -159,7 +163,9 @@ class ClusterDisplay:
                 "ClusterDisplay needs features, not precomputed distances. Give from_labels the "
                 "features, or coordinates from sklearn.manifold.MDS; or use SilhouetteDisplay."
             )
-        clustering = replace(clustering, rows=as_features(clustering.rows))
+        clustering = replace(
+            clustering, data=Dataset(as_features(clustering.rows), clustering.weights)
+        )
         plane = choose_plane(clustering, names, n_axes=2)
         drawn = map_clusters(clustering, plane, Sampling.of(sample_size, random_state))
         clusters = clustering.labeling.names

@@ -5,14 +5,16 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from .._data.dataset import Dataset
 from .._data.types import (
     ColumnLike,
+    Estimator,
     TableLike,
 )
+from .._estimators.trace import trace
 from .._indices.registry import INDICES
 from .._partition.rivals import ratio_strips
 from .._report.clustering import Clustering
-from .._report.fitted import read_fitted
 from .._report.wording import number
 from .canvas import axes_or_new, check_drawable, name_ticks, short_names
 from .palette import INK, cluster_colours
@@ -56,7 +58,7 @@ class RivalDisplay:
 
     @classmethod
     def from_estimator(
-        cls, estimator: Any, X: TableLike, *, sample_weight: ColumnLike = None, ax: Any = None
+        cls, estimator: Estimator, X: TableLike, *, sample_weight: ColumnLike = None, ax: Any = None
     ) -> Self:
         """Draw a fitted search, clusterer or Pipeline, in the space and metric of its clusterer.
 
@@ -67,7 +69,7 @@ class RivalDisplay:
         sample_weight, ax
             As in `from_labels`.
         """
-        return cls._draw(read_fitted(estimator, X).clustering(sample_weight), ax)
+        return cls._draw(Clustering.from_trace(trace(estimator, X), sample_weight), ax)
 
     @classmethod
     def from_labels(
@@ -89,7 +91,7 @@ class RivalDisplay:
         ax : Axes, optional
             By default those of a new figure.
         """
-        return cls._draw(Clustering.of(X, labels, sample_weight, noise, metric), ax)
+        return cls._draw(Clustering.of(Dataset.of(X, sample_weight, metric), labels, noise), ax)
 
     @classmethod
     def _draw(cls, clustering: Clustering, ax: Any) -> Self:

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from .._criteria.curves import curve_points
 from .._data.options import check_choice
-from .._report.fitted import find_search
+from .._data.types import Estimator
+from .._estimators.record import find_record
 from .._report.layout import direction
 from .._report.wording import one_line
 from .canvas import LITERAL, add_legend, drop_frame, pyplot, short_names
@@ -71,7 +72,7 @@ class SearchDisplay:
 
     @classmethod
     def from_estimator(
-        cls, estimator: Any, *, scoring: str | Sequence[str] | None = None, ax: Any = None
+        cls, estimator: Estimator, *, scoring: str | Sequence[str] | None = None, ax: Any = None
     ) -> Self:
         """Draw a fitted search's scores.
 
@@ -83,8 +84,8 @@ class SearchDisplay:
         ax : Axes or array of Axes, optional
             As in `plot`.
         """
-        search = find_search(estimator)
-        results, directions = search.results_, search.greater_is_better_
+        search = find_record(estimator)
+        results, directions = search.results, search.greater_is_better
         names = [scoring] if isinstance(scoring, str) else scoring or directions
         for name in names:
             check_choice("scoring", name, directions)
@@ -92,8 +93,8 @@ class SearchDisplay:
         return cls(
             results=results,
             greater_is_better={name: directions[name] for name in names},
-            best_index=search.best_index_,
-            k=results["k"] if search._needs_all_k else np.where(found > 0, found, results["k"]),
+            best_index=search.best_index,
+            k=results["k"] if search.varies_k else np.where(found > 0, found, results["k"]),
         ).plot(ax)
 
     def plot(self, ax: Any = None) -> Self:

@@ -6,18 +6,20 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from .._data.dataset import Dataset
 from .._data.types import (
     ColumnLike,
+    Estimator,
     MetricLike,
     MetricParams,
     RandomStateLike,
     TableLike,
 )
+from .._estimators.trace import trace
 from .._indices.measure import Sampling
 from .._indices.registry import INDICES
 from .._partition.batch import Needs
 from .._report.clustering import SAMPLE_SIZE, Clustering
-from .._report.fitted import read_fitted
 from .canvas import axes_or_new, check_drawable, drop_frame, name_ticks, short_names
 from .palette import INK, cluster_colours
 
@@ -69,7 +71,7 @@ class SilhouetteDisplay:
     @classmethod
     def from_estimator(
         cls,
-        estimator: Any,
+        estimator: Estimator,
         X: TableLike,
         *,
         sample_weight: ColumnLike = None,
@@ -86,8 +88,10 @@ class SilhouetteDisplay:
         sample_weight, sample_size, random_state, ax
             As in `from_labels`.
         """
-        fitted = read_fitted(estimator, X)
-        return cls._draw(fitted.clustering(sample_weight), sample_size, random_state, ax)
+        fitted = trace(estimator, X)
+        return cls._draw(
+            Clustering.from_trace(fitted, sample_weight), sample_size, random_state, ax
+        )
 
     @classmethod
     def from_labels(
@@ -112,7 +116,9 @@ class SilhouetteDisplay:
         ax : Axes, optional
             By default those of a new figure.
         """
-        clustering = Clustering.of(X, labels, sample_weight, noise, metric, metric_params)
+        clustering = Clustering.of(
+            Dataset.of(X, sample_weight, metric, metric_params), labels, noise
+        )
         return cls._draw(clustering, sample_size, random_state, ax)
 
     @classmethod

@@ -1,46 +1,20 @@
-"""What a clusterer, alone or at the end of a Pipeline, saw and how it measured it."""
+"""What one of a user's estimators takes and measures, and how to call it without side effects."""
 
-from typing import Any
+import copy
+from typing import Any, NoReturn
 
+from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import Pipeline
-from sklearn.utils.validation import has_fit_parameter
+from sklearn.utils.validation import check_is_fitted
 
+from .._data.lazy import is_lazy
 from .._data.metrics import Metric, check_metric
+from .._data.types import Column, Estimator, TableLike
 
 _AFFINITY_METRICS = {"cosine": "cosine", "precomputed_nearest_neighbors": "precomputed"}
 
 
-def flat_steps(estimator: Any, prefix: str = "") -> list[tuple[str, Any]]:
-    """The working steps, through nested Pipelines, each with its parameter prefix."""
-    if not isinstance(estimator, Pipeline):
-        return [(prefix, estimator)]
-    return [
-        flat
-        for name, step in estimator.steps
-        if step is not None and not isinstance(step, str)
-        for flat in flat_steps(step, f"{prefix}{name}__")
-    ]
-
-
-def last_step(estimator: Any) -> Any:
-    return flat_steps(estimator)[-1][1]
-
-
-def trace_input(estimator: Any, X: Any) -> tuple[Any, Any]:
-    """The clusterer inside fitted Pipelines and searches, and X as it reaches that clusterer."""
-    if isinstance(estimator, FrozenEstimator):
-        estimator = estimator.estimator
-    *transformers, clusterer = (step for _, step in flat_steps(estimator))
-    for transformer in transformers:
-        X = transformer.transform(shielded(X, transformer))
-    # Our default searches stay in front of their winners: they also predict for Dask input.
-    if hasattr(clusterer, "best_estimator_") and clusterer.estimator is not None:
-        return trace_input(clusterer.best_estimator_, X)
-    return clusterer, X
-
-
-def reject_similarities(clusterer: Any) -> None:
+def reject_similarities(clusterer: Estimator) -> None:
     if getattr(clusterer, "affinity", None) == "precomputed":
         raise ValueError(
             f'{type(clusterer).__name__}(affinity="precomputed") takes a similarity matrix, but '
@@ -49,7 +23,7 @@ def reject_similarities(clusterer: Any) -> None:
         )
 
 
-def clusterer_metric(clusterer: Any) -> Metric:
+def clusterer_metric(clusterer: Estimator) -> Metric:
     """The metric that a clusterer's parameters name. Tags do not tell: most say "not pairwise"."""
     reject_similarities(clusterer)
     affinity, metric = getattr(clusterer, "affinity", None), getattr(clusterer, "metric", None)
@@ -61,25 +35,64 @@ def clusterer_metric(clusterer: Any) -> Metric:
     return check_metric("chebyshev" if metric == "infinity" else metric, params)
 
 
-def takes_weights(step: Any) -> bool:
-    """Whether `fit` names sample_weight, or the step is a search, which passes it on."""
-    return has_fit_parameter(step, "sample_weight") or getattr(step, "_forwards_weights", False)
+def require_fitted(estimator: Estimator) -> None:
+    """scikit-learn's check needs tags, which clusterers from other libraries may lack."""
+    if hasattr(estimator, "__sklearn_tags__"):
+        check_is_fitted(estimator)
 
 
-def fit_labels(clusterer: Any, X: Any, **fit_params: Any) -> Any:
+def parts_of(estimator: Estimator) -> list[Estimator]:
+    """The estimator and all that are nested in it, but for frozen ones, which must not change."""
+    if isinstance(estimator, FrozenEstimator):
+        return []
+    nested = [each for each in estimator.get_params().values() if hasattr(each, "get_params")]
+    frozen = [id(each.estimator) for each in nested if isinstance(each, FrozenEstimator)]
+    parts = (each for each in nested if not isinstance(each, (type, FrozenEstimator)))
+    return [estimator, *(each for each in parts if id(each) not in frozen)]
+
+
+def seeded_clone(estimator: Estimator, seed: int | None) -> Estimator:
+    """A clone in which `seed` stands for every random_state that the user left open."""
+    estimator = clone(estimator)
+    for part in parts_of(estimator) if seed is not None else ():
+        if part.get_params(deep=False).get("random_state", seed) is None:
+            part.set_params(random_state=seed)
+    return estimator
+
+
+def fit_labels(clusterer: Estimator, X: TableLike, **arguments: Any) -> Column:
     """Fit a clusterer in place, and return the labels of the rows."""
-    X = shielded(X, clusterer)
+    given = shielded(X, clusterer)
+    if is_lazy(X):  # labels from the fit's own read of X may come in another order than later reads
+        return clusterer.fit(given, **arguments).predict(X)
     if hasattr(clusterer, "fit_predict"):
-        return clusterer.fit_predict(X, **fit_params)
-    clusterer.fit(X, **fit_params)
+        return clusterer.fit_predict(given, **arguments)
+    clusterer.fit(given, **arguments)
     return clusterer.labels_ if hasattr(clusterer, "labels_") else clusterer.predict(X)
 
 
-def shielded(X: Any, step: Any) -> Any:
-    """X, or a copy of it for a step whose parameters allow it to overwrite its input."""
-    settings = step.get_params()
+def shielded(X: TableLike, estimator: Estimator) -> TableLike:
+    """X in a form that the estimator can neither overwrite nor pull out of Dask."""
+    if is_lazy(X):
+        return kept_lazy(X, type(estimator).__name__)
     may_overwrite = any(
         name.rpartition("__")[2] in ("copy", "copy_x") and value is not True
-        for name, value in settings.items()
+        for name, value in estimator.get_params().items()
     )
     return X.copy() if may_overwrite and hasattr(X, "copy") else X
+
+
+def kept_lazy(X: TableLike, user: str) -> TableLike:
+    """X, or for a Dask collection a copy that raises when `user` converts it to NumPy."""
+    if not is_lazy(X):
+        return X
+
+    def refuse(*args: object, **kwargs: object) -> NoReturn:
+        raise ValueError(
+            f"{user} would pull the whole Dask collection into memory. Use the default estimator "
+            "or one from dask-ml, with the indices of skclusterval, or pass X.compute() if it fits."
+        )
+
+    guarded = copy.copy(X)
+    guarded.__class__ = type(type(X).__name__, (type(X),), {"__array__": refuse, "__slots__": ()})
+    return guarded

@@ -1,24 +1,62 @@
-"""The labels that a fitted clusterer gives some rows, which may not be those of its fit."""
+"""The labels that a fitted estimator gives some rows, which may not be those of its fit."""
 
 import warnings
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.cluster import KMeans, MiniBatchKMeans
-from sklearn.utils.validation import check_is_fitted
 
-from .._clusterers.kmeans.assignment import kmeans_can_tell_apart, nearest_centre
+from .._clusterers.kmeans import PreciseKMeans, predict_kmeans
+from .._data.blocks import spans
 from .._data.matrix import check_matrix
 from .._data.rows import Rows
-from .clusterer import fit_labels, takes_weights
+from .._data.types import Column, ColumnLike, Estimator, Matrix, TableLike
+from .._geometry.pairs import Pairs
+from .clusterer import fit_labels
+from .routing import takes_weights
+from .trace import Trace, is_transductive, other_rows
+
+_PROBED_ROWS = 200
+_TELLING_COUNT = 10  # of neighbours that chance would put in different clusters
 
 
-def label_rows(clusterer: Any, X: Any, sample_weight: Any = None) -> Any:
-    """The labels of X. `labels_` serves only where X is known to be the rows of the fit."""
-    if hasattr(clusterer, "predict"):
-        return predict_labels(clusterer, X)
-    check_is_fitted(clusterer)
+def predict_labels(clusterer: Estimator, X: TableLike, **arguments: Any) -> Column:
+    """`predict`, put right where KMeans' own is lost to rounding, as it is far from zero."""
+    if type(clusterer) in (KMeans, MiniBatchKMeans, PreciseKMeans):
+        return predict_kmeans(clusterer, X)
+    return clusterer.predict(X, **arguments)
+
+
+def known_labels(trace: Trace) -> Column:
+    """The labels of X without any fitting, or an error: for reports and displays."""
+    if trace.search and trace.is_searched:
+        return trace.search.labels
+    clusterer, X = trace.clusterer, trace.stages[-1]
+    if hasattr(clusterer, "predict") and (trace.search or not trace.metric.is_precomputed):
+        return _predict(trace)
+    if trace.search:
+        raise other_rows(clusterer, "X does not hold")
+    if not hasattr(clusterer, "labels_"):
+        raise TypeError(f"{type(clusterer).__name__} is not a clusterer: it has no labels_.")
+    rows, labels = Rows.of(X, trace.metric), np.asarray(clusterer.labels_)
+    if rows.shape != (len(labels), getattr(clusterer, "n_features_in_", rows.shape[1])):
+        raise other_rows(clusterer, "X does not have the shape of")
+    rows.require_finite()
+    if _core_rows_moved(clusterer, rows.matrix, 1e-5) or not _neighbours_agree(rows, labels):
+        raise other_rows(clusterer, "X does not look like")
+    return _unless_embedded_from_other_rows(trace, labels)
+
+
+def labels_to_score(trace: Trace, sample_weight: ColumnLike = None) -> Column:
+    """The labels of X. A clusterer that cannot predict is fitted again, unless X is its own."""
+    clusterer, X = trace.clusterer, trace.stages[-1]
+    is_inductive = not any(is_transductive(step) for _, step in trace.transformers)
+    if hasattr(clusterer, "predict") and is_inductive:
+        return _predict(trace)
+    if trace.is_searched or not is_inductive:
+        return known_labels(trace)
     if _holds_core_rows(clusterer, X):
         return clusterer.labels_
     is_weighted = sample_weight is not None and takes_weights(clusterer)
@@ -35,34 +73,60 @@ def label_rows(clusterer: Any, X: Any, sample_weight: Any = None) -> Any:
     return labels
 
 
-def predict_labels(clusterer: Any, X: Any) -> Any:
-    """`predict`, put right where KMeans' own is lost to rounding, as it is far from zero."""
-    labels = clusterer.predict(X)
-    if type(clusterer) in (KMeans, MiniBatchKMeans):
-        centres = clusterer.cluster_centers_
-        if not kmeans_can_tell_apart(centres, centres.dtype):
-            return nearest_centre(Rows.of(X), centres)
+def _predict(trace: Trace) -> Column:
+    arguments = trace.search.predict_arguments if trace.search else {}
+    labels = predict_labels(trace.clusterer, trace.stages[-1], **arguments)
+    return _unless_embedded_from_other_rows(trace, labels)
+
+
+def _unless_embedded_from_other_rows(trace: Trace, labels: Column) -> Column:
+    """A step such as TSNE hands on the embedding of its fit, so X must be the rows of that fit."""
+    for stage, (_, step) in enumerate(trace.transformers):
+        if is_transductive(step):
+            is_inside_search = trace.search and stage >= trace.search_stage
+            if is_inside_search or not _neighbours_agree(Rows.of(trace.stages[stage]), labels):
+                raise other_rows(step, "X does not look like")
     return labels
 
 
-def core_rows_moved(clusterer: Any, matrix: Any, tolerance: float, step: int = 1) -> bool:
-    """Whether `matrix` differs from every `step`-th core row that DBSCAN keeps from its fit."""
-    kept = clusterer.components_[::step]
-    difference = matrix[clusterer.core_sample_indices_[::step]] * 1.0 - kept
+def _core_rows_moved(clusterer: Estimator, matrix: Matrix, tolerance: float) -> bool:
+    """Whether `matrix` differs from the core rows that DBSCAN keeps from its fit."""
+    if not len(getattr(clusterer, "core_sample_indices_", ())):
+        return False
+    kept = clusterer.components_
+    difference = matrix[clusterer.core_sample_indices_] * 1.0 - kept
     return bool(abs(difference).max() > tolerance * abs(kept).max())
 
 
-def _holds_core_rows(clusterer: Any, X: Any) -> bool:
+def _holds_core_rows(clusterer: Estimator, X: TableLike) -> bool:
     if not len(getattr(clusterer, "core_sample_indices_", ())):
         return False
     matrix = check_matrix(X)
     shape = len(clusterer.labels_), clusterer.components_.shape[1]
-    return matrix.shape == shape and not core_rows_moved(clusterer, matrix, tolerance=1e-12)
+    return matrix.shape == shape and not _core_rows_moved(clusterer, matrix, tolerance=1e-12)
 
 
-def _is_held_out(clusterer: Any, fresh_labels: Any) -> bool:
+def _is_held_out(clusterer: Estimator, fresh_labels: NDArray) -> bool:
     """Whether a clone's labels show that its rows were not those of the fit."""
     fitted_labels = getattr(clusterer, "labels_", fresh_labels)
     if isinstance(getattr(clusterer, "random_state", 0), (int, np.integer)):
         return not np.array_equal(fresh_labels, fitted_labels)
     return len(fresh_labels) != len(fitted_labels)
+
+
+def _neighbours_agree(rows: Rows, labels: NDArray) -> bool:
+    """Whether nearest neighbours share a label clearly more often than in shuffled rows."""
+    probes = np.linspace(0, len(rows) - 1, min(len(rows), _PROBED_ROWS)).astype(np.intp)
+    _, codes, counts = np.unique(labels, return_inverse=True, return_counts=True)
+    by_chance = ((len(rows) - counts[codes[probes]]) / max(len(rows) - 1, 1)).sum()
+    if by_chance < _TELLING_COUNT or np.median(counts[codes]) < 2:
+        return True
+    ranking_to_probes = Pairs(rows, np.ones(len(rows))).ranking_to(probes)
+    nearest, least = probes.copy(), np.full(len(probes), np.inf)
+    for span in spans(len(rows), 2048):
+        sources = np.arange(span.start, span.stop)
+        tile = np.where(sources[:, None] == probes, np.inf, ranking_to_probes(sources))
+        is_nearer = tile.min(axis=0) < least
+        nearest[is_nearer] = sources[tile.argmin(axis=0)[is_nearer]]
+        least = np.minimum(least, tile.min(axis=0))
+    return (codes[nearest] != codes[probes]).sum() < 0.75 * by_chance

@@ -5,25 +5,34 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from sklearn import get_config, metrics
+from sklearn import metrics
 from sklearn.utils.metadata_routing import MetadataRequest
 
-from .._data.metrics import EUCLIDEAN, Metric, check_metric
+from .._data.metrics import EUCLIDEAN, Metric
 from .._data.options import check_choice, draw_seed
+from .._data.types import ColumnLike, Estimator, TableLike
 from .._indices.registry import INDICES, Index, get_index_names
-from .clusterer import clusterer_metric, last_step, trace_input
-from .labels import label_rows
+from .._saving import Saved
+from .clusterer import kept_lazy
+from .labels import labels_to_score
+from .routing import is_routing
+from .trace import trace
 
 
-class ClusterScorer:
+class ClusterScorer(Saved):
     """What `make_cluster_scorer` and `get_scorer` return."""
 
     def __init__(
-        self, score_func: Callable[..., float], greater_is_better: bool, options: dict[str, Any]
+        self,
+        score_func: Callable[..., float],
+        greater_is_better: bool,
+        options: dict[str, Any],
+        score_on: str | None = None,
     ) -> None:
         self.score_func = score_func
         self.greater_is_better = greater_is_better
         self.options = options
+        self.score_on = score_on
         self._weight_request: bool | str | None = None
 
     @property
@@ -36,17 +45,26 @@ class ClusterScorer:
         return 1 if self.greater_is_better else -1
 
     def __call__(
-        self, estimator: Any, X: Any, y: Any = None, *, sample_weight: Any = None
+        self,
+        estimator: Estimator,
+        X: TableLike,
+        y: ColumnLike = None,
+        *,
+        sample_weight: ColumnLike = None,
     ) -> float:
         """Score the labels that a fitted estimator gives X. `y` is ignored."""
-        clusterer, seen = trace_input(estimator, X)
-        metric = EUCLIDEAN if "metric" in self.options else scoring_metric(estimator, clusterer)
-        labels = label_rows(clusterer, seen, sample_weight)
-        rows = X if getattr(estimator, "_scores_raw_input", False) else seen
-        return self.score_labels(rows, labels, sample_weight, metric)
+        traced = trace(estimator, X, self.score_on)
+        metric = EUCLIDEAN if "metric" in self.options else traced.metric
+        labels = labels_to_score(traced, sample_weight)
+        return self.score_labels(traced.scored, labels, sample_weight, metric)
 
     def score_labels(
-        self, X: Any, labels: Any, sample_weight: Any, metric: Metric, **defaults: Any
+        self,
+        X: TableLike,
+        labels: ColumnLike,
+        sample_weight: ColumnLike,
+        metric: Metric,
+        **defaults: Any,
     ) -> float:
         """Score labels, with `metric` and `defaults` wherever the scorer's options are silent."""
         accepted = self._parameters()
@@ -69,11 +87,13 @@ class ClusterScorer:
                     f"{self!r} takes no sample_weight. Every index of skclusterval does."
                 )
             options["sample_weight"] = sample_weight
+        if index_of(self.score_func) is None:
+            X = kept_lazy(X, self.name)
         return self.sign * float(self.score_func(X, labels, **(options | self.options)))
 
     def set_score_request(self, *, sample_weight: bool | str | None) -> "ClusterScorer":
         """Say whether metadata routing should pass `sample_weight`, or under which alias."""
-        if not get_config()["enable_metadata_routing"]:
+        if not is_routing():
             raise RuntimeError(
                 "set_score_request needs sklearn.set_config(enable_metadata_routing=True)."
             )
@@ -97,6 +117,8 @@ class ClusterScorer:
         arguments = [getattr(self.score_func, "__name__", repr(self.score_func))]
         if not self.greater_is_better:
             arguments.append("greater_is_better=False")
+        if self.score_on is not None:
+            arguments.append(f"score_on={self.score_on!r}")
         arguments += [f"{name}={value!r}" for name, value in self.options.items()]
         return f"make_cluster_scorer({', '.join(arguments)})"
 
@@ -107,21 +129,17 @@ _CENTROID_FUNCTIONS_OF_SCIKIT_LEARN = (
 )
 
 
-def scoring_metric(estimator: Any, clusterer: Any) -> Metric:
-    """The metric that a search was told to score in, or else the clusterer's own."""
-    search = last_step(estimator)
-    if hasattr(search, "best_estimator_") and getattr(search, "metric", None) is not None:
-        return check_metric(search.metric)
-    return clusterer_metric(clusterer)
-
-
-def index_of(score_func: Any) -> Index | None:
+def index_of(score_func: object) -> Index | None:
     """The index that one of our ``<name>_score`` functions computes."""
     return next((index for index in INDICES.values() if index.function is score_func), None)
 
 
 def make_cluster_scorer(
-    score_func: Callable[..., float], *, greater_is_better: bool | None = None, **kwargs: Any
+    score_func: Callable[..., float],
+    *,
+    greater_is_better: bool | None = None,
+    score_on: str | None = None,
+    **kwargs: Any,
 ) -> ClusterScorer:
     """Turn a function of ``(X, labels)`` into a scorer for GridSearchCV and its kin.
 
@@ -136,6 +154,10 @@ def make_cluster_scorer(
     greater_is_better : bool, optional
         If False, the scorer negates the function. Known for this package's indices and for
         scikit-learn's three; True for any other function.
+    score_on : str, optional
+        The Pipeline step whose output is scored, or "input" for X itself. In a grid that varies
+        the preprocessing, name the last step that all candidates share: scores from different
+        spaces cannot be compared.
     **kwargs
         Options of the function, such as ``noise``, ``metric`` or ``sample_size``.
 
@@ -162,7 +184,7 @@ def make_cluster_scorer(
         )
     if kwargs.get("random_state") is not None:
         kwargs["random_state"] = draw_seed(kwargs["random_state"])
-    return ClusterScorer(score_func, greater_is_better, kwargs)
+    return ClusterScorer(score_func, greater_is_better, kwargs, score_on)
 
 
 def _scorer_name(index: Index) -> str:
@@ -183,13 +205,15 @@ def get_scorer_names() -> list[str]:
     return [_scorer_name(INDICES[name]) for name in get_index_names()]
 
 
-def get_scorer(name: str) -> ClusterScorer:
+def get_scorer(name: str, *, score_on: str | None = None) -> ClusterScorer:
     """The scorer of an index, with default options. See `make_cluster_scorer`.
 
     Parameters
     ----------
     name : str
         One of `get_scorer_names`, or the name of a variant such as ``"gdi32"``.
+    score_on : str, optional
+        As in `make_cluster_scorer`.
 
     Examples
     --------
@@ -198,4 +222,4 @@ def get_scorer(name: str) -> ClusterScorer:
     """
     check_choice("scorer", name, SCORER_INDICES)
     index = SCORER_INDICES[name]
-    return make_cluster_scorer(index.function, **index.variant_options)
+    return make_cluster_scorer(index.function, score_on=score_on, **index.variant_options)

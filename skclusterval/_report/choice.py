@@ -1,15 +1,17 @@
 """What a search chose, how narrowly, and what other indices would have chosen."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .._criteria.alternatives import find_alternatives
 from .._criteria.base import best_position
 from .._criteria.curves import curve_points
-from .._data.labels import check_labelings
+from .._criteria.strays import without_strays
+from .._estimators.record import SearchRecord
+from .._geometry.cross_table import adjusted_rand_index, cross_table
 from .._indices.measure import Sampling, measure
 from .._indices.registry import DEFAULT_INDICES, INDICES
 from .._partition.batch import Needs
@@ -17,6 +19,7 @@ from .clustering import Clustering
 from .wording import one_line
 
 _SMALLEST_SAMPLE = 1_000
+_SAME_BUT_FOR_STRAYS = 0.95
 
 
 class Contender(NamedTuple):
@@ -40,16 +43,23 @@ class Choice:
     margin: float
     preferred_k: dict[str, int]
     estimated: dict[str, int]  # for preferences that rest on samples, their size
+    alternatives: list[Contender]  # good clusterings that differ from the winner
+    scored_on: str | None  # the step whose output was scored, if later steps followed it
 
 
-def describe_choice(search: Any, searched: Clustering | None, sampling: Sampling | None) -> Choice:
+def describe_choice(
+    search: SearchRecord,
+    searched: Clustering | None,
+    sampling: Sampling | None,
+    scored_on: str | None,
+) -> Choice:
     """With `searched`, the rows of the fit, default indices that it skipped get a say too."""
-    results = search.results_
-    scoring, greater = next(iter(search.greater_is_better_.items()))
+    results = search.results
+    scoring, greater = next(iter(search.greater_is_better.items()))
     by_rank = np.argsort(results["rank"], kind="stable")
     scored = by_rank[~np.isnan(results[scoring][by_rank])]
 
-    winner = _contender(search, search.best_index_)
+    winner = _contender(search, search.best_index)
     rivals = (p for p in scored.tolist() if not _is_winners_partition(search, p))
     runner_up = next((_contender(search, position) for position in rivals), None)
     margin = np.nan
@@ -57,7 +67,7 @@ def describe_choice(search: Any, searched: Clustering | None, sampling: Sampling
         lead = 0.0 if winner.score == runner_up.score else winner.score - runner_up.score
         margin = lead if greater else 0.0 - lead
 
-    preferred_k = dict(search._preferred_k)
+    preferred_k = dict(search.preferred_k)
     estimated: dict[str, int] = {}
     if searched is not None and len(scored) > 1:
         added, estimated = _score_defaults(search, scored, searched, sampling)
@@ -68,7 +78,11 @@ def describe_choice(search: Any, searched: Clustering | None, sampling: Sampling
                 preferred_k[name] = int(
                     k[positions[best_position(losses, greater_is_better=False)]]
                 )
-    return Choice(scoring, greater, winner, runner_up, margin, preferred_k, estimated)
+    others = [] if search.varies_k else find_alternatives(search)[1:]
+    alternatives = [_contender(search, position) for position in others]
+    return Choice(
+        scoring, greater, winner, runner_up, margin, preferred_k, estimated, alternatives, scored_on
+    )
 
 
 def index_name(scoring: str) -> str | None:
@@ -77,25 +91,25 @@ def index_name(scoring: str) -> str | None:
     return name if name in INDICES else None
 
 
-def short_params(params: Mapping[str, Any]) -> dict[str, Any]:
-    """Parameters without their Pipeline prefixes, unless only these tell them apart."""
-    short = {name.rpartition("__")[2]: value for name, value in params.items()}
-    return short if len(short) == len(params) else dict(params)
+def short_params(search: SearchRecord, position: int) -> dict[str, Any]:
+    """A candidate's parameters. The clusterer's lose their prefix, and other steps' keep theirs."""
+    params = search.results["params"][position]
+    return {name.removeprefix(search.clusterer_path): value for name, value in params.items()}
 
 
-def _contender(search: Any, position: int) -> Contender:
-    results = search.results_
+def _contender(search: SearchRecord, position: int) -> Contender:
+    results = search.results
     k = int(results["n_clusters"][position])
     description = f"k = {k}"
-    if not search._needs_all_k:
-        params = short_params(results["params"][position]).items()
-        settings = ", ".join(
-            f"{name}={f'{value:.4g}' if isinstance(value, float) else one_line(value, 30)}"
-            for name, value in params
-            if not (name == "algorithm" and value == results["algorithm"][position])
-        )
-        description += f", {results['algorithm'][position]}({settings})"
-    scoring, *others = search.greater_is_better_
+    if not search.varies_k:
+        algorithm, own, earlier = results["algorithm"][position], list[str](), list[str]()
+        for name, value in short_params(search, position).items():
+            if not (name == "algorithm" and value == algorithm):
+                text = f"{value:.4g}" if isinstance(value, float) else one_line(value, 30)
+                is_own = not search.clusterer_path or name not in results["params"][position]
+                (own if is_own else earlier).append(f"{name}={text}")
+        description = ", ".join([description, f"{algorithm}({', '.join(own)})", *earlier])
+    scoring, *others = search.greater_is_better
     prefix = f"{scoring}_"
     foreign = tuple(name for name in others if name.startswith(prefix))
     evidence = {
@@ -106,22 +120,26 @@ def _contender(search: Any, position: int) -> Contender:
     return Contender(position, k, float(results[scoring][position]), description, evidence)
 
 
-def _is_winners_partition(search: Any, position: int) -> bool:
+def _is_winners_partition(search: SearchRecord, position: int) -> bool:
     """Whether a candidate found the winner's very clusters, and so is no alternative to it."""
-    both = [position, search.best_index_]
-    if position == search.best_index_:
+    both = [position, search.best_index]
+    if position == search.best_index:
         return True
-    if any(np.ptp(search.results_[name][both]) for name in ("n_clusters", "noise_fraction")):
+    if any(np.ptp(search.results[name][both]) for name in ("n_clusters", "noise_fraction")):
         return False
-    own, winners = np.asarray(search.candidate_labels_[both], dtype=np.int64)
+    own, winners = np.asarray(search.candidate_labels[both], dtype=np.int64)
+    if "stray_fraction" in search.results and search.results["stray_fraction"][both].any():
+        # Strays aside, that is: a candidate that only sheds a few rows is no alternative either.
+        codes = [np.unique(each, return_inverse=True)[1] for each in (own, winners)]
+        return adjusted_rand_index(cross_table(codes[0], codes[1])) > _SAME_BUT_FOR_STRAYS
     return len(np.unique((own << 32) + winners)) == len(np.unique(own)) == len(np.unique(winners))
 
 
 def _score_defaults(
-    search: Any, positions: NDArray, searched: Clustering, sampling: Sampling | None
+    search: SearchRecord, positions: NDArray, searched: Clustering, sampling: Sampling | None
 ) -> tuple[dict[str, NDArray], dict[str, int]]:
-    rows, weights, noise = searched.rows, searched.weights, searched.noise
-    present = {index_name(name) for name in search.greater_is_better_}
+    rows = searched.rows
+    present = {index_name(name) for name in search.greater_is_better}
     indices = [
         INDICES[name]
         for name in DEFAULT_INDICES
@@ -136,8 +154,11 @@ def _score_defaults(
         share = max(_SMALLEST_SAMPLE, int(sampling.size / len(positions) ** 0.5))
         sampling = replace(sampling, size=min(sampling.size, share))
         estimated = {i.name: sampling.size for i in indices if i.needs & Needs.PAIRS}
-    labels = [search.candidate_labels_[position] for position in positions]
-    labelings = check_labelings(labels, rows.matrix, weights, noise)
+    labels = [search.candidate_labels[position] for position in positions]
+    labelings = [
+        without_strays(found, search.min_cluster_size, searched.set_aside_size)
+        for found in searched.data.encode(labels, searched.noise)
+    ]
     table = measure(indices, searched.data, labelings, sampling)
     values = [np.array([score.value for score in scores]) for scores in table]
     return {index.name: column for index, column in zip(indices, values)}, estimated

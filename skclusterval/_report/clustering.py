@@ -2,20 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
-import numpy as np
-
+from .._criteria.strays import mark_rows, set_aside, without_strays
 from .._data.dataset import Dataset
-from .._data.labels import Labeling, check_labelings
-from .._data.metrics import check_metric
+from .._data.labels import Labeling
 from .._data.rows import Rows
-from .._data.types import (
-    ColumnLike,
-    TableLike,
-    Weights,
-)
-from .._data.weights import check_weights
+from .._data.types import ColumnLike, Weights
+from .._estimators.labels import known_labels
+from .._estimators.trace import Trace
 from .._indices.measure import Sampling, check_inputs_suit
 from .._partition.batch import Batch, Needs
 from .._partition.partition import Partition
@@ -26,35 +20,41 @@ SAMPLE_SIZE = 10_000
 
 @dataclass(frozen=True, eq=False)
 class Clustering:
-    rows: Rows
+    data: Dataset
     labeling: Labeling
-    weights: Weights
     noise: str
+    set_aside_size: float = 0.0  # the weight of a search's strays, which have none in `data`
 
     @classmethod
     def of(
-        cls,
-        X: TableLike,
-        labels: ColumnLike,
-        sample_weight: ColumnLike,
-        noise: str,
-        metric: Any,
-        metric_params: Any = None,
+        cls, data: Dataset, labels: ColumnLike, noise: str, set_aside_size: float = 0.0
     ) -> "Clustering":
-        rows = Rows.of(X, check_metric(metric, metric_params))
-        check_inputs_suit([], rows, sampling=None)
-        weights = check_weights(sample_weight, rows.matrix)
-        (labeling,) = check_labelings([labels], rows.matrix, weights, noise)
+        check_inputs_suit([], data.rows, sampling=None)
+        (labeling,) = data.encode([labels], noise)
         if labeling.n_clusters == 0:
             raise ValueError(
                 "Every row is noise, so there are no clusters to show. Negative labels count as "
                 'noise; if they name clusters, pass noise="cluster".'
             )
-        return cls(rows.without_left_out([labeling]), labeling, weights, noise)
+        labeling = without_strays(labeling, 1, set_aside_size)
+        return cls(data.without_left_out([labeling]), labeling, noise, set_aside_size)
+
+    @classmethod
+    def from_trace(cls, trace: Trace, sample_weight: ColumnLike) -> "Clustering":
+        """A fitted estimator's clusters where they are scored, and as a search scores them."""
+        labels, data = known_labels(trace), Dataset.of(trace.scored, sample_weight, trace.metric)
+        aside_size = 0.0
+        if trace.search and len(trace.search.strays) and trace.is_searched:
+            data, aside_size = set_aside(data, mark_rows(data, trace.search.strays))
+        return cls.of(data, labels, trace.noise, aside_size)
 
     @property
-    def data(self) -> Dataset:
-        return Dataset(self.rows, self.weights)
+    def rows(self) -> Rows:
+        return self.data.rows
+
+    @property
+    def weights(self) -> Weights:
+        return self.data.weights
 
     @cached_property
     def partition(self) -> Partition:
@@ -76,4 +76,4 @@ class Clustering:
     def sample_size_of(self, partition: Partition) -> int | None:
         """How many rows a partition from `pair_partition` holds; None if it has them all."""
         counts = partition.labeling.counts
-        return None if np.array_equal(counts, self.labeling.counts) else int(counts.sum())
+        return None if (counts == self.labeling.counts).all() else int(counts.sum())

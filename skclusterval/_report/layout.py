@@ -1,16 +1,14 @@
 """The report's content as a few titled grids of text, which both renderings show."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from .._indices.registry import DEFAULT_INDICES, INDICES
 from .choice import Choice, Contender
+from .findings import Findings
 from .wording import count, number, one_line
-
-if TYPE_CHECKING:
-    from .report import ClusterReport
 
 MAX_SHOWN_CLUSTERS = 50
 _NAME_WIDTH = 40
@@ -36,12 +34,12 @@ def direction(greater_is_better: bool) -> str:
     return f"{'higher' if greater_is_better else 'lower'} is better"
 
 
-def lay_out(report: "ClusterReport") -> list[Grid]:
+def lay_out(report: Findings) -> list[Grid]:
     grids = [_cluster_grid(report), _overall_grid(report)]
     return grids if report.search is None else [_search_grid(report.search), *grids]
 
 
-def _cluster_grid(report: "ClusterReport") -> Grid:
+def _cluster_grid(report: Findings) -> Grid:
     clusters, shown = report.clusters, slice(MAX_SHOWN_CLUSTERS)
     columns = {
         "cluster": [one_line(name, _NAME_WIDTH) for name in clusters["cluster"][shown]],
@@ -67,7 +65,7 @@ def _cluster_grid(report: "ClusterReport") -> Grid:
     return Grid("Clusters", alignments, list(zip(*columns.values())), list(columns), footer)
 
 
-def _overall_grid(report: "ClusterReport") -> Grid:
+def _overall_grid(report: Findings) -> Grid:
     rows = [
         (
             name if name in DEFAULT_INDICES else name.replace("_", " "),
@@ -89,6 +87,17 @@ def _search_grid(choice: Choice) -> Grid:
     if choice.runner_up is not None:
         rows.append(("margin", number(choice.margin)))
     rows += [(one_line(name), f"prefers k = {k}") for name, k in choice.preferred_k.items()]
+    rows += [
+        ("alternative", f"{each.description}, score {number(each.score, 4)}")
+        for each in choice.alternatives
+    ]
+    if choice.scored_on is not None:
+        space = (
+            "X as given"
+            if choice.scored_on == "input"
+            else f"the output of {one_line(choice.scored_on)}"
+        )
+        rows.append(("scored on", space))
     title = f"Search by {one_line(choice.scoring)} ({direction(choice.greater_is_better)})"
     return Grid(title, "<<", rows)
 
@@ -102,6 +111,6 @@ def _describe(contender: Contender) -> str:
     return f"{summary}\n({evidence})" if evidence else summary
 
 
-def _figure(report: "ClusterReport", name: str, value: float) -> str:
+def _figure(report: Findings, name: str, value: float) -> str:
     mark = _SAMPLED.get(name, "") if report.sample_size else ""
     return mark + (f"{value:z.3f}" if name == "silhouette" else number(value))

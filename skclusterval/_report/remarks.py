@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from .._estimators.record import SearchRecord
+from .._estimators.trace import Trace
 from .choice import Choice, short_params
 from .clustering import Clustering
 from .figures import Figures
-from .fitted import Fitted
 from .wording import listing, number, one_line
 
 _NEAR_TIE = 0.02  # of the winner's score
@@ -25,8 +26,7 @@ def remark_on_clusters(clustering: Clustering, figures: Figures) -> Iterator[str
     elif (is_alone := (labeling.counts == 1) & (labeling.sizes <= 1)).any():
         yield (
             f"{_clusters(labeling.names[is_alone], 'is', 'are each')} a single row, probably an "
-            "outlier. Such a cluster has no scatter, which flatters Davies-Bouldin. A search "
-            "can rule it out with min_cluster_size."
+            "outlier. Such a cluster has no scatter, which flatters Davies-Bouldin."
         )
     if (coincide := np.isinf(clusters["rival_ratio"])).any():
         yield (
@@ -42,14 +42,17 @@ def remark_on_clusters(clustering: Clustering, figures: Figures) -> Iterator[str
     yield from _remark_on_method(clustering, figures)
 
 
-def remark_on_search(fitted: Fitted, choice: Choice, is_weighted: bool) -> Iterator[str]:
-    search = fitted.search
-    yield from _remark_on_margin(choice)
+def remark_on_search(trace: Trace, choice: Choice, is_weighted: bool) -> Iterator[str]:
+    search = trace.search
+    assert search is not None
+    yield from [search.doubt] if search.doubt else _remark_on_margin(choice)
+    if len(search.strays) and trace.is_searched:
+        yield describe_strays(search)
     yield from _remark_on_range(search, choice)
-    errors = [error for error in search.results_["error"] if error is not None]
+    errors = [error for error in search.results["error"] if error is not None]
     if errors:
         yield (
-            f"{len(errors)} of {len(search.results_['error'])} candidates could not win. The "
+            f"{len(errors)} of {len(search.results['error'])} candidates could not win. The "
             f"first reason in results_['error']: {one_line(errors[0], 200)}"
         )
     if choice.estimated:
@@ -57,13 +60,27 @@ def remark_on_search(fitted: Fitted, choice: Choice, is_weighted: bool) -> Itera
             f"The k preferred by {listing([*choice.estimated])} rests on samples of about "
             f"{max(choice.estimated.values()):,} rows per candidate."
         )
-    if not fitted.is_searched:
+    if not trace.is_searched:
         yield (
             "These are not the rows that the search was fitted on, so the winner labelled them. "
             "To describe its own clusters in other units, pass those as features=, not as X."
         )
-    elif search._fingerprint.is_weighted and not is_weighted:
+    elif search.is_weighted and not is_weighted:
         yield "The search had sample_weight and this report has none, so their figures differ."
+
+
+def describe_strays(search: SearchRecord) -> str:
+    """For the report, and for the warning of `fit`."""
+    n_strays = len(search.strays)
+    subject = "1 row is a stray" if n_strays == 1 else f"{n_strays:,} rows are strays"
+    labelled = "have their nearest cluster's label"
+    if len(search.set_aside) < n_strays:
+        labelled = "keep the labels that the clusterer gave them"
+    return (
+        f"{subject}, at position{'s' * (n_strays > 1)} {listing(search.strays.tolist())}: a "
+        f"cluster needs {search.min_cluster_size:g} rows (min_cluster_size). Strays are left out "
+        f"of the scores, {labelled}, and are listed in strays_."
+    )
 
 
 def _remark_on_method(clustering: Clustering, figures: Figures) -> Iterator[str]:
@@ -108,14 +125,14 @@ def _remark_on_margin(choice: Choice) -> Iterator[str]:
         )
 
 
-def _remark_on_range(search: Any, choice: Choice) -> Iterator[str]:
-    results, winner = search.results_, choice.winner
+def _remark_on_range(search: SearchRecord, choice: Choice) -> Iterator[str]:
+    results, winner = search.results, choice.winner
     alike = [
-        {"k": k} if search._needs_all_k else short_params(params)
-        for k, params, algorithm in zip(results["k"], results["params"], results["algorithm"])
+        {"k": k} if search.varies_k else short_params(search, position)
+        for position, (k, algorithm) in enumerate(zip(results["k"], results["algorithm"]))
         if algorithm == results["algorithm"][winner.position]
     ]
-    chosen = {"k": winner.k} if search._needs_all_k else short_params(search.best_params_)
+    chosen = {"k": search.best_k} if search.varies_k else short_params(search, winner.position)
     for name, value in chosen.items():
         tried = {each[name] for each in alike if _is_quantity(each.get(name))}
         if len(tried) < 2 or not _is_quantity(value) or min(tried) < value < max(tried):

@@ -1,34 +1,36 @@
 """The cluster report."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from .._data.dataset import Dataset
 from .._data.matrix import column_names
 from .._data.options import check_count
 from .._data.types import (
     ColumnLike,
+    Estimator,
     MetricLike,
     MetricParams,
     RandomStateLike,
     TableLike,
 )
+from .._estimators.trace import trace
 from .._indices.measure import Sampling
-from .choice import Choice, describe_choice
+from .choice import describe_choice
 from .clustering import SAMPLE_SIZE, Clustering
-from .features import Feature, find_features
+from .features import find_features
 from .figures import gather_figures
-from .fitted import read_fitted
+from .findings import Findings
 from .layout import lay_out
 from .remarks import remark_on_clusters, remark_on_search
 from .render import as_html, as_text
 from .tables import Table, original_tables, read_tables
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class ClusterReport:
+class ClusterReport(Findings):
     """What the clusters are and how good: made by `cluster_report` or a search's ``report``.
 
     It prints as aligned text and shows as HTML in a notebook. Figures that the metric or the
@@ -55,7 +57,9 @@ class ClusterReport:
     search : object or None
         From a search: its ``scoring``; the ``winner`` and the ``runner_up``, each with ``k``,
         ``score``, ``evidence`` and its ``position`` in ``results_``; the ``margin`` by which the
-        winner's score is better; and ``preferred_k``, a dict with the k of each other index.
+        winner's score is better; ``preferred_k``, a dict with the k of each other index;
+        ``alternatives``, which are like the runner-up; and ``scored_on``, the step whose output
+        was scored if that is not the clusterer's input.
 
     Examples
     --------
@@ -64,20 +68,13 @@ class ClusterReport:
     (0.25, ['b', 'a'])
     """
 
-    clusters: dict[str, Any]
-    features: list[list[Feature]]
-    overall: dict[str, float]
-    remarks: list[str]
-    sample_size: int | None
-    search: Choice | None = None
-
     @classmethod
     def from_estimator(
         cls,
-        estimator: Any,
+        estimator: Estimator,
         X: TableLike,
         *,
-        features: Any = None,
+        features: TableLike = None,
         n_features: int = 3,
         sample_weight: ColumnLike = None,
         sample_size: int | None = SAMPLE_SIZE,
@@ -98,15 +95,17 @@ class ClusterReport:
             As in `cluster_report`.
         """
         sampling = Sampling.of(sample_size, random_state)
-        fitted = read_fitted(estimator, X)
-        clustering = fitted.clustering(sample_weight)
+        fitted = trace(estimator, X)
+        clustering = Clustering.from_trace(fitted, sample_weight)
         tables = original_tables(fitted) if features is None else read_tables(features)
         report = _describe(clustering, tables, n_features, sampling)
         if fitted.search is None:
             return report
-        choice = describe_choice(
-            fitted.search, clustering if fitted.is_searched else None, sampling
+        scored_on = (
+            fitted.search.scored_on if fitted.scored_stage < len(fitted.transformers) else None
         )
+        searched = clustering if fitted.is_searched else None
+        choice = describe_choice(fitted.search, searched, sampling, scored_on)
         remarks = [*remark_on_search(fitted, choice, sample_weight is not None), *report.remarks]
         return replace(report, search=choice, remarks=remarks)
 
@@ -136,7 +135,7 @@ def cluster_report(
     X: TableLike,
     labels: ColumnLike,
     *,
-    features: Any = None,
+    features: TableLike = None,
     n_features: int = 3,
     sample_weight: ColumnLike = None,
     noise: str = "penalize",
@@ -179,7 +178,7 @@ def cluster_report(
     ...
     """
     sampling = Sampling.of(sample_size, random_state)
-    clustering = Clustering.of(X, labels, sample_weight, noise, metric, metric_params)
+    clustering = Clustering.of(Dataset.of(X, sample_weight, metric, metric_params), labels, noise)
     if features is not None:
         tables = read_tables(features)
     elif clustering.rows.metric.is_precomputed:

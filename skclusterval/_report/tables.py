@@ -16,8 +16,8 @@ from .._data.types import (
     Matrix,
     TableLike,
 )
-from .._estimators.clusterer import flat_steps
-from .fitted import Fitted
+from .._estimators.pipelines import steps_of
+from .._estimators.trace import Trace
 
 _MAX_CATEGORIES = 1_000  # per column, the most frequent
 
@@ -59,14 +59,14 @@ def read_tables(
     return [Table(np.stack(quantities).T, quantity_names), *tables] if quantities else tables
 
 
-def original_tables(fitted: Fitted) -> list[Table]:
+def original_tables(fitted: Trace) -> list[Table]:
     """The first table on the way to the clusterer: X itself or, for documents, their words."""
     for stage, X in enumerate(fitted.stages):
         following = fitted.transformers[stage : stage + 1]
         if not following and fitted.metric.is_precomputed:
             break
         if _is_table(X):
-            roles = _column_roles(following[0]) if following else ((), ())
+            roles = _column_roles(following[0].estimator) if following else ((), ())
             if tables := read_tables(X, fitted.names_at(stage), *roles):
                 return tables
     return []
@@ -102,7 +102,7 @@ def _column_roles(step: Any) -> tuple[set[int], set[int]]:
 
 
 def _encodes(transformer: Any) -> bool:
-    return any(hasattr(step, "categories_") for _, step in flat_steps(transformer))
+    return any(hasattr(step, "categories_") for _, step in steps_of(transformer, thaw=True))
 
 
 def _columns(X: TableLike) -> list[NDArray | None]:

@@ -8,11 +8,14 @@ from typing import Any
 from sklearn.base import clone
 from sklearn.model_selection import ParameterGrid
 
-from .._clusterers.candidate import Sweep
 from .._clusterers.portfolio import Portfolio, PortfolioClusterer
-from .._estimators.clusterer import flat_steps
+from .._data.types import Estimator, MetricLike, MetricParams, RandomStateLike
+from .._estimators.pipelines import steps_of
+from .._estimators.sweep import Setting
 from .base import MAX_CANDIDATES, BaseSearch
-from .sweeps import Candidate
+from .plan import Plan, Request, plan_estimators, plan_own_sweep
+from .rules import Select
+from .scoring import Scoring
 
 
 class ClusterSearch(BaseSearch):
@@ -35,9 +38,8 @@ class ClusterSearch(BaseSearch):
         See `ClusterCountSearch`. The default compares candidates across algorithms and shapes.
     metric : str or callable, optional
         The metric to score in. None follows the clusterers, and refuses candidates that differ
-        in metric or preprocessing, since their scores could not be compared. With a metric,
-        candidates that differ in preprocessing are all scored on X as given.
-    select, min_cluster_size, noise, n_jobs, random_state, verbose
+        in metric, since their scores could not be compared.
+    select, min_cluster_size, noise, metric_params, score_on, n_jobs, random_state, verbose
         As in `ClusterCountSearch`.
 
     Examples
@@ -54,16 +56,18 @@ class ClusterSearch(BaseSearch):
 
     def __init__(
         self,
-        estimator: Any = None,
+        estimator: Estimator = None,
         param_grid: Any = None,
         *,
-        scoring: Any = "consensus",
-        select: Any = None,
-        min_cluster_size: int = 1,
+        scoring: Scoring = "consensus",
+        select: Select = None,
+        min_cluster_size: float | str = "auto",
         noise: str = "penalize",
-        metric: Any = None,
+        metric: MetricLike | None = None,
+        metric_params: MetricParams = None,
+        score_on: str | None = None,
         n_jobs: int | None = None,
-        random_state: Any = None,
+        random_state: RandomStateLike = None,
         verbose: int = 0,
     ) -> None:
         self.estimator = estimator
@@ -73,15 +77,17 @@ class ClusterSearch(BaseSearch):
         self.min_cluster_size = min_cluster_size
         self.noise = noise
         self.metric = metric
+        self.metric_params = metric_params
+        self.score_on = score_on
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
 
-    def _candidates(self) -> Sequence[Candidate] | Sweep:
+    def _plan(self, request: Request) -> Plan:
         if self.estimator is None:
             if self.param_grid is not None:
                 raise ValueError("param_grid needs an estimator whose parameters it sets.")
-            return Portfolio()
+            return plan_own_sweep(request, Portfolio())
         grids = [(each, ParameterGrid(grid or {})) for each, grid in self._estimators_with_grids()]
         n_candidates = sum(prod(map(len, part.values())) for _, g in grids for part in g.param_grid)
         if not 0 < n_candidates <= MAX_CANDIDATES:
@@ -89,9 +95,10 @@ class ClusterSearch(BaseSearch):
                 f"The grids hold {n_candidates:,} candidates, but a search takes between 1 and "
                 f"{MAX_CANDIDATES:,}. Use coarser steps."
             )
-        return [_candidate(estimator, params) for estimator, grid in grids for params in grid]
+        settings = [_setting(estimator, params) for estimator, grid in grids for params in grid]
+        return plan_estimators(request, settings)
 
-    def _templates(self) -> list[Any]:
+    def _templates(self) -> list[Estimator]:
         if self.estimator is None:
             return [PortfolioClusterer()]
         return [each[0] if isinstance(each, (list, tuple)) else each for each in self._entries()]
@@ -113,7 +120,7 @@ class ClusterSearch(BaseSearch):
         return list(zip(entries, grids))
 
 
-def _candidate(template: Any, params: dict[str, Any]) -> Candidate:
+def _setting(template: Estimator, params: dict[str, Any]) -> Setting:
     estimator = clone(template).set_params(**clone(params, safe=False))
-    k = getattr(flat_steps(estimator)[-1][1], "n_clusters", None)
-    return Candidate(estimator, params, int(k) if isinstance(k, Integral) else None)
+    k = getattr(steps_of(estimator)[-1].estimator, "n_clusters", None)
+    return Setting(estimator, params, int(k) if isinstance(k, Integral) else None)

@@ -1,22 +1,20 @@
 """The search over the number of clusters."""
 
-import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from itertools import islice
-from typing import Any
 
 from sklearn.base import clone
 from sklearn.cluster import KMeans
-from sklearn.utils.validation import check_is_fitted
 
-from .._clusterers.candidate import Sweep
-from .._clusterers.kmeans import KMeansSweep, predict_kmeans
-from .._data.lazy import is_lazy
+from .._clusterers.kmeans import KMeansSweep
 from .._data.options import check_choice, check_count
-from .._estimators.clusterer import flat_steps
+from .._data.types import Estimator, MetricLike, MetricParams, RandomStateLike
+from .._estimators.pipelines import steps_of
+from .._estimators.sweep import Setting
 from .base import MAX_CANDIDATES, BaseSearch
-from .engine import Verdict
-from .sweeps import Candidate
+from .plan import Plan, Request, plan_estimators, plan_own_sweep
+from .rules import Select
+from .scoring import Scoring
 
 
 class ClusterCountSearch(BaseSearch):
@@ -41,13 +39,20 @@ class ClusterCountSearch(BaseSearch):
     k_param : str, optional
         The parameter that sets k. By default the last step's ``n_clusters``, or else its
         ``n_components``.
-    min_cluster_size : int, default=1
-        A candidate with a smaller cluster cannot win.
+    min_cluster_size : "auto", int or float, default="auto"
+        A number of rows, or a share below 1. The rows of a smaller cluster are strays: they are
+        left out of the score, which is worsened by their share. "auto" is 3 rows, or fewer if X
+        is too small for that; 1 counts every cluster.
     noise : {"penalize", "ignore", "cluster"}, default="penalize"
         How negative labels are scored. See `evaluate`.
     metric : str or callable, optional
         The metric to score in. None follows the clusterer's ``metric`` or ``affinity``, and is
         otherwise Euclidean.
+    metric_params : dict, optional
+        Keyword arguments of `metric`.
+    score_on : str, optional
+        The Pipeline step whose output is scored, or "input" for X itself. By default the last
+        step before the clusterer that all candidates share.
     n_jobs : int, optional
         The number of joblib workers for the fits.
     random_state : int, RandomState or None
@@ -70,13 +75,15 @@ class ClusterCountSearch(BaseSearch):
         The fitted winner.
     labels_ : ndarray of shape (n_samples,)
         The winner's labels.
+    strays_ : ndarray
+        The positions in X of the winner's strays, rising.
     candidate_labels_ : ndarray of shape (n_candidates, n_samples)
         Every candidate's labels, in a small integer type; all -1 where the fit failed.
     results_ : dict of columns
         Ready for ``pandas.DataFrame``: ``k``, ``params``, ``algorithm``, ``n_clusters`` (found),
-        ``smallest_cluster``, ``noise_fraction``, one column per scoring with any evidence beside
-        it, ``rank`` (the winner, then by score), ``fit_time``, and ``error``, which says why a
-        candidate has no score and is otherwise None.
+        ``smallest_cluster``, ``noise_fraction``, ``stray_fraction``, one
+        column per scoring with any evidence beside it, ``rank`` (the winner, then by score),
+        ``fit_time``, and ``error``, which says why a candidate has no score and is otherwise None.
     greater_is_better_ : dict
         For each scoring's column, its direction. The first one decided.
 
@@ -88,21 +95,23 @@ class ClusterCountSearch(BaseSearch):
     4
     """
 
-    _needs_all_k = True
+    _varies_k = True
 
     def __init__(
         self,
-        estimator: Any = None,
+        estimator: Estimator = None,
         *,
         k_values: Iterable[int] = (2, 3, 4, 5, 6, 7, 8, 9, 10),
-        scoring: Any = "davies_bouldin",
-        select: Any = None,
+        scoring: Scoring = "davies_bouldin",
+        select: Select = None,
         k_param: str | None = None,
-        min_cluster_size: int = 1,
+        min_cluster_size: float | str = "auto",
         noise: str = "penalize",
-        metric: Any = None,
+        metric: MetricLike | None = None,
+        metric_params: MetricParams = None,
+        score_on: str | None = None,
         n_jobs: int | None = None,
-        random_state: Any = None,
+        random_state: RandomStateLike = None,
         verbose: int = 0,
     ) -> None:
         self.estimator = estimator
@@ -113,46 +122,33 @@ class ClusterCountSearch(BaseSearch):
         self.min_cluster_size = min_cluster_size
         self.noise = noise
         self.metric = metric
+        self.metric_params = metric_params
+        self.score_on = score_on
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
 
-    def _keep(self, verdict: Verdict) -> None:
-        super()._keep(verdict)
-        tried = self.results_["k"]
-        if len(tried) > 1 and self.best_k_ == tried.max():
-            warnings.warn(
-                f"The best k, {self.best_k_}, is the largest of those tried, so a better one may "
-                "lie beyond it. Consider extending k_values.",
-                UserWarning,
-                stacklevel=3,
-            )
-
-    def _candidates(self) -> Sequence[Candidate] | Sweep:
-        k_values = _check_k_values(self.k_values)
+    def _plan(self, request: Request) -> Plan:
+        k_values = check_k_values(self.k_values)
         if self.estimator is None:
             check_choice("k_param", self.k_param or "n_clusters", ["n_clusters"])
-            return KMeansSweep(k_values)
+            if request.metric and request.metric.is_precomputed:
+                raise ValueError(
+                    "The default estimator needs features. For precomputed distances, pass one "
+                    'such as AgglomerativeClustering(metric="precomputed", linkage="average").'
+                )
+            return plan_own_sweep(request, KMeansSweep(k_values), KMeansSweep(k_values, quick=True))
         name = _find_k_param(self.estimator, self.k_param)
-        return [
-            Candidate(clone(self.estimator).set_params(**{name: k}), {name: k}, k) for k in k_values
+        settings = [
+            Setting(clone(self.estimator).set_params(**{name: k}), {name: k}, k) for k in k_values
         ]
+        return plan_estimators(request, settings)
 
-    def _templates(self) -> list[Any]:
+    def _templates(self) -> list[Estimator]:
         return [KMeans() if self.estimator is None else self.estimator]
 
-    def _delegate(self, method: str, X: Any) -> Any:
-        if self.estimator is not None:
-            return super()._delegate(method, X)
-        check_is_fitted(self)
-        if method == "predict":
-            return predict_kmeans(self.best_estimator_, X)
-        if is_lazy(X):
-            raise ValueError("transform needs X in memory. For Dask collections use predict.")
-        return super()._delegate(method, X)
 
-
-def _check_k_values(k_values: Any) -> list[int]:
+def check_k_values(k_values: Iterable[int]) -> list[int]:
     if not isinstance(k_values, Iterable):
         raise TypeError(f"k_values must list the k to try, as range(2, 11) does, not {k_values!r}.")
     values = list(islice(k_values, MAX_CANDIDATES + 1))
@@ -166,11 +162,11 @@ def _check_k_values(k_values: Any) -> list[int]:
     return list(dict.fromkeys(map(int, values)))
 
 
-def _find_k_param(estimator: Any, k_param: str | None) -> str:
+def _find_k_param(estimator: Estimator, k_param: str | None) -> str:
     if isinstance(estimator, type) or not hasattr(estimator, "get_params"):
         raise TypeError(f"estimator must be a clusterer such as KMeans(), not {estimator!r}.")
     names = estimator.get_params()
-    prefix, clusterer = flat_steps(estimator)[-1]
+    prefix, clusterer = steps_of(estimator)[-1]
     if k_param is not None:
         name = prefix + k_param if prefix + k_param in names else k_param
         check_choice("k_param", name, names)

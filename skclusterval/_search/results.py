@@ -1,56 +1,46 @@
-"""The table of a search's results."""
+"""The table of a search's results, and the labels of all its candidates."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._criteria.base import Measurement
-from .._criteria.trial import Fit
-from .._data.labels import Labeling
+from .._clusterers.candidate import Candidate
+from .._data.labels import smallest_integer_type
+from .._data.lazy import is_lazy
+from .._data.types import Matrix
 
 RESULT_COLUMNS = (
     *("k", "params", "algorithm", "n_clusters", "smallest_cluster", "noise_fraction"),
-    *("rank", "fit_time", "error"),
+    *("stray_fraction", "rank", "fit_time", "error"),
 )
 
 
-def tabulate(
-    fits: Sequence[Fit],
-    labelings: Mapping[int, Labeling],
-    viable: NDArray,
-    measurements: Mapping[str, Measurement],
-    errors: list[str | None],
-) -> dict[str, Any]:
+def tabulate(candidates: Sequence[Candidate]) -> dict[str, Any]:
     """The columns of `results_`. Ranks are filled in once there is a winner."""
-    found, smallest = np.zeros(len(fits), int), np.zeros(len(fits))
-    noise = np.full(len(fits), np.nan)
-    for position, labeling in labelings.items():
-        found[position], noise[position] = labeling.n_clusters, labeling.noise_fraction
-        smallest[position] = labeling.sizes.min() if labeling.n_clusters else 0
 
-    def for_all_candidates(values: NDArray) -> NDArray:
-        is_numeric = values.dtype.kind in "biuf"
-        column = np.full(len(fits), np.nan if is_numeric else None)
-        column[viable] = values
-        return column
+    def column(read: Callable[[Candidate], float], unfitted: float) -> NDArray:
+        return np.array([unfitted if c.labels is None else read(c) for c in candidates])
 
+    found = column(lambda c: c.found.n_clusters, 0)
+    smallest = column(lambda c: c.found.sizes.min() if c.found.n_clusters else 0, 0)
     results = {
-        "k": np.array([fit.k or n for fit, n in zip(fits, found)]),
-        "params": [fit.params for fit in fits],
-        "algorithm": [fit.algorithm for fit in fits],
+        "k": np.array([candidate.k or n for candidate, n in zip(candidates, found)]),
+        "params": [candidate.params for candidate in candidates],
+        "algorithm": [candidate.algorithm for candidate in candidates],
         "n_clusters": found,
         "smallest_cluster": smallest if (smallest % 1).any() else smallest.astype(int),
-        "noise_fraction": noise,
+        "noise_fraction": column(lambda c: float(c.found.noise_fraction), np.nan),
+        "stray_fraction": column(lambda c: c.stray_fraction, np.nan),
     }
-    for name, measurement in measurements.items():
-        results[name] = for_all_candidates(measurement.scores)
-        for key, values in measurement.evidence.items():
-            results[f"{name}_{key}"] = for_all_candidates(values)
-    results["rank"] = np.zeros(len(fits), int)
-    results["fit_time"] = np.array([fit.fit_time for fit in fits])
-    results["error"] = errors
+    for name, example in max((candidate.scores for candidate in candidates), key=len).items():
+        missing = np.nan if np.asarray(example).dtype.kind in "biuf" else None
+        values = [candidate.scores.get(name, missing) for candidate in candidates]
+        results[name] = np.array(values, object if missing is None else float)
+    results["rank"] = np.zeros(len(candidates), int)
+    results["fit_time"] = np.array([candidate.fit_time for candidate in candidates])
+    results["error"] = [candidate.error for candidate in candidates]
     return results
 
 
@@ -58,3 +48,22 @@ def rank(results: dict[str, Any], order: NDArray) -> None:
     """Rank the rows in `order`, and all others together after them."""
     results["rank"][:] = len(order) + 1
     results["rank"][order] = np.arange(1, len(order) + 1)
+
+
+def put_first(results: dict[str, Any], row: int) -> None:
+    """Give a row rank 1, and move down those that were ahead of it."""
+    ranks = results["rank"]
+    ranks[ranks < ranks[row]] += 1
+    ranks[row] = 1
+
+
+def stack_labels(candidates: Sequence[Candidate]) -> Matrix:
+    """One row of labels per candidate, in a small integer type; all -1 where the fit failed."""
+    fitted = [candidate for candidate in candidates if candidate.labels is not None]
+    if is_lazy(fitted[0].labels):
+        largest = max(each.k or each.found.n_clusters for each in fitted)
+    else:
+        largest = max(max(int(each.labels.max()), -int(each.labels.min())) for each in fitted)
+    dtype = smallest_integer_type(largest)
+    failed = np.full_like(fitted[0].labels, -1, dtype=dtype)
+    return np.stack([failed if c.labels is None else c.labels.astype(dtype) for c in candidates])

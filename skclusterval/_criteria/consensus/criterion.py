@@ -50,6 +50,7 @@ class Consensus(Criterion):
     """
 
     name = "consensus"
+    warns_of_doubt = False
 
     def check(self, rows: Rows) -> None:
         check_in_memory(rows)
@@ -75,11 +76,11 @@ class Consensus(Criterion):
         columns["silhouette"] -= noise
         scores = np.sum([columns[name] for name in _PARTS], axis=0) - _NOISE_COST * noise
         is_tiny = landscape.counts.sum() < _MIN_ROWS or len(landscape) < _MIN_DISTINCT_ROWS
-        return Measurement(scores, problems, columns, workings=np.full(len(scores), is_tiny))
+        return Measurement(scores, problems, columns, details=np.full(len(scores), is_tiny))
 
     def choose(self, k: NDArray, measurement: Measurement) -> int:
         silhouettes = measurement.evidence["silhouette"]
-        if measurement.workings.any():
+        if measurement.details.any():
             return best_position(silhouettes, greater_is_better=True)
         return choose(measurement.scores, silhouettes, SCALES)
 

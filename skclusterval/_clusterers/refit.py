@@ -1,0 +1,49 @@
+"""Fitting a search's candidates again, on resampled or simulated rows."""
+
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+from numpy.typing import NDArray
+
+from .._data.dataset import Dataset
+from .._data.types import Column
+from .._pool import Pool
+from .candidate import Candidate, Sweep
+
+
+@dataclass(frozen=True, eq=False)
+class Resample:
+    """Some of a search's rows, or simulated rows in their place."""
+
+    data: Dataset
+    positions: NDArray  # where these rows, or those that they stand in for, are in X
+    far_strays: NDArray  # the rows of X on which a user's estimator spends clusters
+    is_simulated: bool = False
+
+    def take(self, positions: NDArray) -> "Resample":
+        return replace(self, data=self.data.subset(positions), positions=self.positions[positions])
+
+
+class Refit(Protocol):
+    """The means to fit candidates again. It pickles, so that a pool's workers can use it."""
+
+    def fit(self, resample: Resample, seed: int) -> list[Candidate]:
+        """All of the search's candidates, in their order."""
+
+    def predict(self, candidate: Candidate, resample: Resample) -> Column | None:
+        """A refitted candidate's labels for other rows; None if it cannot predict."""
+
+
+@dataclass(frozen=True)
+class OwnRefit:
+    """Runs one of our sweeps again. It never saw the far strays, and needs them no more now."""
+
+    sweep: Sweep
+
+    def fit(self, resample: Resample, seed: int) -> list[Candidate]:
+        return self.sweep(resample.data, seed, Pool(1))
+
+    def predict(self, candidate: Candidate, resample: Resample) -> Column | None:
+        if not resample.data.metric.has_centroids:
+            return None
+        return candidate.estimator.predict(resample.data.rows.matrix)

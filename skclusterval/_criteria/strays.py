@@ -1,0 +1,155 @@
+"""Strays: the rows of a cluster that is too small to count as one."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from numbers import Real
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._clusterers.candidate import Candidate
+from .._data.blocks import spans
+from .._data.dataset import Dataset
+from .._data.labels import Labeling, smallest_integer_type
+from .._data.lazy import align_column, is_lazy
+from .._data.types import Column, RowBlock, Weights
+from .._geometry.euclidean import Points, SquaredDistancesTo
+from .._partition.batch import Batch
+from .._partition.overlaps import overlaps
+from .._partition.partition import Partition
+
+_AUTO_ROWS = 3
+# Where the mean cluster is not this many times the minimum, small clusters are normal.
+_ROOMY = 2
+# In root mean square distances of the other rows from their mean. With many columns, ordinary
+# rows lie 1.4 of these apart.
+_FAR = 2
+_SAME_CLUSTERS = 0.98  # of the rows agree: those on a border may go either way
+_TARGETS_AT_ONCE = 64
+
+
+def check_min_cluster_size(value: object) -> None:
+    if value != "auto" and not (isinstance(value, Real) and 0 < float(value) < np.inf):
+        raise ValueError(
+            f'min_cluster_size must be "auto", a number of rows, or a share below 1, not {value!r}.'
+        )
+
+
+def in_rows(min_cluster_size: float | str, total: float, smallest_k: int) -> float:
+    """The smallest size that counts as a cluster, among rows of this total weight."""
+    if isinstance(min_cluster_size, str):
+        return float(np.clip(total // (max(smallest_k, 2) + 1), 1, _AUTO_ROWS))
+    return float(min_cluster_size * total if min_cluster_size < 1 else min_cluster_size)
+
+
+def is_small(labeling: Labeling, min_size: float) -> NDArray:
+    """Per cluster. A minimum of one row rules nothing out, even a row that weighs less."""
+    return (labeling.sizes < min_size * (1 - 1e-12)) & (min_size > 1)
+
+
+def has_unusual_strays(labeling: Labeling, min_size: float) -> bool:
+    """Whether it has small clusters, though its k is not so large that these are normal."""
+    return bool(is_small(labeling, min_size).any() and labeling.sizes.mean() >= _ROOMY * min_size)
+
+
+def stray_rows(labeling: Labeling, min_size: float) -> Column:
+    """Per row, whether it lies in a small cluster."""
+    return _look_up(np.append(is_small(labeling, min_size), False), labeling.codes)
+
+
+def without_strays(labeling: Labeling, min_size: float, set_aside_size: float = 0.0) -> Labeling:
+    """The labelling to judge: strays are left out and penalised, with those set aside before."""
+    small = is_small(labeling, min_size)
+    penalized = labeling.penalized_size + set_aside_size + float(labeling.sizes[small].sum())
+    if not small.any():
+        return replace(labeling, penalized_size=penalized) if set_aside_size else labeling
+    k = int((~small).sum())
+    table = np.append(np.where(small, k, (~small).cumsum() - 1), k)
+    return replace(
+        labeling,
+        codes=_look_up(table.astype(smallest_integer_type(k)), labeling.codes),
+        names=labeling.names[~small],
+        counts=labeling.counts[~small],
+        sizes=labeling.sizes[~small],
+        penalized_size=penalized,
+    )
+
+
+def leave_out_strays(candidate: Candidate, min_size: float, set_aside_size: float) -> None:
+    """From the clusters that a candidate found, give it the labelling that it is judged by."""
+    found = candidate.found
+    candidate.labeling = without_strays(found, min_size, set_aside_size)
+    total = found.sizes.sum() + found.noise_size + set_aside_size
+    candidate.stray_fraction = (candidate.labeling.penalized_size - found.penalized_size) / total
+
+
+def with_fewest_strays(data: Dataset, candidates: Mapping[int, Candidate], best: int) -> int:
+    """Of the candidates that have the best one's clusters, the one with the fewest strays.
+
+    Shedding a few rows from a cluster's rim can improve its score, but finds nothing new.
+    """
+    own = candidates[best]
+    for position, other in sorted(candidates.items(), key=lambda item: item[1].stray_fraction):
+        if other.stray_fraction >= own.stray_fraction:
+            break
+        if other.labeling.n_clusters == own.labeling.n_clusters:
+            (table,) = overlaps(Batch(data, [own.labeling, other.labeling]), [(0, 1)])
+            matched = min(table.max(axis=0).sum(), table.max(axis=1).sum())
+            if matched >= _SAME_CLUSTERS * own.labeling.sizes.sum():
+                return position
+    return best
+
+
+def set_aside(data: Dataset, is_stray: Column) -> tuple[Dataset, float]:
+    """The data with no weight on some rows, and the weight that they had."""
+    weights = 1.0 if data.weights is None else data.weights
+    size = float((is_stray * weights).sum())
+    return replace(data, weights=~is_stray * weights), size
+
+
+def mark_rows(data: Dataset, positions: NDArray) -> Column:
+    """Per row, whether it is at one of these positions."""
+    is_marked = np.zeros(len(data), bool)
+    is_marked[positions] = True
+    return align_column(is_marked, data.rows.matrix)
+
+
+def find_far_strays(data: Dataset, labelings: Sequence[Labeling], min_size: float) -> Column | None:
+    """Per row, whether some labelling has it as a stray and too few rows for a cluster lie near it.
+
+    None if there is no such row. A row at the rim of a cluster is a stray at some k, but not far.
+    """
+    suspicious = [each for each in labelings if has_unusual_strays(each, min_size)]
+    if not (suspicious and data.metric.has_centroids):
+        return None
+    groups, n_groups = 0, 0  # 0 for the other rows, and a number for each small cluster
+    for labeling in suspicious:
+        small = np.append(is_small(labeling, min_size), False)
+        numbers = _look_up(small * (n_groups + small.cumsum()), labeling.codes)
+        groups, n_groups = np.maximum(groups, numbers), n_groups + int(small.sum())
+    (grouping,) = data.encode([groups], "cluster")
+    partition = Partition(Batch(data, [grouping]))
+    centroids = partition.centroids
+    reach = _FAR**2 * partition.sum_of_squares[0] / grouping.sizes[0]
+    from_others = SquaredDistancesTo(centroids[:1])(centroids)[:, 0]
+    outlying = np.flatnonzero(from_others > reach)
+    if grouping.names[0] != 0 or not len(outlying):
+        return None
+    is_far = np.zeros(grouping.n_clusters + 1, bool)
+    is_far[outlying] = _weight_within(data, centroids[outlying], reach) < min_size
+    return _look_up(is_far, grouping.codes) if is_far.any() else None
+
+
+def _weight_within(data: Dataset, points: Points, reach: float) -> NDArray:
+    """Per point, the weight of the rows within a squared distance."""
+    parts = [SquaredDistancesTo(points[span]) for span in spans(len(points), _TARGETS_AT_ONCE)]
+
+    def count(block: RowBlock, weights: Weights) -> list[NDArray]:
+        weights = np.ones(block.shape[0]) if weights is None else weights
+        return [weights @ (squared(Points(block)) <= reach) for squared in parts]
+
+    return np.concatenate(data.rows.reduce(count, data.weights))
+
+
+def _look_up(table: NDArray, codes: Column) -> Column:
+    return codes.map_blocks(table.take, meta=table[:0]) if is_lazy(codes) else table.take(codes)

@@ -1,0 +1,136 @@
+"""A few numbers that tell whether a table holds the same rows, in the same order, as another.
+
+A cryptographic hash would change with the last bit of a value, and a transformer's `transform`
+and `fit_transform` differ by rounding. So the hash holds each column's mean and four randomly
+weighted sums over all rows, which are compared with a tolerance. No row can be read back from it.
+"""
+
+import zlib
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from .._threads import single_threaded_blas
+from .blocks import spans
+from .columns import read_columns
+from .lazy import is_lazy
+from .matrix import column_names
+from .types import TableLike
+
+ContentHash = dict[str, Any]  # plain data, since a saved search holds one
+
+_N_SUMS = 4
+_BLOCK_ROWS = 4_096
+_MAX_COLUMNS = 256  # more columns are added into this many
+_ROUNDING = {True: 1e-5, False: 1e-12}  # by whether a table is in single precision
+_TRANSFORM_ERROR = 0.05  # iterative and randomised transformers repeat themselves only roughly
+
+
+def hash_rows(X: TableLike) -> ContentHash:
+    """The hash of anything that a Pipeline takes. A Dask collection is known by its name."""
+    if is_lazy(X):
+        from dask.base import tokenize
+
+        return {"kind": "name", "name": tokenize(X)}
+    try:
+        table = _as_numbers(X)
+    except (TypeError, ValueError):  # a user's own steps may take anything at all as X
+        return {"kind": "name", "name": None}
+    is_single = table.dtype == np.float32
+    return {"kind": "sums", "shape": table.shape, "sums": _sums(table), "is_single": is_single}
+
+
+def matches(stored: ContentHash, X: TableLike, is_transformed: bool = False) -> bool:
+    """Whether X has this hash. `is_transformed` says that it comes from a `transform`."""
+    return MATCHERS[stored["kind"]](stored, X, is_transformed)
+
+
+def _has_name(stored: ContentHash, X: TableLike, is_transformed: bool) -> bool:
+    return is_lazy(X) and stored == hash_rows(X)
+
+
+def _has_sums(stored: ContentHash, X: TableLike, is_transformed: bool) -> bool:
+    found = hash_rows(X)
+    if found.get("shape") != stored["shape"]:
+        return False
+    sums = stored["sums"]
+    errors = abs(found["sums"] - sums)
+    if is_transformed and errors.sum() <= _TRANSFORM_ERROR * abs(sums[1:]).sum():
+        return True
+    rounding = _ROUNDING[stored["is_single"] or found["is_single"]]
+    return bool((errors <= rounding * abs(sums).sum(axis=0)).all())
+
+
+MATCHERS: dict[str, Callable[[ContentHash, TableLike, bool], bool]] = {
+    "name": _has_name,
+    "sums": _has_sums,
+}
+
+
+@np.errstate(all="ignore")
+def _sums(table: Any) -> NDArray:
+    """One line of means, and then the weighted sums, each about as large as its column's spread."""
+    n_rows, n_columns = table.shape
+    blocks = spans(n_rows, n_rows if sparse.issparse(table) else _BLOCK_ROWS)
+    totals, weight_totals = np.zeros((1 + _N_SUMS, n_columns)), np.zeros((1 + _N_SUMS, 1))
+    # A row's weight is that of its place in a block times that of its block.
+    by_place = _random_weights(min(n_rows, _BLOCK_ROWS), seed=0)
+    by_block = _random_weights(n_rows // _BLOCK_ROWS + 1, seed=1)
+    with single_threaded_blas():
+        for number, span in enumerate(blocks):
+            block, weights = table[span], by_place[:, : span.stop - span.start]
+            factor = by_block[:, [number]]
+            if sparse.issparse(block):  # one product, since each gives a line for all columns
+                weights = (by_block[:, :, None] * by_place[:, None]).reshape(len(totals), -1)
+                weights, factor = weights[:, :n_rows], np.ones(1)
+            weights = weights.astype(np.result_type(block.dtype, np.float32), copy=False)
+            if not np.isfinite(sums := weights @ block).all():
+                sums = np.nan_to_num(weights @ _without_missing(block))
+            totals += factor * sums
+            weight_totals += factor * weights.sum(axis=1, keepdims=True, dtype=np.float64)
+    totals[0] /= n_rows
+    totals[1:] = (totals[1:] - weight_totals[1:] * totals[0]) / n_rows**0.5
+    if n_columns <= _MAX_COLUMNS:
+        return totals
+    columns = np.arange(n_columns)
+    totals *= np.log(columns + np.pi)  # so that swapping two columns shows
+    return np.array([np.bincount(columns % _MAX_COLUMNS, line) for line in totals])
+
+
+def _random_weights(size: int, seed: int) -> NDArray:
+    """A line of ones, and lines of random numbers. A bit generator's stream never changes."""
+    raw = np.random.PCG64(seed).random_raw((size, _N_SUMS)).T
+    return np.vstack([np.ones(size), (raw >> np.uint64(48)) / 2**14 - 2]).astype(np.float32)
+
+
+def _without_missing(block: Any) -> Any:
+    block = block.copy()
+    values = block.data if sparse.issparse(block) else block
+    values[~np.isfinite(values)] = 0
+    return block
+
+
+def _as_numbers(X: TableLike) -> Any:
+    if sparse.issparse(X):
+        return sparse.csr_array(X)
+    is_one_array = {getattr(dtype, "kind", "") for dtype in getattr(X, "dtypes", [""])} <= {*"iuf"}
+    if column_names(X) and not is_one_array:
+        return np.column_stack([_spell_levels(*column[2:]) for column in read_columns(X)])
+    cells = np.array(X, dtype=object) if isinstance(X, (list, tuple)) else np.asarray(X)
+    if cells.dtype.kind not in "biuf":
+        cells = np.frompyfunc(_as_number, 1, 1)(np.atleast_1d(cells)).astype(np.float64)
+    return cells.reshape(len(cells), -1)
+
+
+def _spell_levels(values: NDArray, levels: tuple[object, ...]) -> NDArray:
+    numbers = np.array([*map(_as_number, levels), np.nan])
+    return numbers[np.nan_to_num(values, nan=-1).astype(np.intp)] if levels else values
+
+
+def _as_number(cell: object) -> float:
+    if isinstance(cell, (float, int, np.number, np.bool_)):
+        return float(cell)
+    return zlib.crc32(str(cell).encode(errors="replace")) / 2**32

@@ -1,0 +1,96 @@
+"""Fitting some of a Pipeline's transformers, by the Pipeline's own `fit`.
+
+The other transformers are skipped, and a stand-in takes the clusterer's place and notes what
+reaches it. So caching, samplers and subclasses work as they do in that Pipeline.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+from sklearn import config_context
+from sklearn.base import BaseEstimator
+from sklearn.utils import _safe_indexing  # public, despite its name
+
+from .._data.lazy import is_lazy
+from .._data.matrix import count_rows
+from .._data.types import ColumnLike, Estimator, TableLike
+from .clusterer import parts_of, seeded_clone, shielded
+from .pipelines import steps_of, with_steps
+from .routing import Arguments, fit_arguments, for_rows, only_routing_reaches_weights
+from .trace import is_sampler, transform
+
+
+@dataclass(frozen=True, eq=False)
+class Preprocessed:
+    """Rows on their way to the clusterer, with the fitted transformers that they have passed."""
+
+    X: TableLike
+    y: ColumnLike = None
+    transformers: tuple[Estimator, ...] = ()
+    sampled: TableLike = None  # the rows to fit on instead of X, if a sampler has chosen any
+    learned: Arguments = field(default_factory=dict)  # what a Pipeline subclass's `fit` set on it
+
+    @property
+    def to_fit(self) -> TableLike:
+        return self.X if self.sampled is None else self.sampled
+
+    def complete(self, template: Estimator, clusterer: Estimator) -> Estimator:
+        """The fitted Pipeline that is made of these transformers and a fitted clusterer."""
+        pipeline = with_steps(template, iter([*self.transformers, clusterer]))
+        pipeline.__dict__.update(self.learned)
+        return pipeline
+
+
+class _StandIn(BaseEstimator):
+    def fit(self, X: TableLike, y: ColumnLike = None, **arguments: Any) -> Self:
+        self.received_ = X, y
+        return self
+
+
+def preprocess(
+    pipeline: Estimator, stop: int, before: Preprocessed, params: Arguments, seed: int | None
+) -> Preprocessed:
+    """Take the rows on through the transformers, until they have passed `stop` of them."""
+    *transformers, _ = (step for _, step in steps_of(pipeline))
+    start = len(before.transformers)
+    if start == stop:
+        return before
+    steps = [
+        seeded_clone(step, seed) if start <= place < stop else "passthrough"
+        for place, step in enumerate(transformers)
+    ]
+    stand_in = _StandIn()
+    part = with_steps(pipeline, iter([*steps, stand_in]))
+    X, y = before.to_fit, before.y
+    if (present := _present_rows(part, params)) is not None:
+        X, y = (None if each is None else _safe_indexing(each, present) for each in (X, y))
+        params = for_rows(params, present, count_rows(before.to_fit))
+
+    needs_routing = "sample_weight" in params and only_routing_reaches_weights(part)
+    with config_context(enable_metadata_routing=needs_routing or None):
+        part.fit(shielded(X, part), y, **fit_arguments(part, params))
+    fitted = [step for _, step in steps_of(part)[:-1]]
+    output, y = stand_in.received_
+    is_sampled = before.sampled is not None or any(map(is_sampler, fitted))
+    X = output
+    if is_sampled or present is not None:
+        X = before.X
+        for step in fitted:
+            X = transform(step, X)
+    learned = {name: value for name, value in vars(part).items() if name not in vars(pipeline)}
+    y, sampled = (y, output) if is_sampled else (before.y, None)
+    return Preprocessed(X, y, (*before.transformers, *fitted), sampled, learned)
+
+
+def _present_rows(pipeline: Estimator, params: Arguments) -> Any:
+    """The rows of positive weight, if there are others and the steps can do without those."""
+    weights = params.get("sample_weight")
+    if weights is None or is_lazy(weights) or np.asarray(weights).all():
+        return None
+    # An encoder would later refuse a category that only the absent rows have.
+    if any(getattr(part, "handle_unknown", None) == "error" for part in parts_of(pipeline)):
+        return None
+    if not all(hasattr(step, "transform") for _, step in steps_of(pipeline)[:-1]):
+        return None
+    return np.flatnonzero(weights)

@@ -1,0 +1,112 @@
+"""Follow X through fitted Pipelines and searches to the clusterer. Nothing is fitted."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from .._data.content_hash import matches
+from .._data.matrix import column_names, count_rows
+from .._data.metrics import Metric
+from .._data.types import Estimator, TableLike
+from .clusterer import clusterer_metric, require_fitted, shielded
+from .pipelines import Step, count_steps_through, steps_of
+from .record import SearchRecord, is_search
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """What an estimator's steps make of X."""
+
+    transformers: list[Step]
+    stages: list[TableLike]  # X, and then the output of each transformer
+    clusterer: Estimator
+    scored_stage: int
+    search: SearchRecord | None  # of the outermost search of ours, if there is one
+    search_stage: int  # that search's input
+
+    @property
+    def scored(self) -> TableLike:
+        """The rows on which distances are measured."""
+        return self.stages[self.scored_stage]
+
+    @property
+    def metric(self) -> Metric:
+        return (self.search and self.search.metric) or clusterer_metric(self.clusterer)
+
+    @property
+    def noise(self) -> str:
+        return self.search.noise if self.search else "penalize"
+
+    @cached_property
+    def is_searched(self) -> bool:
+        """Whether X holds the very rows that the search was fitted on."""
+        stage = self.search_stage
+        return bool(
+            self.search and matches(self.search.content_hash, self.stages[stage], stage > 0)
+        )
+
+    def names_at(self, stage: int) -> list[str] | None:
+        """The column names after so many transformers, as far as these keep track of them."""
+        names = column_names(self.stages[0])
+        for (_, step), output in zip(self.transformers[:stage], self.stages[1:]):
+            try:
+                if not is_sampler(step):
+                    names = column_names(output) or [*map(str, step.get_feature_names_out(names))]
+            except (AttributeError, TypeError, ValueError):
+                names = None
+        return names
+
+
+def trace(estimator: Estimator, X: TableLike, score_on: str | None = None) -> Trace:
+    """`score_on` names the step to score on. By default that is the search's, or else the last."""
+    transformers, stages = list[Step](), [X]
+    search, search_stage, path = None, 0, ""
+    while True:
+        *steps, (path, clusterer) = steps_of(estimator, path, thaw=True)
+        require_fitted(clusterer)
+        for step in steps:
+            transformers.append(step)
+            stages.append(transform(step.estimator, stages[-1]))
+        if search is None and is_search(clusterer):
+            search, search_stage, search_path = clusterer.record_, len(transformers), path
+        if not hasattr(clusterer, "best_estimator_"):
+            break
+        estimator = clusterer.best_estimator_
+
+    if score_on is not None:
+        scored_stage = count_steps_through(transformers, score_on)
+    elif search is None:
+        scored_stage = len(transformers)
+    else:
+        own = [Step(p.removeprefix(search_path), step) for p, step in transformers[search_stage:]]
+        scored_stage = search_stage + count_steps_through(own, search.scored_on)
+    return Trace(transformers, stages, clusterer, scored_stage, search, search_stage)
+
+
+def transform(step: Estimator, X: TableLike) -> TableLike:
+    """A fitted step's output. One that cannot transform, such as TSNE, gives that of its fit."""
+    if is_sampler(step):
+        return X
+    if hasattr(step, "transform"):
+        return step.transform(shielded(X, step))
+    if not hasattr(step, "embedding_") or len(step.embedding_) != count_rows(X):
+        raise other_rows(step, "X does not hold")
+    return step.embedding_
+
+
+def is_sampler(step: Estimator) -> bool:
+    """Whether it is one of imbalanced-learn's steps, which act only while fitting."""
+    return hasattr(step, "fit_resample")
+
+
+def is_transductive(step: Estimator) -> bool:
+    """Whether its output exists only for the rows of its fit."""
+    return not (hasattr(step, "transform") or is_sampler(step))
+
+
+def other_rows(step: Estimator, finding: str) -> ValueError:
+    name = type(step).__name__
+    return ValueError(
+        f"{finding} the rows that {name} was fitted on, and {name} cannot take others. Pass "
+        "the same rows in the same order, or give X and its labels to from_labels or to "
+        "cluster_report."
+    )

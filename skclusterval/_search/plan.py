@@ -1,0 +1,167 @@
+"""What a search will fit, and on which rows it will score: settled before any candidate's fit."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import validate_data
+
+from .._clusterers.candidate import Candidate, Sweep
+from .._clusterers.refit import OwnRefit, Refit
+from .._criteria.base import Criterion
+from .._criteria.scorers import InformationCriterion
+from .._data.dataset import Dataset
+from .._data.lazy import header, is_lazy
+from .._data.matrix import count_rows, reject_blurred_integers
+from .._data.metrics import EUCLIDEAN, Metric
+from .._data.rows import Rows
+from .._data.types import ColumnLike, Estimator, TableLike
+from .._data.weights import check_weights
+from .._estimators.clusterer import clusterer_metric, reject_similarities
+from .._estimators.pipelines import count_steps_through, steps_of
+from .._estimators.preprocessing import Preprocessed, preprocess
+from .._estimators.routing import (
+    Arguments,
+    check_addresses,
+    takes_weights,
+)
+from .._estimators.sweep import EstimatorSweep, Setting, count_shared_steps
+from .._pool import Pool
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    """One call of `fit`: its arguments, and the search's options that bear on the plan."""
+
+    X: TableLike
+    y: ColumnLike
+    params: Arguments
+    score_weights: ColumnLike
+    criteria: Sequence[Criterion]
+    metric: Metric | None
+    score_on: str | None
+    seed: int | None  # for users' estimators; None leaves them unseeded
+
+    @property
+    def reads_rows(self) -> bool:
+        return any(criterion.reads_rows for criterion in self.criteria)
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    data: Dataset  # the rows to score on
+    sweep: Sweep
+    refit: Refit | None = None
+    sets_strays_aside: bool = False  # only our own clusterers are fitted again without them
+    has_metric: bool = True  # False if no criterion reads the rows, which may then be anything
+    scored_on: Callable[[Estimator], str] = lambda winner: "input"
+    predict_arguments: Callable[[Estimator], dict[str, Any]] = lambda winner: {}
+
+
+def plan_own_sweep(request: Request, sweep: Sweep, for_resamples: Sweep | None = None) -> Plan:
+    """One of our own sweeps, on X as it is. Resamples may have a quicker one."""
+    if others := sorted(request.params.keys() - {"sample_weight"}):
+        raise TypeError(f"fit got {others}, but the default estimator takes only sample_weight.")
+    count_steps_through([], request.score_on or "input")
+    data = Dataset.of(request.X, request.score_weights, request.metric or EUCLIDEAN)
+    if isinstance(data.rows.matrix, np.ndarray):
+        reject_blurred_integers(data.rows.matrix)  # the centres are floats
+
+    def with_column_names(build: Callable[[], Estimator]) -> Estimator:
+        validate_data(estimator := build(), header(request.X), skip_check_array=True)
+        return estimator
+
+    def fit(data: Dataset, seed: int, pool: Pool) -> list[Candidate]:
+        candidates = sweep(data, seed, pool)
+        for each in candidates:
+            each.build = each.build and partial(with_column_names, each.build)
+        return candidates
+
+    return Plan(data, fit, OwnRefit(for_resamples or sweep), sets_strays_aside=True)
+
+
+def plan_estimators(request: Request, settings: Sequence[Setting]) -> Plan:
+    """Users' estimators. The steps up to the one that is scored on are fitted here, once."""
+    _check_estimators(request, settings)
+    n_scored = _count_scored_steps(request, settings)
+    metric = _scoring_metric(request, settings, n_scored)
+    first, params = settings[0].estimator, request.params
+    shared = preprocess(first, n_scored, Preprocessed(request.X, request.y), params, request.seed)
+
+    weights = request.score_weights
+    if path := steps_of(first)[-1].path:  # weights addressed to the clusterer count in the scores
+        weights = params.get(f"{path}sample_weight", weights)
+    if metric:
+        data = Dataset.of(shared.X, weights, metric or EUCLIDEAN)
+    else:
+        data = unread(shared.X, weights)
+    sweep = EstimatorSweep(settings, shared, params, request.seed)
+    return Plan(
+        data,
+        sweep,
+        refit=sweep,
+        has_metric=metric is not None,
+        scored_on=lambda winner: ["input__", *(s.path for s in steps_of(winner))][n_scored][:-2],
+        predict_arguments=sweep.predict_arguments,
+    )
+
+
+def unread(X: TableLike, sample_weight: ColumnLike) -> Dataset:
+    """Data that no criterion reads, so that X may be anything that its estimator takes."""
+    if is_lazy(X):
+        return Dataset.of(X, sample_weight)
+    rows = Rows(np.empty((count_rows(X), 0)))
+    return Dataset(rows, check_weights(sample_weight, rows.matrix), X)
+
+
+def _check_estimators(request: Request, settings: Sequence[Setting]) -> None:
+    check_addresses([setting.estimator for setting in settings], request.params)
+    for clusterer in (setting.clusterer for setting in settings):
+        name = type(clusterer).__name__
+        if not any(hasattr(clusterer, method) for method in ("fit_predict", "predict")):
+            raise TypeError(f"{name} is not a clusterer: it has no fit_predict method.")
+        if "sample_weight" in request.params and not takes_weights(clusterer):
+            raise ValueError(
+                f"{name}.fit takes no sample_weight. Use a clusterer that does, such as "
+                "KMeans or DBSCAN, or repeat the rows."
+            )
+
+
+def _count_scored_steps(request: Request, settings: Sequence[Setting]) -> int:
+    n_scored = n_shared = count_shared_steps(settings)
+    if request.score_on is not None:
+        transformers = steps_of(settings[0].estimator)[:-1]
+        n_scored = count_steps_through(transformers, request.score_on)
+    if n_scored > n_shared:
+        raise ValueError(
+            f"The candidates differ at or before the step {request.score_on!r}, and scores from "
+            "different spaces cannot be compared. Leave score_on at None, or name an earlier step."
+        )
+    is_clusterers_input = all(len(setting.transformers) == n_scored for setting in settings)
+    for criterion in request.criteria:
+        if isinstance(criterion, InformationCriterion) and not is_clusterers_input:
+            raise ValueError(
+                f"{criterion.name} is a likelihood of the clusterer's own input, so all candidates "
+                "need the same preprocessing, and score_on must be None. Or use an index."
+            )
+    return n_scored
+
+
+def _scoring_metric(request: Request, settings: Sequence[Setting], n_scored: int) -> Metric | None:
+    if not request.reads_rows:
+        return request.metric
+    direct = [each.clusterer for each in settings if len(each.transformers) == n_scored]
+    for clusterer in direct:
+        reject_similarities(clusterer)
+    if request.metric:
+        return request.metric
+    first, *others = (clusterer_metric(setting.clusterer) for setting in settings)
+    is_made_later = first.is_precomputed and len(direct) < len(settings)
+    if is_made_later or any(repr(other) != repr(first) for other in others):
+        raise ValueError(
+            "The candidates measure distances differently, and scores from different spaces "
+            "cannot be compared. Pass metric= to score all of them in that metric."
+        )
+    return first
