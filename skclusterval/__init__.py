@@ -44,7 +44,6 @@ from . import _format_1  # noqa: F401  # isort: skip
 __version__ = "0.2.0"
 
 __all__ = [
-    "KMedoids",
     "ClusterCountSearch",
     "ClusterDisplay",
     "ClusterReport",
@@ -54,6 +53,7 @@ __all__ = [
     "Consensus",
     "FullDataSplit",
     "GapStatistic",
+    "KMedoids",
     "PortfolioClusterer",
     "PreciseKMeans",
     "PredictionStrength",
