@@ -26,6 +26,9 @@ def find_copies(rows: Rows, positions: NDArray | None = None) -> Copies:
     positions = np.arange(len(rows)) if positions is None else positions
     if rows.metric.is_precomputed:
         return _copies_by_distance(rows.matrix, positions)
+    if rows.holds_cells:
+        originals, sets = find_copies(rows.subset(positions).as_numbers())
+        return Copies(positions[originals], sets)
     step = 2 * BLOCK_CELLS // cells_per_row(rows.matrix) + 1
     direction = np.sin(np.square(np.arange(1.0, rows.shape[1] + 1)))  # parallel to no grid
 

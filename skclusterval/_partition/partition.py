@@ -211,7 +211,7 @@ class Partition:
     def sorted_distances(self) -> tuple[SortedDistances, SortedDistances, float]:
         """Distances within and between clusters, and the relative difference that is a tie."""
         pairs = Pairs(self.batch.pairs.rows, self.row_weights, exact_ties=True)
-        tie, n_rows = 1e-12 if pairs.uses_products else 0.0, self.labeling.counts.sum()
+        tie, n_rows = pairs.tie_tolerance, self.labeling.counts.sum()
         # Shares, as in `pair_totals`: products of weights could overflow.
         shares = self.row_weights / self.size
         copy_pairs = shares @ self.batch.copy_weights / self.size / 2
