@@ -1,6 +1,8 @@
 """The one road from checked rows and labellings to index values."""
 
+import math
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import reduce
 from operator import or_
@@ -8,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._data.blocks import BLOCK_CELLS
 from .._data.dataset import Dataset
 from .._data.labels import Labeling
 from .._data.metrics import EUCLIDEAN, Metric, looks_like_distances
@@ -19,6 +22,7 @@ from .._geometry.ranks import MAX_HELD_ROWS
 from .._partition.batch import Batch, Needs
 from .._partition.partition import Partition
 from .._partition.sampling import sample_each
+from .._threads import single_threaded_blas
 from .registry import INDICES, Index, get_index_names
 
 
@@ -55,8 +59,19 @@ def measure(
     if len(rows) > MAX_HELD_ROWS:
         n_rows = max((int(each.counts.sum()) for each in labelings), default=0)
         check_row_limits(indices, n_rows, rows.metric, sampling)
+    # BLAS's threads cost more to wake than our small products take, and ours take their place.
+    with single_threaded_blas() if math.prod(rows.shape) > BLOCK_CELLS else nullcontext():
+        return _measure(indices, data, labelings, sampling)
+
+
+def _measure(
+    indices: Sequence[Index],
+    data: Dataset,
+    labelings: Sequence[Labeling],
+    sampling: Sampling | None,
+) -> list[list[Score]]:
     scores = [[Score(np.nan, find_obstacle(i, each)) for each in labelings] for i in indices]
-    for numbers, needs in _sharing_groups(indices, rows, sampling):
+    for numbers, needs in _sharing_groups(indices, data.rows, sampling):
         usable = [
             position
             for position in range(len(labelings))
