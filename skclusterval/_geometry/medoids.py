@@ -16,7 +16,8 @@ MAX_EXACT_CLUSTER_ROWS = 500
 # A search round ranks the candidates by their distances to r rows and keeps 8 / r of the cluster.
 _FIRST_REFERENCES, _GROWTH, _KEPT = 32, 4, 8
 _MIN_FINALISTS = 16
-_TIE_REFERENCES = 1_000
+_SECOND_CHANCES = 2
+_TIE_REFERENCES = 1_000  # the rows that stand for all, where tied medoids are compared
 
 
 def find_medoids(pairs: Pairs, groups: list[NDArray], weights: NDArray) -> NDArray:
@@ -32,8 +33,7 @@ def find_medoids(pairs: Pairs, groups: list[NDArray], weights: NDArray) -> NDArr
     def best_rows(rows: NDArray, weights: NDArray) -> NDArray:
         if is_exact or len(rows) <= MAX_EXACT_CLUSTER_ROWS:
             return _smallest(rows, _sums_within(pairs, rows, weights))
-        finalists = _shortlist(pairs, rows, weights)
-        return _smallest(finalists, _sums(pairs, finalists, rows, weights))
+        return _smallest(*_search(pairs, rows, weights))
 
     best = [best_rows(*group) for group in merged]
     if max(map(len, best)) == 1:
@@ -58,6 +58,21 @@ def _merge_copies(pairs: Pairs, rows: NDArray, weights: NDArray) -> tuple[NDArra
     """The distinct rows, in the order of their values, and their weights."""
     originals, sets = find_copies(pairs.rows, rows)
     return originals, np.bincount(sets, weights[rows])
+
+
+def _search(pairs: Pairs, rows: NDArray, weights: NDArray) -> tuple[NDArray, NDArray]:
+    """The likeliest medoids, with their exact sums."""
+    finalists = _shortlist(pairs, rows, weights)
+    sums = _sums(pairs, finalists, rows, weights)
+    # Among categories a small sample ranks rows poorly, but the medoid lies amid the best so far.
+    for _ in range(_SECOND_CHANCES):
+        best = finalists[np.argsort(sums, kind="stable")[:_MIN_FINALISTS]]
+        others = rows[~np.isin(rows, finalists)]
+        apart = _sums(pairs, others, best, np.ones(len(best)))
+        added = others[np.argsort(apart, kind="stable")[: 2 * _MIN_FINALISTS]]
+        finalists = np.append(finalists, added)
+        sums = np.append(sums, _sums(pairs, added, rows, weights))
+    return finalists, sums
 
 
 def _shortlist(pairs: Pairs, rows: NDArray, weights: NDArray) -> NDArray:
