@@ -8,10 +8,11 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn.metrics import pairwise_distances
 from sklearn.metrics.pairwise import rbf_kernel
-from sklearn.neighbors import kneighbors_graph
+from sklearn.neighbors import kneighbors_graph, radius_neighbors_graph
 from sklearn.preprocessing import normalize
 
 import skclusterval as scv
+from skclusterval._geometry.gower import gower_distances
 
 X, LABELS = blobs(70, 5)
 D = cdist(X, X)
@@ -40,6 +41,8 @@ def test_metrics_of_scikit_learn_across_tiles(metric):
     X, labels = blobs(900, 2 if metric == "haversine" else 12)
     if metric in ("jaccard", "hamming"):
         X = X > 0
+    if metric == "haversine":
+        X /= 10
     if metric == "nan_euclidean":
         X[::3, 0] = np.nan
     labels[:50] = -1
@@ -84,7 +87,7 @@ def test_precomputed(name):
     )
 
 
-@pytest.mark.parametrize("name", CENTROID_NAMES)
+@pytest.mark.parametrize("name", [n for n in CENTROID_NAMES if n != "davies_bouldin"])
 @pytest.mark.parametrize("metric", ["precomputed", "euclidean", "manhattan"])
 def test_centroid_indices_refuse_distances(name, metric):
     with pytest.raises(ValueError, match="silhouette, dunn"):
@@ -95,7 +98,8 @@ def test_centroid_indices_refuse_distances(name, metric):
     ("matrix", "message"),
     [
         (kneighbors_graph(X, 5, mode="distance"), "absent entries would count as distance 0"),
-        (kneighbors_graph(X, 5, mode="distance").toarray(), "not symmetric"),
+        (kneighbors_graph(X, 5, mode="distance").toarray(), "neighbour graph"),
+        (D * np.where(np.arange(70) == 3, 1.1, 1), "not symmetric"),
         (rbf_kernel(X), "similarity"),
         (-D, "similarity"),
         (X, "square"),
@@ -105,6 +109,69 @@ def test_centroid_indices_refuse_distances(name, metric):
 def test_matrices_that_are_no_distances(matrix, message):
     with pytest.raises(ValueError, match=message):
         scv.silhouette_score(matrix, LABELS, metric="precomputed")
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32, np.uint16])
+@pytest.mark.parametrize("order", "CF")
+def test_one_wrong_entry_in_a_large_matrix(dtype, order):
+    X, labels = blobs(1500)
+    distances = np.array(cdist(X, X) * 1000, dtype, order=order)
+    score = scv.silhouette_score(distances, labels - 1, metric="precomputed", noise="ignore")
+    kept = np.flatnonzero(labels)
+    assert score == close(naive.silhouette(distances[kept][:, kept].astype(float), labels[kept]))
+    distances[1400, 7] += dtype(distances.max() * 0.0005)
+    scv.silhouette_score(distances, labels, metric="precomputed")
+    distances[1400, 7] += dtype(distances.max() * 0.001)
+    with pytest.raises(ValueError, match="not symmetric"):
+        scv.silhouette_score(distances, labels, metric="precomputed")
+
+
+def graphs(X):
+    for n_neighbors in (3, 15, len(X) // 2):
+        for mode in ("distance", "connectivity"):
+            graph = kneighbors_graph(X, n_neighbors, mode=mode)
+            yield from (graph, graph.maximum(graph.T), (graph + graph.T) / 2)
+    yield radius_neighbors_graph(X, np.quantile(cdist(X, X), 0.2), mode="distance")
+
+
+@pytest.mark.parametrize("shape", [(70, 2), (400, 2), (400, 50)])
+def test_neighbour_graphs_are_refused_in_any_form(shape):
+    X, labels = blobs(*shape)
+    for graph in graphs(X):
+        for matrix in (graph, graph.toarray()):
+            for metric in ("precomputed", "euclidean"):
+                with pytest.raises(ValueError, match="neighbour graph"):
+                    scv.silhouette_score(matrix, labels, metric=metric)
+    with pytest.raises(ValueError, match="neighbour graph"):
+        scv.davies_bouldin_score(kneighbors_graph(X, 10, include_self=True), labels)
+    assert scv.silhouette_score(sparse.hstack([graph, np.zeros((len(X), 1))]), labels) > -1
+
+
+@pytest.mark.filterwarnings("ignore:Some pairs")
+@pytest.mark.parametrize("seed", range(5))
+def test_true_zeros_and_square_features_are_no_graphs(seed):
+    rng, labels = np.random.default_rng(seed), np.arange(200) % 3
+    copies = X[rng.choice(4, 200, p=[0.85, 0.05, 0.05, 0.05])]
+    line = rng.normal(size=(200, 1))
+    flags = np.where(rng.random((200, 3)) < 0.2, np.nan, rng.random((200, 3)) < 0.3)
+    gaps = np.nan_to_num(gower_distances(flags), nan=0.5)
+    for distances in (cdist(copies, copies), cdist(line, line).round(), gaps):
+        score = scv.silhouette_score(distances, labels, metric="precomputed")
+        assert score == close(naive.silhouette(distances, labels))
+    for n_rows in (12, 200):
+        counts = rng.poisson(0.1, (n_rows, n_rows)) * (1 - np.eye(n_rows))
+        for table in (counts, sparse.csr_array(counts)):
+            score = scv.silhouette_score(table, labels[:n_rows])
+            assert score == close(naive.silhouette(cdist(counts, counts), labels[:n_rows]))
+
+
+def test_haversine_refuses_what_cannot_be_radians():
+    degrees, labels = np.array([[48.1, 11.6], [48.2, 11.5], [-90, 151], [-34, 150]]), [0, 0, 1, 1]
+    for table in (degrees, np.radians(degrees[:, ::-1])):
+        with pytest.raises(ValueError, match=r"radians\(X\)"):
+            scv.silhouette_score(table, labels, metric="haversine")
+    radians = np.radians(degrees).astype(np.float32)
+    assert scv.silhouette_score(radians, labels, metric="haversine") > 0.5
 
 
 def test_dbcv_asks_for_the_dimension_of_precomputed_data():

@@ -5,11 +5,14 @@ from decimal import Decimal
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from cases import NAMES, blobs, close, function
 from scipy import sparse
 
 import skclusterval as scv
+from skclusterval._data.dataset import Dataset
+from skclusterval._data.identifiers import running_number_columns
 
 X, LABELS = blobs()
 X = np.round(X * 4) + 60
@@ -40,6 +43,8 @@ def with_duplicate_entries(X):
         pd.DataFrame(X).astype("float64[pyarrow]"),
         pd.DataFrame(X).astype(object),
         pd.DataFrame(X).astype(pd.SparseDtype(float, 0)),
+        pd.DataFrame(X, columns=["a", "a", "collect"]).astype({"collect": int}),
+        pa.table(dict(zip("abc", X.T))),
         pl.DataFrame(X),
         pl.DataFrame(X).cast({"column_0": pl.Int16, "column_1": pl.Float32}),
         *(sparse.csr_matrix(X).asformat(f) for f in ("csr", "csc", "coo", "lil", "dok", "bsr")),
@@ -160,6 +165,10 @@ def test_integers_too_long_for_floats_are_kept_or_refused():
         (pd.DataFrame(X).assign(city=WORDS), LABELS, {}, "not numeric: 'city'"),
         (pd.DataFrame(X).assign(postcode="10115"), LABELS, {}, "not numeric: 'postcode'"),
         (pd.DataFrame(X).assign(day=pd.Timestamp(0)), LABELS, {}, "not numeric: 'day'"),
+        (pd.DataFrame({"zip": ["10115"] * 60}, dtype=object), LABELS, {}, "not numeric: 'zip'"),
+        (pd.DataFrame({"city": WORDS}), LABELS, {}, 'TableEncoder.*metric="gower"'),
+        (np.column_stack([X.astype(object), WORDS]), LABELS, {}, 'TableEncoder.*metric="gower"'),
+        (X, LABELS, {"sample_weight": np.ma.masked_equal(LABELS, 2)}, "NaN"),
         (pl.DataFrame({"city": WORDS}), LABELS, {}, "not numeric: 'city'"),
         (pd.DataFrame({"a": pd.array([None, *range(59)])}), LABELS, {}, "NaN"),
         (pl.DataFrame({"a": [None, *range(59)]}), LABELS, {}, "NaN"),
@@ -198,3 +207,83 @@ def test_noise_rows_have_no_silhouette():
     widths = scv.silhouette_samples(X, LABELS - 1)
     assert np.isnan(widths[LABELS == 0]).all()
     assert widths[LABELS > 0] == close(scv.silhouette_samples(X[LABELS > 0], LABELS[LABELS > 0]))
+
+
+@pytest.mark.parametrize("library", [pd.DataFrame, pl.DataFrame, pa.table])
+@pytest.mark.parametrize("fault", [np.nan, np.inf])
+def test_errors_name_the_columns(library, fault):
+    broken = X.copy()
+    broken[[5, 9], [0, 2]] = fault
+    table = library(dict(zip("abc", broken.T)))
+    assert Dataset.of(table).column_names == ["a", "b", "c"]
+    for name in NAMES:
+        with pytest.raises(ValueError, match="in columns 'a', 'c'"):
+            function(name)(table, LABELS)
+    with pytest.raises(ValueError, match="in columns 0, 2"):
+        scv.evaluate(sparse.csr_array(broken), LABELS)
+
+
+@pytest.mark.parametrize(
+    "index",
+    [
+        pd.RangeIndex(60),
+        pd.Index([*range(59), "last"]),
+        pd.MultiIndex.from_product([range(6), range(10)]),
+    ],
+)
+def test_indexes_in_another_order(index):
+    frame, labels = pd.DataFrame(X, index).sort_values(0), pd.Series(LABELS, index)
+    ways_out = r"another order.*labels.loc\[X.index\].*labels.to_numpy"
+    with pytest.raises(ValueError, match=ways_out):
+        scv.evaluate(frame, labels)
+    matched = labels.loc[frame.index]
+    assert scv.evaluate(frame, matched) == EXPECTED
+    with pytest.raises(ValueError, match="X and sample_weight have the same index"):
+        scv.evaluate(frame, matched, sample_weight=labels + 1)
+    with pytest.raises(ValueError, match="sample_weight and labels have the same index"):
+        scv.evaluate(X, labels, sample_weight=matched + 1)
+
+
+def test_unrelated_indexes_are_paired_by_position():
+    assert scv.evaluate(pd.DataFrame(X, np.arange(60)[::-1] * 2), pd.Series(LABELS)) == EXPECTED
+    with pytest.raises(ValueError, match="repeated values"):
+        scv.evaluate(pd.DataFrame(X, LABELS), pd.Series(LABELS, LABELS[::-1]))
+
+
+def suspects(name, values, scale=1):
+    others = np.random.default_rng(0).normal(size=(len(values), 2)) * scale
+    frame = pd.DataFrame(others, columns=["a", "b"]).assign(**{name: values})
+    return running_number_columns(Dataset.of(frame))
+
+
+@pytest.mark.parametrize("n_rows", [200, 5000])
+def test_running_numbers_are_found(n_rows):
+    rng, numbers = np.random.default_rng(1), np.arange(n_rows)
+    for values in (
+        numbers[:12],
+        rng.permutation(numbers) + 10**6,
+        numbers * 10.0,
+        rng.choice(4 * n_rows, n_rows, replace=False),
+        np.cumsum(rng.integers(1, 500, n_rows)),
+        rng.permutation(numbers + numbers % 2 * 10**7),
+        np.append(numbers, [3, 4]),
+    ):
+        assert suspects("customer", values) == ["customer"]
+    assert suspects("CustomerID", rng.integers(10**8, size=n_rows)) == ["CustomerID"]
+    assert suspects("id", numbers, scale=1e6) == []  # it decides nothing
+
+
+@pytest.mark.parametrize("n_rows", [10, 40, 200, 5000])
+@pytest.mark.parametrize("seed", range(10))
+def test_ordinary_columns_are_no_running_numbers(n_rows, seed):
+    rng = np.random.default_rng(seed)
+    for values in (
+        rng.integers(18, 90, n_rows),
+        rng.integers(20_000, 120_000, n_rows),
+        rng.integers(5 * n_rows, size=n_rows),
+        np.sort(rng.lognormal(10, 1, n_rows).round()),
+        np.sort(rng.normal(5e6, 1e6, n_rows).round()),
+        rng.normal(50_000, 9000, n_rows).round(-2),
+        rng.uniform(0, 1000, n_rows),
+    ):
+        assert suspects("paid", values) == []

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from .blocks import spans
 from .lazy import is_lazy
 from .types import (
+    Column,
     Matrix,
 )
 
@@ -23,14 +24,21 @@ def reduce_chunks(
     columns: Sequence[Any],
 ) -> Any:
     """Merge `reduce_chunk(chunk, *column_parts)` over all chunks, in order, on the workers."""
+    return merge_chunks(reduce_chunk, merge, [matrix, *columns]).compute()
+
+
+def merge_chunks(
+    reduce_chunk: Callable[..., Any], merge: Callable[[Any, Any], Any], arrays: Sequence[Column]
+) -> Any:
+    """The same, for arrays that are chunked alike, as a task that is yet to be computed."""
     import dask
 
-    chunks = [_chunks(array, matrix) for array in (matrix, *columns)]
+    chunks = [_chunks(array, arrays[0]) for array in arrays]
     task, merge_task = dask.delayed(reduce_chunk), dask.delayed(functools.reduce)
-    parts = [task(*arguments) for size, *arguments in zip(matrix.chunks[0], *chunks) if size]
+    parts = [task(*arguments) for size, *arguments in zip(arrays[0].chunks[0], *chunks) if size]
     while len(parts) > 1:
         parts = [merge_task(merge, parts[group]) for group in spans(len(parts), _MERGED_AT_ONCE)]
-    return parts[0].compute()
+    return parts[0]
 
 
 def map_chunks(
@@ -52,22 +60,32 @@ def map_chunks(
     )
 
 
-def gather_rows(matrix: Matrix, positions: NDArray) -> NDArray:
-    """The rows at some positions. Only they leave the workers."""
+def gather(arrays: Sequence[Column], positions: NDArray) -> list[Any]:
+    """Some rows of a matrix and of its columns, from one computation. None stays None."""
     import dask
 
-    order = np.argsort(positions)
+    matrix, order = arrays[0], np.argsort(positions)
     starts = np.cumsum((0, *matrix.chunks[0]))
     wanted = np.split(positions[order], np.searchsorted(positions[order], starts[1:-1]))
-    pieces = [
-        dask.delayed(np.take)(chunk, inside - start, axis=0)
-        for chunk, start, inside in zip(_chunks(matrix, matrix), starts, wanted)
-        if len(inside)
-    ]
-    rows = np.empty((len(positions), matrix.shape[1]), matrix.dtype)
-    if pieces:
-        rows[order] = np.concatenate(dask.compute(*pieces))
-    return rows
+
+    def pieces(array: Column) -> list[Any]:
+        return [
+            dask.delayed(np.take)(chunk, inside - start, axis=0)
+            for chunk, start, inside in zip(_chunks(array, matrix), starts, wanted)
+            if len(inside)
+        ]
+
+    def join(array: Column, parts: list[NDArray]) -> NDArray:
+        empty = np.empty((0, *array.shape[1:]), array.dtype)
+        return np.concatenate([empty, *parts])[np.argsort(order)]
+
+    gathered = dask.delayed([[] if array is None else pieces(array) for array in arrays]).compute()
+    return [None if array is None else join(array, p) for array, p in zip(arrays, gathered)]
+
+
+def gather_rows(matrix: Matrix, positions: NDArray) -> NDArray:
+    """The rows at some positions. Only they leave the workers."""
+    return gather([matrix], positions)[0]
 
 
 def row_numbers(matrix: Matrix) -> Any:

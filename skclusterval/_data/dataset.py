@@ -2,17 +2,22 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .blocks import cluster_sums, squared_norms, to_dense
+from .chunks import gather
+from .distances import reject_graph_as_features
 from .labels import Labeling, check_labelings
 from .matrix import column_names
 from .metrics import EUCLIDEAN, Metric, check_metric
 from .mixed import with_ranges
+from .order import check_same_order, has_index
 from .rows import Rows
-from .types import ColumnLike, MetricLike, MetricParams, TableLike, Weights
+from .types import ColumnLike, MetricLike, MetricParams, RowBlock, TableLike, Weights
 from .weights import check_weights
 
 Value = TypeVar("Value")
@@ -25,6 +30,7 @@ class Dataset:
     rows: Rows
     weights: Weights = None
     table: TableLike = None  # X as the user holds it; None for rows of our own making
+    indexed_weights: ColumnLike = None  # the user's weights, if they have an index
     _computed: dict[tuple[Any, ...], Any] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
@@ -37,12 +43,17 @@ class Dataset:
     ) -> "Dataset":
         """Check what a user passed. NaN and infinity are found by the first pass over the rows."""
         metric = check_metric(metric, metric_params)
+        check_same_order(X, sample_weight, "sample_weight")
         rows = Rows.of(X, metric)
         weights = check_weights(sample_weight, rows.matrix)
         if metric.name == "gower" and not metric.reads_codes and weights is not None:
             scales = with_ranges(rows.metric.params["columns"], rows.matrix, weights)
             rows = replace(rows, metric=Metric("gower", {"columns": scales}))
-        return cls(rows, weights, X)
+        if metric.name == "haversine":
+            _require_radians(rows, weights)
+        if rows.has_coordinates:
+            reject_graph_as_features(rows.matrix)
+        return cls(rows, weights, X, sample_weight if has_index(sample_weight) else None)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -57,11 +68,21 @@ class Dataset:
 
     def encode(self, labelings: Sequence[ColumnLike], noise: str) -> list[Labeling]:
         """Check labellings of these rows, and turn them into codes."""
-        return check_labelings(labelings, self.rows.matrix, self.weights, noise)
+        X = self.rows.matrix if self.table is None else self.table
+        for labels in labelings:
+            check_same_order(X, labels, "labels")
+            if self.indexed_weights is not None and not has_index(X):
+                check_same_order(self.indexed_weights, labels, "labels", "sample_weight")
+        summed = self.rows.is_lazy and self.metric.has_centroids
+        sum_rows = partial(_sum_rows, replace(self.rows, matrix=None)) if summed else None
+        return check_labelings(labelings, self.rows.matrix, self.weights, noise, sum_rows)
 
     def subset(self, positions: NDArray) -> "Dataset":
         """Some of the rows, in memory."""
-        weights = None if self.weights is None else np.asarray(self.weights[positions])
+        if self.rows.is_lazy:
+            matrix, weights = gather([self.rows.matrix, self.weights], positions)
+            return Dataset(replace(self.rows, matrix=matrix), weights)
+        weights = None if self.weights is None else self.weights[positions]
         return Dataset(self.rows.subset(positions), weights)
 
     def without_left_out(self, labelings: Sequence[Labeling]) -> "Dataset":
@@ -75,3 +96,34 @@ class Dataset:
         if key not in self._computed:
             self._computed[key] = function(self, *options)
         return self._computed[key]
+
+
+def _sum_rows(
+    settings: Rows, chunk: NDArray, codes: NDArray, weights: Weights, n_codes: int
+) -> NDArray:
+    """`Labeling.sums` for one chunk."""
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def add_up(block: RowBlock, codes: NDArray, weights: Weights) -> list[NDArray]:
+        terms = block, squared_norms(block)
+        return [cluster_sums(each, codes, weights, n_codes)[:-1] for each in terms]
+
+    return np.column_stack(replace(settings, matrix=chunk).reduce(add_up, codes, weights))
+
+
+def _require_radians(rows: Rows, weights: Weights) -> None:
+    def largest(block: RowBlock, weights: Weights) -> list[NDArray]:
+        angles = abs(to_dense(block if weights is None else block[weights > 0]))
+        return [angles.max(axis=0, initial=0, where=np.isfinite(angles))]
+
+    if rows.shape[1] != 2:
+        raise ValueError(
+            f'metric="haversine" needs two columns, latitude and longitude, not {rows.shape[1]}.'
+        )
+    (angles,) = rows.reduce(largest, weights, merge=np.maximum)
+    if (angles > np.array([np.pi / 2, 2 * np.pi], np.float32)).any():  # float32 rounds both up
+        raise ValueError(
+            'metric="haversine" needs latitude and longitude in radians and in that order, but '
+            f"X's columns reach {angles[0]:.4g} and {angles[1]:.4g}. If they are degrees, pass "
+            "numpy.radians(X)."
+        )

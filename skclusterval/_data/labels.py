@@ -1,17 +1,21 @@
 """Labels of any type become the codes 0..k-1, with k for rows that are left out."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .blocks import cluster_sums
+from .chunks import merge_chunks
 from .lazy import align_column, as_lazy_array, check_length, is_lazy
 from .options import check_choice
 from .types import (
     ColumnLike,
+    Matrix,
     TableLike,
     Weights,
 )
@@ -34,6 +38,9 @@ class Labeling:
     sizes: NDArray  # per cluster: the total weight
     noise_size: float = 0.0
     penalized_size: float = 0.0  # the weight that is left out and counts against a score
+    # Per cluster, the weighted sum of its rows, and last that of their squared norms. Only for
+    # Dask rows with centroids, where it saves a pass.
+    sums: NDArray | None = None
 
     @property
     def n_clusters(self) -> int:
@@ -60,16 +67,24 @@ class _Tally(NamedTuple):
     values: NDArray
     counts: NDArray
     sizes: NDArray
+    sums: NDArray | None = None
+
+
+SumRows = Callable[[NDArray, NDArray, Weights, int], NDArray]  # a chunk, codes, weights, n_codes
 
 
 def check_labelings(
-    labelings: Sequence[Any], X: TableLike, weights: Weights, noise: str
+    labelings: Sequence[ColumnLike],
+    X: Matrix,
+    weights: Weights,
+    noise: str,
+    sum_rows: SumRows | None = None,
 ) -> list[Labeling]:
     """Encode labellings of the rows of X. `weights` comes from `check_weights`."""
     check_choice("noise policy", noise, NOISE_POLICIES)
     columns = [_as_column(labels, X) for labels in labelings]
     if is_lazy(X):
-        return _encode_lazily(columns, weights, noise)
+        return _encode_lazily(columns, X, weights, noise, sum_rows)
     return [_encode(column, weights, noise) for column in columns]
 
 
@@ -101,7 +116,7 @@ def _encode(column: NDArray, weights: NDArray | None, noise: str) -> Labeling:
     tally = _tally(values, positions, weights)
     is_cluster, noise_size = _find_clusters(tally, noise)
     if weights is None and is_cluster.all():
-        return Labeling(positions, *tally)
+        return Labeling(positions, tally.values, tally.counts, tally.sizes)
     codes = _recode(positions, _code_table(is_cluster), weights, int(is_cluster.sum()))
     return _labeling(codes, tally, is_cluster, noise_size, noise)
 
@@ -183,21 +198,24 @@ def _recode(positions: NDArray, table: NDArray, weights: NDArray | None, absent:
 def _labeling(
     codes: Any, tally: _Tally, is_cluster: NDArray, noise_size: float, noise: str
 ) -> Labeling:
-    names, counts, sizes = (field[is_cluster] for field in tally)
-    return Labeling(codes, names, counts, sizes, noise_size, noise_size * (noise == "penalize"))
+    names, counts, sizes = (field[is_cluster] for field in tally[:3])
+    sums = None if tally.sums is None else tally.sums[is_cluster]
+    penalized_size = noise_size * (noise == "penalize")
+    return Labeling(codes, names, counts, sizes, noise_size, penalized_size, sums)
 
 
-def _encode_lazily(columns: list[Any], weights: Weights, noise: str) -> list[Labeling]:
+def _encode_lazily(
+    columns: list[Any], X: Matrix, weights: Weights, noise: str, sum_rows: SumRows | None
+) -> list[Labeling]:
     """Tally all labellings in one pass, and leave their codes lazy."""
     import dask
 
     def tally_chunks(column: Any) -> Any:
-        chunks = column.to_delayed(optimize_graph=False)
-        weight_chunks = [None] * len(chunks) if weights is None else weights.to_delayed()
-        return dask.delayed(_merge)(list(map(dask.delayed(_tally_chunk), chunks, weight_chunks)))
+        arrays = [column, weights, X if sum_rows else None]
+        return merge_chunks(partial(_tally_chunk, sum_rows), _merge, arrays)
 
     labelings = []
-    for column, tally in zip(columns, dask.compute(*map(tally_chunks, columns))):
+    for column, tally in zip(columns, dask.delayed([*map(tally_chunks, columns)]).compute()):
         is_cluster, noise_size = _find_clusters(tally, noise)
         table = _code_table(is_cluster)
         codes = column.map_blocks(
@@ -211,14 +229,23 @@ def _encode_lazily(columns: list[Any], weights: Weights, noise: str) -> list[Lab
     return labelings
 
 
-def _tally_chunk(column: Any, weights: NDArray | None) -> _Tally:
-    return _tally(*_factorize(np.asarray(column)), weights)
+def _tally_chunk(
+    sum_rows: SumRows | None, column: NDArray, weights: Weights, chunk: NDArray
+) -> _Tally:
+    values, positions = _factorize(np.asarray(column))
+    sums = sum_rows(chunk, positions, weights, len(values)) if sum_rows else None
+    return _tally(values, positions, weights)._replace(sums=sums)
 
 
-def _merge(tallies: list[_Tally]) -> _Tally:
-    values, counts, sizes = (np.concatenate(f) for f in zip(*(t for t in tallies if len(t[0]))))
-    merged, positions = _factorize(values)
-    return _Tally(merged, np.bincount(positions, counts).astype(int), np.bincount(positions, sizes))
+def _merge(first: _Tally, second: _Tally) -> _Tally:
+    values, positions = _factorize(np.concatenate([first.values, second.values]))
+
+    def add(a: Any, b: Any) -> NDArray:
+        return cluster_sums(np.concatenate([a, b]), positions, None, len(values))[:-1]
+
+    sums = None if first.sums is None else add(first.sums, second.sums)
+    counts = add(first.counts, second.counts).astype(int)
+    return _Tally(values, counts, add(first.sizes, second.sizes), sums)
 
 
 def _encode_chunk(column: Any, weights: NDArray | None, code_of: Any, absent: int) -> NDArray:

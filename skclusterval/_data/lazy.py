@@ -1,14 +1,18 @@
-"""Dask collections become Dask arrays with known chunks. Dask is imported only when they arrive."""
+"""Dask collections become Dask arrays with known chunks. Dask is imported only when they arrive.
+
+After a merge, `set_index` or the like, a partition's rows come in another order at each
+computation. So whatever is paired row by row must share one shuffle, within one computation.
+"""
 
 import pickle
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike, NDArray
 
-from .._threads import quiet
-from .types import (
-    TableLike,
-)
+from .types import ColumnLike, DaskArray, TableLike
 
 
 def is_lazy(data: object) -> bool:
@@ -16,20 +20,102 @@ def is_lazy(data: object) -> bool:
     return hasattr(data, "__dask_graph__")
 
 
-def as_lazy_array(data: Any) -> Any:
-    """A Dask array whose chunk sizes are known, and whose chunks hold whole rows."""
-    if hasattr(data, "to_dask_array"):
-        # Strings and categoricals become objects, as in NumPy, and that needs no warning.
-        with quiet():
-            data = data.to_dask_array()
+def is_lazy_frame(data: object) -> bool:
+    """Whether `data` is a Dask frame or series."""
+    return is_lazy(data) and hasattr(data, "map_partitions")
+
+
+def as_lazy_array(data: TableLike, dtype: DTypeLike | None = None) -> DaskArray:
+    """A Dask array whose chunk sizes are known, and whose chunks hold whole rows.
+
+    Masked cells become missing values. `dtype` is what the columns of a frame are read as.
+    """
+    if is_lazy_frame(data):
+        return _frame_to_array(data, dtype)
     from dask.array.utils import meta_from_array
 
-    if hasattr(meta_from_array(data), "nnz"):
+    meta = meta_from_array(data)
+    if hasattr(meta, "nnz"):
         raise ValueError("Dask chunks must be dense. Pass sparse rows in memory, as X.compute().")
+    if np.ma.isMaskedArray(meta) and meta.dtype.kind != "f":  # every chunk must hold NaN alike
+        data = data.astype(np.float64 if meta.dtype.kind in "biu" else object)
+    data = data.map_blocks(unmasked, meta=np.empty((0,) * data.ndim, data.dtype))
     if np.isnan(data.shape).any():
-        # compute_chunk_sizes works in place, and the user's array must stay as it is.
-        data = data.copy().compute_chunk_sizes()
+        data = data.compute_chunk_sizes()
     return data.rechunk({1: -1}) if data.ndim == 2 else data
+
+
+def unmasked(values: ColumnLike) -> NDArray:
+    """A plain array, with NaN or None for the cells that were masked."""
+    if not (np.ma.isMaskedArray(values) and np.ma.is_masked(values)):
+        return np.asarray(values)
+    missing: Any = np.nan if values.dtype.kind in "biuf" else None
+    return np.where(values.mask, missing, values.data)
+
+
+def like_input(
+    label_chunk: Callable[[TableLike], NDArray], X: TableLike, dtype: DTypeLike = np.int32
+) -> ColumnLike:
+    """Lazy labels of a user's Dask collection: a series for a frame, and an array for an array.
+
+    `label_chunk` labels one partition, or one chunk of whole rows. A series stays a part of the
+    frame's own computation, so `frame.assign(cluster=labels)` is right even after a shuffle.
+    """
+
+    def label(chunk: TableLike) -> NDArray:
+        return np.asarray(label_chunk(chunk) if len(chunk) else [], dtype)
+
+    if not is_lazy_frame(X):
+        return X.rechunk({1: -1}).map_blocks(
+            lambda chunk: label(unmasked(chunk)), drop_axis=1, meta=np.empty(0, dtype)
+        )
+    import pandas as pd
+
+    return X.map_partitions(lambda part: pd.Series(label(part), part.index), meta=(None, dtype))
+
+
+def shuffles(data: TableLike) -> set[str]:
+    """The names of the steps that give a collection's rows in an order that may vary."""
+    if not is_lazy(data):
+        return set()
+    from dask.core import get_dependencies
+    from dask.utils import key_split
+
+    # Such a step waits at a barrier for pieces that arrive in any order. An array's rechunking
+    # may wait at one too, but it puts each piece in its place.
+    graph = dict(data.__dask_graph__())
+    barriers = {key for key in graph if key_split(key) in ("barrier", "shuffle-barrier")}
+    waiting = (key for key in graph if barriers and barriers & get_dependencies(graph, key))
+    return {key[0] for key in waiting if not key_split(key).startswith("rechunk")}
+
+
+def _frame_to_array(frame: TableLike, dtype: DTypeLike | None) -> DaskArray:
+    import dask
+    import dask.array as da
+    from dask.base import tokenize
+
+    # Simplifying spares unused columns, but would give X and its labels a shuffle each.
+    if shuffles(frame):
+        index = frame.index
+    else:
+        frame = frame.simplify()
+        index = frame.index.simplify()
+    lengths = dask.compute(*map(dask.delayed(len), index.to_delayed(optimize_graph=False)))
+    if dtype is None:  # NumPy's type for one of pandas' own would vary with the partition
+        dtype = frame.dtype if isinstance(frame.dtype, np.dtype) else object
+    graph, keys, columns = (
+        dict(frame.__dask_graph__()),
+        frame.__dask_keys__(),
+        [(len(frame.columns),)] if frame.ndim == 2 else [],
+    )
+    name = f"rows-{tokenize(keys, dtype)}"
+    for number, key in enumerate(keys):
+        graph[name, number, *(0 for _ in columns)] = (partial(_to_numpy, dtype=dtype), key)
+    return da.Array(graph, name, (lengths, *columns), dtype)
+
+
+def _to_numpy(part: TableLike, dtype: DTypeLike) -> NDArray:
+    return np.asarray(part.astype(dtype))
 
 
 def header(X: TableLike) -> Any:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils import check_array
 
-from .lazy import as_lazy_array, header, is_lazy
+from .lazy import as_lazy_array, header, is_lazy, is_lazy_frame
 from .types import (
     TableLike,
 )
@@ -117,11 +117,13 @@ def reject_blurred_integers(values: NDArray) -> None:
 
 def _convert(X: TableLike) -> Any:
     reject_query(X)
+    if is_lazy_frame(X) and X.ndim == 2:
+        return _convert_frame(X)
     if hasattr(X, "columns"):
         X = _convert_frame(X)
 
     if is_lazy(X):
-        X = as_lazy_array(X)
+        X = as_lazy_array(X, np.float64)
     elif sparse.issparse(X):
         X = _as_canonical_csr(X)
     elif np.ma.isMaskedArray(X) and np.ma.is_masked(X):
@@ -142,7 +144,7 @@ def _convert(X: TableLike) -> Any:
 def _convert_frame(frame: Any) -> Any:
     dtypes = set(getattr(frame, "dtypes", ()))
     if len(dtypes) == 1 and all(isinstance(t, np.dtype) and t.kind in "iuf" for t in dtypes):
-        return frame  # it is one NumPy array already
+        return as_lazy_array(frame, *dtypes) if is_lazy(frame) else frame  # it is one array already
     columns, names = _as_frame(header(frame)), column_names(frame) or []
     # Left to NumPy, dates and digit strings such as postcodes would pass as quantities.
     if offenders := [names[position] for position in _text_columns(columns)]:
@@ -150,11 +152,11 @@ def _convert_frame(frame: Any) -> Any:
             f"X has columns that are not numeric: {listed(offenders)}. {_ENCODE_FIRST}"
         )
     if is_lazy(frame):
-        return frame.astype("float64")
+        return as_lazy_array(frame, np.float64)
     for series in columns.iter_columns():
         if series.dtype in (nw.Int64, nw.UInt64) and len(frame):
             reject_blurred_integers(series.to_numpy())
-    return _to_floats(frame)
+    return _to_floats(columns.to_native())
 
 
 def _as_frame(X: TableLike) -> nw.DataFrame:

@@ -1,17 +1,13 @@
-"""Distance metrics, and matrices that hold distances in place of features."""
+"""Distance metrics and their names."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy import sparse
 
+from .distances import looks_like_distances as looks_like_distances
 from .options import check_choice
-from .types import (
-    TableLike,
-)
 
 BOOLEAN_METRICS = ("dice", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
 _METRICS = sorted(
@@ -24,10 +20,6 @@ _METRICS = sorted(
 )
 _SYNONYMS = {"l2": "euclidean", "l1": "manhattan", "cityblock": "manhattan", "matching": "hamming"}
 _MINKOWSKI_NAMES = {1: "manhattan", 2: "euclidean", np.inf: "chebyshev"}
-
-# Relative to the largest entry. Distances computed from float32 dot products are this far off.
-_ROUNDING = 1e-3
-_CHECK_ROWS = 256
 
 
 @dataclass(frozen=True)
@@ -76,56 +68,3 @@ def check_metric(metric: Any, params: Mapping[str, Any] | None = None) -> Metric
     if params and name in ("euclidean", "cosine", "precomputed"):
         raise ValueError(f"metric={metric!r} takes no metric_params, but got {sorted(params)}.")
     return Metric(name, params)
-
-
-def check_distance_matrix(D: Any) -> None:
-    """Raise unless D holds the distances between all pairs of rows."""
-    if sparse.issparse(D):
-        raise ValueError(
-            'metric="precomputed" needs a dense distance matrix: in a sparse neighbour graph, '
-            "absent entries would count as distance 0. Pass the features and their metric, or "
-            "the full matrix from sklearn.metrics.pairwise_distances."
-        )
-    if not isinstance(D, np.ndarray):
-        raise ValueError('metric="precomputed" needs a matrix in memory. Pass the features.')
-    if D.shape[0] != D.shape[1]:
-        raise ValueError(
-            f'metric="precomputed" needs a square distance matrix, but X has shape {D.shape}. '
-            "In cross-validation, use cv=FullDataSplit()."
-        )
-    fault = _distance_fault(D)
-    if fault:
-        raise ValueError(f'metric="precomputed" needs a distance matrix, but X {fault}')
-
-
-def looks_like_distances(X: TableLike) -> bool:
-    """Whether X, given as features, is almost certainly a distance matrix."""
-    if not isinstance(X, np.ndarray) or X.dtype.kind not in "biuf":
-        return False
-    if X.shape != (len(X), len(X)) or len(X) < 4:
-        return False
-    first = X[0].astype(np.float64)
-    return bool(
-        abs(first[0]) <= _ROUNDING * first.max()
-        and np.count_nonzero(X) >= X.size / 2
-        and X.max() > X[X != 0].min(initial=X.max())  # 0/1 features are no distances
-        and _distance_fault(X) is None
-    )
-
-
-def _distance_fault(D: NDArray) -> str | None:
-    lowest, highest = float(D.min()), float(D.max())
-    if not np.isfinite([lowest, highest]).all():
-        return "contains NaN or infinity."
-    tolerance = _ROUNDING * highest
-    if lowest < -tolerance or D.diagonal().max() > tolerance:
-        return (
-            "has negative entries or a non-zero diagonal, as a similarity matrix does. Convert "
-            "similarities to distances first, or pass the features."
-        )
-    for start in range(0, len(D), _CHECK_ROWS):
-        strip = slice(start, start + _CHECK_ROWS)
-        skew = np.subtract(D[start:, strip], D[strip, start:].T, dtype=np.float64)
-        if max(skew.max(), -skew.min()) > tolerance:
-            return "is not symmetric. If that is intended, pass (X + X.T) / 2."
-    return None

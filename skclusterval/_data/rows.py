@@ -24,6 +24,7 @@ from .blocks import (
     sum_of_squares,
     take_rows,
 )
+from .distances import check_distance_matrix
 from .labels import Labeling
 from .lazy import is_lazy
 from .matrix import (
@@ -35,7 +36,7 @@ from .matrix import (
     own_cells,
     reject_query,
 )
-from .metrics import EUCLIDEAN, Metric, check_distance_matrix
+from .metrics import EUCLIDEAN, Metric
 from .mixed import encode_table
 from .types import (
     Matrix,
@@ -69,6 +70,7 @@ class Rows:
     unit: float = 1.0
     origin: NDArray | None = None
     names: list[str] | None = None  # of the columns, for error messages
+    has_negatives: bool = True  # False for a distance matrix that is known to have none
 
     @classmethod
     def of(cls, X: TableLike, metric: Metric = EUCLIDEAN) -> "Rows":
@@ -84,7 +86,7 @@ class Rows:
             return cls(matrix, fitted, names=names)
         matrix = check_matrix(X)
         if metric.is_precomputed:
-            check_distance_matrix(matrix)
+            return cls(matrix, metric, has_negatives=check_distance_matrix(matrix) < 0)
         if is_dense(matrix) and metric.name in _SHIFT_INVARIANT and has_long_integers(matrix):
             return cls(matrix, metric, origin=matrix.min(axis=0), names=names)
         if metric.name != "euclidean" or is_lazy(matrix):

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .lazy import align_column, as_lazy_array, check_length, is_lazy
+from .lazy import align_column, as_lazy_array, check_length, is_lazy, unmasked
 from .types import (
     ColumnLike,
     TableLike,
@@ -28,7 +28,10 @@ def check_weights(sample_weight: ColumnLike, X: TableLike) -> Any:
     """
     if sample_weight is None:
         return None
-    weights = as_lazy_array(sample_weight) if is_lazy(sample_weight) else np.asarray(sample_weight)
+    if is_lazy(sample_weight):
+        weights = as_lazy_array(sample_weight, np.float64)
+    else:
+        weights = unmasked(sample_weight)
     check_length("sample_weight", weights, X)
     try:
         weights = align_column(weights.astype(np.float64), X)

@@ -107,6 +107,15 @@ class Pairs:
             return lambda rows: squared(own if rows is targets else Points(self.rows.take(rows)))
         return lambda sources: self._direct_tile(sources, targets)
 
+    def held_tile(self, sources: NDArray, targets: slice) -> NDArray:
+        """A tile of a precomputed matrix. A run of columns is read far faster than a choice."""
+        matrix = self.rows.matrix
+        tile = (matrix.T if matrix.flags.f_contiguous else matrix)[sources, targets]
+        tile = tile.astype(np.float64, copy=False)
+        own = np.flatnonzero((targets.start <= sources) & (sources < targets.stop))
+        tile[own, sources[own] - targets.start] = 0
+        return np.maximum(tile, 0, out=tile) if self.rows.has_negatives else tile
+
     def to_distance(self, ranking: NDArray) -> NDArray:
         """Turn values from `ranking_to` into distances, in place."""
         if self.uses_products and self.name == "euclidean":
