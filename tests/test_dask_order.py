@@ -93,6 +93,13 @@ def test_labels_can_be_assigned_to_their_frame(shuffled, folder):
         assert scores == close(scv.evaluate(X, X[:, 0] > 0, NAMES))
 
 
+def test_empty_partitions_and_labels_in_a_frame():
+    frame = dd.from_pandas(TABLE.assign(row=range(3000)), 3).query("row >= 1500")
+    expected = close(scv.evaluate(X[1500:], LABELS[1500:], NAMES))
+    assert scv.evaluate(frame[COLUMNS], frame[["label"]], NAMES) == expected
+    assert scv.evaluate(frame[COLUMNS], frame.label.astype(str), NAMES) == expected
+
+
 def test_rechunking_keeps_the_order():
     assert not shuffles(da.from_array(X, chunks=(3000, 1)).rechunk((500, 3), method="p2p"))
 

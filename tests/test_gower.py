@@ -159,12 +159,16 @@ def test_memory_is_bounded():
         (FRAME, {"weights": {"age": -1}}, "negative"),
         (FRAME, {"asymmetric": ["city"]}, "'city' must hold True and False"),
         (FRAME.assign(age=np.inf), {}, "infinity in column 'age'"),
+        (FRAME.assign(age=17 * 10**17 + LABELS), {}, "Subtract"),
         (sparse.csr_array(D), {}, "toarray"),
     ],
 )
 def test_errors(table, options, message):
     with pytest.raises((ValueError, TypeError), match=message):
         scv.silhouette_score(table, LABELS, metric="gower", metric_params=options)
+    if set(options) != {"weight"}:
+        with pytest.raises((ValueError, TypeError), match=message):
+            gower_distances(table, **options)
 
 
 @pytest.mark.parametrize("container", [np.asarray, np.ndarray.tolist, pd.DataFrame, pl.DataFrame])

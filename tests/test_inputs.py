@@ -219,8 +219,9 @@ def test_errors_name_the_columns(library, fault):
     for name in NAMES:
         with pytest.raises(ValueError, match="in columns 'a', 'c'"):
             function(name)(table, LABELS)
-    with pytest.raises(ValueError, match="in columns 0, 2"):
-        scv.evaluate(sparse.csr_array(broken), LABELS)
+    for metric in ("euclidean", "cosine"):
+        with pytest.raises(ValueError, match="in columns 0, 2"):
+            scv.evaluate(sparse.csr_array(broken), LABELS, metric=metric)
 
 
 @pytest.mark.parametrize(

@@ -102,7 +102,8 @@ def _frame_to_array(frame: TableLike, dtype: DTypeLike | None) -> DaskArray:
         index = frame.index.simplify()
     lengths = dask.compute(*map(dask.delayed(len), index.to_delayed(optimize_graph=False)))
     if dtype is None:  # NumPy's type for one of pandas' own would vary with the partition
-        dtype = frame.dtype if isinstance(frame.dtype, np.dtype) else object
+        is_plain = frame.ndim == 1 and isinstance(frame.dtype, np.dtype)
+        dtype = frame.dtype if is_plain else object
     graph, keys, columns = (
         dict(frame.__dask_graph__()),
         frame.__dask_keys__(),

@@ -115,6 +115,15 @@ def reject_blurred_integers(values: NDArray) -> None:
             )
 
 
+def reject_blurred_columns(table: TableLike) -> None:
+    """The same for each column of an in-memory frame or array, whatever the others hold."""
+    if isinstance(table, np.ndarray):
+        return reject_blurred_integers(table)
+    for series in _as_frame(table).iter_columns():
+        if series.dtype in (nw.Int64, nw.UInt64) and len(known := series.drop_nulls()):
+            reject_blurred_integers(known.to_numpy())
+
+
 def _convert(X: TableLike) -> Any:
     reject_query(X)
     if is_lazy_frame(X) and X.ndim == 2:
@@ -153,9 +162,7 @@ def _convert_frame(frame: Any) -> Any:
         )
     if is_lazy(frame):
         return as_lazy_array(frame, np.float64)
-    for series in columns.iter_columns():
-        if series.dtype in (nw.Int64, nw.UInt64) and len(frame):
-            reject_blurred_integers(series.to_numpy())
+    reject_blurred_columns(frame)
     return _to_floats(columns.to_native())
 
 

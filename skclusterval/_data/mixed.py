@@ -11,8 +11,8 @@ from typing import Any, Literal, TypedDict
 import numpy as np
 from numpy.typing import NDArray
 
-from .columns import TableColumn, as_category, read_columns, recode
-from .matrix import column_names, listed
+from .columns import TableColumn, as_category, check_table, read_columns, recode
+from .matrix import column_names, listed, reject_blurred_columns
 from .metrics import Metric
 from .options import check_choice
 from .types import TableLike, Weights
@@ -33,6 +33,8 @@ class ColumnScale(TypedDict):
 
 def encode_table(X: TableLike, metric: Metric) -> tuple[NDArray, Metric]:
     """The matrix, and the metric with its scales: those of an earlier fit, or else X's own."""
+    X = check_table(X)
+    reject_blurred_columns(X)
     columns, names = list(read_columns(X)), column_names(X)
     if nested := [column.name for column in columns if column.kind == "nested"]:
         raise ValueError(f"X has columns of lists or records: {listed(nested)}. Drop them.")

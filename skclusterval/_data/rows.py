@@ -76,24 +76,25 @@ class Rows:
     def of(cls, X: TableLike, metric: Metric = EUCLIDEAN) -> "Rows":
         """The rows of what a user passed. `require_finite` checks their values."""
         reject_query(X)
-        names = column_names(X)
+        rows, names = cls._read(X, metric), column_names(X)
+        return replace(rows, names=names) if names else rows
+
+    @classmethod
+    def _read(cls, X: TableLike, metric: Metric) -> "Rows":
         cells = own_cells(X) if callable(metric.name) or metric.name == "hamming" else None
         if callable(metric.name) and cells is not None:
             check_not_empty(cells.shape)
-            return cls(cells, metric, names=names)
+            return cls(cells, metric)
         if metric.name == "gower" or metric.reads_codes or (cells is not None and cells.ndim == 2):
-            matrix, fitted = encode_table(X, metric)
-            return cls(matrix, fitted, names=names)
+            return cls(*encode_table(X, metric))
         matrix = check_matrix(X)
         if metric.is_precomputed:
             return cls(matrix, metric, has_negatives=check_distance_matrix(matrix) < 0)
         if is_dense(matrix) and metric.name in _SHIFT_INVARIANT and has_long_integers(matrix):
-            return cls(matrix, metric, origin=matrix.min(axis=0), names=names)
+            return cls(matrix, metric, origin=matrix.min(axis=0))
         if metric.name != "euclidean" or is_lazy(matrix):
-            return cls(matrix, metric, names=names)
-        return cls(
-            matrix, metric, _safe_unit(matrix if is_dense(matrix) else matrix.data), names=names
-        )
+            return cls(matrix, metric)
+        return cls(matrix, metric, _safe_unit(matrix if is_dense(matrix) else matrix.data))
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -261,7 +262,10 @@ class Rows:
                 return [set(), set(), set()]
             return [_columns_where(test, block) for test in (np.isnan, np.isinf, _overflows)]
 
-        nan, infinite, overflows = self.reduce(inspect, merge=operator.or_)
+        # Scaling a row to length 1 would spread a NaN to all its columns, but cures overflow.
+        is_scaled = self.metric.name == "cosine"
+        raw = replace(self, metric=EUCLIDEAN) if is_scaled else self
+        nan, infinite, overflows = raw.reduce(inspect, merge=operator.or_)
         if nan and not allows_nan:
             raise ValueError(
                 f"X contains NaN (missing values) in {self._name_columns(nan)}. Impute them or "
@@ -272,7 +276,7 @@ class Rows:
                 f"X contains infinity in {self._name_columns(infinite)}. Replace it or drop its "
                 "rows."
             )
-        if overflows:
+        if overflows and not is_scaled:
             raise ValueError(
                 f"X contains values too large to square in float64, in "
                 f"{self._name_columns(overflows)}. Rescale it."

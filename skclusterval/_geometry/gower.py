@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
 from .._data.blocks import spans
+from .._data.columns import check_table
 from .._data.metrics import Metric
 from .._data.mixed import ColumnScale, with_ranges
 from .._data.rows import Rows
@@ -62,6 +63,7 @@ def gower_distances(
            [1.   , 0.875, 0.   ]])
     """
     options = {"weights": weights, "asymmetric": asymmetric, "categorical": categorical}
+    X, Y = check_table(X), None if Y is None else check_table(Y)
     # The longer table is read first, since a few rows may not show what a column holds.
     reference = max(X, X if Y is None else Y, key=len) if ranges_from is None else ranges_from
     fitted = Rows.of(reference, Metric("gower", options))
