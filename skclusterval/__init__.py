@@ -3,6 +3,7 @@
 from ._clusterers.kmeans import PreciseKMeans
 from ._clusterers.medoids import KMedoids
 from ._clusterers.portfolio import PortfolioClusterer
+from ._criteria.cluster_stability import ClusterStability, cluster_stability
 from ._criteria.consensus import Consensus
 from ._criteria.gap import GapStatistic
 from ._criteria.prediction_strength import PredictionStrength
@@ -49,6 +50,7 @@ __all__ = [
     "ClusterReport",
     "ClusterScorer",
     "ClusterSearch",
+    "ClusterStability",
     "ClustergramDisplay",
     "Consensus",
     "FullDataSplit",
@@ -68,6 +70,7 @@ __all__ = [
     "c_index_score",
     "calinski_harabasz_score",
     "cluster_report",
+    "cluster_stability",
     "davies_bouldin_score",
     "dbcv_score",
     "dunn_score",

@@ -5,6 +5,7 @@ import pytest
 from sklearn.cluster import KMeans
 from sklearn.datasets import make_blobs
 
+from skclusterval import ClusterCountSearch
 from skclusterval._criteria.curves import knee, parsimonious
 
 INF, NAN = np.inf, np.nan
@@ -95,3 +96,34 @@ def test_curves_without_a_choice_are_refused(rule):
         rule([2, 3], [NAN, NAN], True)
     with pytest.raises(ValueError, match="equally long"):
         rule([2, 3], [1.0], True)
+
+
+def elbow(X, scoring="wcss", **options):
+    return ClusterCountSearch(scoring=scoring, random_state=0, **options).fit(X).best_k_
+
+
+@pytest.mark.parametrize("scoring", ["wcss", "ball_hall"])
+@pytest.mark.parametrize(("true_k", "columns"), [(10, 2), (12, 4), (20, 2), (20, 30), (35, 6)])
+def test_more_clusters_than_were_tried(true_k, columns, scoring):
+    X, _ = make_blobs(60 * true_k, columns, centers=true_k, center_box=(-60, 60), random_state=7)
+    with pytest.warns(UserWarning, match="extending k_values") as caught:
+        assert elbow(X, scoring) == 10
+    assert len(caught) == 1
+
+
+@pytest.mark.parametrize("shape", [(80, 2), (2000, 2), (150, 4), (3000, 8), (120, 40)])
+@pytest.mark.parametrize("draw", ["random", "normal"])
+def test_a_cloud_has_no_knee(draw, shape):
+    with pytest.warns(UserWarning, match="no knee"):
+        assert elbow(getattr(np.random.default_rng(7), draw)(size=shape)) == 2
+
+
+@pytest.mark.parametrize("true_k", [2, 3, 6, 9])
+def test_a_real_knee_raises_no_doubt(true_k):
+    assert elbow(make_blobs(600, 6, centers=true_k, random_state=7)[0]) == true_k
+
+
+def test_any_score_without_a_knee_says_so():
+    X, _ = make_blobs(100, random_state=0)
+    with pytest.warns(UserWarning, match="no knee"):
+        assert elbow(X, lambda estimator, X: estimator.n_clusters, select="knee") == 2

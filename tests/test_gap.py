@@ -266,9 +266,29 @@ def test_bad_options(options, message):
 
 def test_data_that_cannot_be_simulated_is_refused():
     distances = abs(np.arange(9.0) - np.arange(9.0)[:, None])
-    with pytest.raises(ValueError, match="precomputed distances lack.*stability"):
+    with pytest.raises(ValueError, match="precomputed distances.* lack.*stability"):
         fit(distances, AgglomerativeClustering(metric="precomputed", linkage="single"))
     with pytest.raises(ValueError, match="100,000,000 cells.*TruncatedSVD"):
         fit(sparse.eye_array(20_000))
     with pytest.raises(ValueError, match='limit of 2,000.*reference="box"'):
         fit(np.eye(5, 2001))
+
+
+@pytest.mark.filterwarnings("ignore:.* strays?, at position")
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    "draw_levels",
+    [
+        lambda rng: rng.poisson(2, (400, 1)),
+        lambda rng: rng.choice(5, (400, 1), p=[0.05, 0.2, 0.4, 0.25, 0.1]) + 1,
+        lambda rng: rng.integers(2, size=(400, 3)),
+    ],
+    ids=["counts", "rating", "coins"],
+)
+def test_the_levels_of_discrete_columns_are_no_clusters(draw_levels, seed):
+    X = draw_levels(np.random.default_rng(seed))
+    assert fit(X, k_values=range(1, 11)).best_k_ == 1
+
+
+def test_flags_that_go_together_are_clusters():
+    assert fit(np.eye(3).repeat(2, axis=1).repeat(40, axis=0)).best_k_ == 3

@@ -26,10 +26,19 @@ def pairs_kept_together(found: Labeling, predicted: Labeling, weights: NDArray |
     return float((together.clip(0, pairs) / pairs).min())
 
 
+def best_matches(
+    original: Labeling, refound: Labeling, weights: NDArray | None
+) -> tuple[NDArray, NDArray]:
+    """Per original cluster, its best Jaccard similarity with a refound one, and which one."""
+    table = cluster_overlaps(original, refound, weights).tocoo()
+    similarities = table.data / (original.sizes[table.row] + refound.sizes[table.col] - table.data)
+    best, matches = np.zeros(original.n_clusters), np.full(original.n_clusters, -1)
+    np.maximum.at(best, table.row, similarities)
+    is_best = similarities == best[table.row]
+    matches[table.row[is_best]] = table.col[is_best]
+    return best, matches
+
+
 def worst_overlap(original: Labeling, refound: Labeling, weights: NDArray | None) -> float:
     """The lowest Jaccard similarity between an original cluster and its best refound match."""
-    table = cluster_overlaps(original, refound, weights).tocoo()
-    unions = original.sizes[table.row] + refound.sizes[table.col] - table.data
-    best = np.zeros(original.n_clusters)
-    np.maximum.at(best, table.row, table.data / unions)
-    return float(best.min() if len(best) else 0)
+    return float(min(best_matches(original, refound, weights)[0], default=0))

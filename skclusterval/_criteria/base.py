@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator
 
 from .._data.rows import Rows
 from .._saving import Saved
-from .curves import knee
+from .curves import NO_KNEE, knee
 from .trial import Trial
 
 
@@ -57,8 +57,11 @@ class Criterion(Saved, BaseEstimator):
         """Why the choice should not be trusted, in a sentence or two, if it should not."""
         return None
 
-    def find_knee(self, k: NDArray, scores: NDArray) -> int:
-        return knee(k, scores, self.greater_is_better)
+    def find_knee(self, k: NDArray, measurement: Measurement) -> tuple[int, str | None]:
+        """The position for ``select="knee"``, and a doubt if the curve shows no knee."""
+        position = knee(k, measurement.scores, self.greater_is_better)
+        best = best_position(measurement.scores, self.greater_is_better)
+        return position, NO_KNEE if k[position] == k[0] < k[best] else None
 
 
 def best_position(scores: NDArray, greater_is_better: bool) -> int:

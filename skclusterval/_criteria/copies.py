@@ -4,32 +4,30 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._data.rows import Rows
+from .._geometry.copies import find_copies
 
 _ROWS_PER_CLUSTER = 4
 
 
-def find_copies(X: NDArray) -> tuple[NDArray, NDArray]:
+def copied_rows(X: NDArray, min_originals: int) -> tuple[NDArray, NDArray]:
     """The positions of the original rows, and which of those each row is.
 
-    Rows of counts or ratings also coincide by chance; they are copies only if two columns each
-    tell all rows apart.
+    Rows of counts or ratings also coincide by chance, so equal rows are copies only if two columns
+    each tell all originals apart. Too few originals are values in their own right, like ratings.
     """
-    n_values = np.array([len(np.unique(column)) for column in X.T])
-    if n_values.max() < len(X) and (n_values == n_values.max()).sum() > 1:
-        column = X[:, n_values.argmax()]
-        _, originals, copies = np.unique(column, return_index=True, return_inverse=True)
-        if np.array_equal(X[originals[copies]], X):
-            return originals, copies
+    originals, sets = find_copies(Rows(X))
+    if min_originals <= len(originals) < len(X):
+        is_key = (len(np.unique(column)) == len(originals) for column in X[originals].T)
+        if sum(is_key) > 1:
+            return originals, sets
     return np.arange(len(X)), np.arange(len(X))
 
 
 def resampling_units(rows: Rows, max_k: int) -> NDArray:
     """A number per row, shared by its copies unless too few originals are left to resample."""
-    if not (rows.is_sparse or rows.metric.is_precomputed):
-        originals, copies = find_copies(rows.matrix)
-        if len(originals) >= _ROWS_PER_CLUSTER * max_k:
-            return copies
-    return np.arange(len(rows))
+    if rows.is_sparse or not rows.has_coordinates:
+        return np.arange(len(rows))
+    return copied_rows(rows.matrix, _ROWS_PER_CLUSTER * max_k)[1]
 
 
 def draw_units(units: NDArray, fraction: float, rng: np.random.Generator) -> NDArray:

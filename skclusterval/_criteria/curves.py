@@ -7,6 +7,11 @@ points that share a k the best one stands for it.
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+NO_KNEE = (
+    "The curve of scores has no knee, so the smallest k was chosen. The data may have no clusters, "
+    'which scoring="gap" can tell, or more of them than were tried.'
+)
+
 # Anything less is the ripple of a smooth curve.
 _SHALLOWEST_BEND = 0.05  # of the curve's whole gain
 _MILDEST_SLOWDOWN = 3

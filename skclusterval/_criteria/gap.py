@@ -26,6 +26,7 @@ from .trial import Trial
 
 MAX_CELLS = 100_000_000
 MAX_UNIMODAL_COLUMNS = 2_000
+_BY_CHANCE = 0.1  # what this share of the references does too is no evidence
 
 
 class GapStatistic(Criterion):
@@ -100,7 +101,7 @@ class GapStatistic(Criterion):
         data, labelings = everything.data, labelings_of(everything, found)
         X = np.asarray(to_dense(data.rows.matrix), dtype=np.float64)
         weights = np.ones(len(X)) if data.weights is None else data.weights
-        reference = REFERENCES[self.reference](X, weights)
+        reference = REFERENCES[self.reference](X, weights, max(trial.k))
         del X
         observed, total = _log_dispersions(data, labelings)
         # Filling in valleys narrows the columns, which says nothing about clusters.
@@ -112,8 +113,9 @@ class GapStatistic(Criterion):
         with np.errstate(invalid="ignore"):
             gaps, errors = simulated.mean(axis=1) - observed, standard_errors(simulated)
         for position in np.flatnonzero(observed == -np.inf).tolist():
-            gaps[position] = _gap_without_dispersion(labelings[position])
-            problems[position] = "gap is undefined where every row is a cluster of its own."
+            gaps[position], problems[position] = _gap_without_dispersion(
+                labelings[position], simulated[position]
+            )
         problems = {position: why for position, why in problems.items() if np.isnan(gaps[position])}
         return Measurement(gaps, problems, {"se": errors}, np.column_stack([observed, simulated]))
 
@@ -136,8 +138,11 @@ def _check_can_be_simulated(rows: Rows, reference: str) -> None:
     n_rows, n_columns = rows.shape
     resample = 'Use scoring="prediction_strength" or "stability"'
     reduce = "reduce the columns with PCA or TruncatedSVD in a Pipeline"
-    if rows.metric.is_precomputed:
-        raise ValueError(f"gap simulates features, which precomputed distances lack. {resample}.")
+    if not rows.has_coordinates:
+        raise ValueError(
+            "gap simulates numeric features, which precomputed distances, mixed tables and series "
+            f"lack. {resample}, or encode a table with TableEncoder."
+        )
     if n_rows * n_columns > MAX_CELLS:
         raise ValueError(
             f"gap draws dense data of the shape of X, and {n_rows:,} x {n_columns:,} is past its "
@@ -200,8 +205,12 @@ def _dispersion(partition: Partition) -> float:
     return (sums / partition.sizes).sum() / partition.size
 
 
-def _gap_without_dispersion(labeling: Labeling) -> float:
-    """Clusters of identical rows are perfect, unless there was no other way to form them."""
+def _gap_without_dispersion(labeling: Labeling, simulated: NDArray) -> tuple[float, str]:
+    """Clusters of identical rows are perfect, unless any such data has them. Why, if NaN."""
     if labeling.n_clusters == 1:
-        return 0.0
-    return np.inf if labeling.sizes.sum() > labeling.n_clusters else np.nan
+        return 0.0, ""
+    if labeling.sizes.sum() <= labeling.n_clusters:
+        return np.nan, "gap is undefined where every row is a cluster of its own."
+    if np.mean(simulated == -np.inf) >= _BY_CHANCE:
+        return np.nan, "gap is undefined where the references, too, have so few distinct rows."
+    return np.inf, ""

@@ -10,7 +10,7 @@ from .._data.rows import Rows
 from .._indices.measure import Sampling, check_inputs_suit, check_row_limits, measure
 from .._indices.registry import Index
 from .base import Criterion, Measurement
-from .curves import knee
+from .elbow import elbow_context, find_elbow
 from .trial import Trial
 
 SHAREABLE_OPTIONS = {"sample_size", "random_state"}
@@ -38,13 +38,21 @@ class IndexCriterion(Criterion):
     def measure(self, trial: Trial) -> Measurement:
         return measure_together([self], trial)[0]
 
+    def details(self, trial: Trial) -> NDArray | None:
+        return elbow_context(trial) if self.index.has_knee else None
+
     def choose(self, k: NDArray, measurement: Measurement) -> int:
         if self.index.has_knee:
-            return self.find_knee(k, measurement.scores)
+            return self.find_knee(k, measurement)[0]
         return super().choose(k, measurement)
 
-    def find_knee(self, k: NDArray, scores: NDArray) -> int:
-        return knee(k, self.sign * scores, self.index.greater_is_better, self.index.has_knee)
+    def doubt(self, k: NDArray, measurement: Measurement) -> str | None:
+        return self.find_knee(k, measurement)[1] if self.index.has_knee else None
+
+    def find_knee(self, k: NDArray, measurement: Measurement) -> tuple[int, str | None]:
+        if self.index.has_knee:
+            return find_elbow(k, self.sign * measurement.scores, measurement.details)
+        return super().find_knee(k, measurement)
 
 
 def measure_all(criteria: Sequence[Criterion], trial: Trial) -> list[Measurement]:
@@ -66,6 +74,7 @@ def measure_together(criteria: Sequence[IndexCriterion], trial: Trial) -> list[M
         Measurement(
             criterion.sign * np.array([score.value for score in scores]),
             {position: score.problem for position, score in enumerate(scores) if score.problem},
+            details=criterion.details(trial),
         )
         for criterion, scores in zip(criteria, table)
     ]

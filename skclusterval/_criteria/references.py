@@ -7,7 +7,7 @@ import numpy as np
 from numpy.polynomial.hermite_e import hermevander
 from scipy.special import factorial
 
-from .copies import find_copies
+from .copies import copied_rows
 from .unimodal import Floats, Unimodal
 
 _HERMITE_TERMS = 20
@@ -23,7 +23,7 @@ class Reference(Protocol):
 class BoxReference:
     """Uniform over the range of each column."""
 
-    def __init__(self, X: Floats, weights: Floats) -> None:
+    def __init__(self, X: Floats, weights: Floats, max_k: int = 0) -> None:
         self.low, self.high, self.shape = X.min(axis=0), X.max(axis=0), X.shape
 
     def draw(self, rng: np.random.Generator) -> Floats:
@@ -33,7 +33,7 @@ class BoxReference:
 class PCAReference:
     """Uniform over a box aligned with the principal components."""
 
-    def __init__(self, X: Floats, weights: Floats) -> None:
+    def __init__(self, X: Floats, weights: Floats, max_k: int = 0) -> None:
         self.mean = np.average(X, axis=0, weights=weights)
         centred = X - self.mean
         self.axes = np.linalg.svd(centred * np.sqrt(weights)[:, None], full_matrices=False).Vh
@@ -50,8 +50,8 @@ class UnimodalReference:
     in the valleys, which shuffled columns would keep.
     """
 
-    def __init__(self, X: Floats, weights: Floats) -> None:
-        originals, self.copies = find_copies(X)
+    def __init__(self, X: Floats, weights: Floats, max_k: int = 0) -> None:
+        originals, self.copies = copied_rows(X, max_k + 1)
         X, weights = X[originals], np.bincount(self.copies, weights).astype(np.float64)
         self.shape = X.shape
         self.columns = [Unimodal.nearest_to(column, weights) for column in X.T]
@@ -64,7 +64,7 @@ class UnimodalReference:
         return rows[self.copies]
 
 
-REFERENCES: dict[str, Callable[[Floats, Floats], Reference]] = {
+REFERENCES: dict[str, Callable[..., Reference]] = {
     "unimodal": UnimodalReference,
     "box": BoxReference,
     "pca": PCAReference,

@@ -9,16 +9,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._clusterers.candidate import Candidate
-from .._clusterers.refit import Refit, Resample
+from .._clusterers.refit import OwnRefit, Refit, Resample
 from .._data.dataset import Dataset
 from .._data.labels import Labeling
 from .._data.options import draw_seed
 from .._data.rows import Rows
 from .._indices.measure import Score
+from .._partition.batch import Needs
+from .._partition.sampling import sample_each
 from .._threads import quiet
 from .base import Measurement
 from .strays import find_far_strays
 from .trial import Trial
+
+# More rows than these would change no criterion's answer, and only slow every refit.
+_ENOUGH_ROWS, _ROWS_PER_CLUSTER = 20_000, 500
 
 
 @dataclass(frozen=True)
@@ -71,18 +76,39 @@ def _quietly(one_round: Callable[..., Sequence[Score]], *arguments: Any) -> Sequ
 
 
 def rows_to_resample(trial: Trial) -> Resample:
-    """The rows that have weight, without the far strays, which no resample should depend on."""
-    data = Dataset(trial.rows, trial.weights)
+    """The rows that have weight, without the far strays, on which no resample should depend."""
     found = [candidate.found for candidate in trial.candidates]
-    is_far = find_far_strays(data, found, trial.min_cluster_size)
-    is_far = np.zeros(len(data), bool) if is_far is None else is_far
-    everything = Resample(data, np.arange(len(data)), np.flatnonzero(is_far))
-    is_present = ~is_far if data.weights is None else ~is_far & (data.weights > 0)
-    if is_present.all():
-        return everything
-    present = everything.take(np.flatnonzero(is_present))
+    is_far = find_far_strays(trial.data, found, trial.min_cluster_size)
+    rows = present_rows(trial.data, np.flatnonzero([] if is_far is None else is_far))
+    if not isinstance(trial.refit, OwnRefit):  # a user's estimator is fitted as a loop would fit it
+        return rows
+    finest = max(trial.labelings, key=lambda labeling: labeling.n_clusters)
+    return representative_rows(rows, finest, trial.seed, may_weight=True)
+
+
+def present_rows(data: Dataset, far_strays: NDArray) -> Resample:
+    """The rows that have weight, other than the far strays."""
+    everything = Resample(Dataset(data.rows, data.weights), np.arange(len(data)), far_strays)
+    is_present = np.ones(len(data), bool) if data.weights is None else data.weights > 0
+    is_present[far_strays] = False
+    present = everything if is_present.all() else everything.take(np.flatnonzero(is_present))
     is_unweighted = present.data.weights is None or (present.data.weights == 1).all()
     return replace(present, data=Dataset(present.data.rows)) if is_unweighted else present
+
+
+def representative_rows(
+    rows: Resample, labeling: Labeling, seed: int, may_weight: bool
+) -> Resample:
+    """A sample of many rows. With weights it has enough of each cluster, however small."""
+    size = max(_ENOUGH_ROWS, _ROWS_PER_CLUSTER * labeling.n_clusters)
+    if len(rows.data) <= size:
+        return rows
+    if not may_weight:
+        return rows.take(np.sort(np.random.default_rng(seed).choice(len(rows.data), size, False)))
+    (groups,) = rows.data.encode([labeling.codes[rows.positions]], "cluster")
+    (sample,) = sample_each(rows.data, [groups], Needs.CENTROIDS, size, seed)
+    data = Dataset(sample.batch.rows, sample.batch.weights / sample.batch.weights.mean())
+    return replace(rows, data=data, positions=rows.positions[sample.positions])
 
 
 def labelings_of(resample: Resample, labelings: Sequence[Labeling]) -> list[Labeling]:
@@ -99,8 +125,8 @@ def labelings_of(resample: Resample, labelings: Sequence[Labeling]) -> list[Labe
 def require_in_memory(name: str, rows: Rows) -> None:
     if rows.is_lazy:
         raise ValueError(
-            f'scoring="{name}" fits every candidate many times, and needs X in memory, not in '
-            "Dask. Pass a sample of the rows, or use a centroid index such as davies_bouldin."
+            f"{name} fits the clusterer many times, and needs X in memory, not in Dask. Pass a "
+            "sample of the rows, or use a centroid index such as davies_bouldin."
         )
 
 

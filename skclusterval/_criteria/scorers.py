@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -84,8 +85,12 @@ class LabelScorer(_OfLabels):
     def doubt(self, k: NDArray, measurement: Measurement) -> str | None:
         return self._rule.doubt(k, measurement)
 
-    def find_knee(self, k: NDArray, scores: NDArray) -> int:
-        return self._rule.find_knee(k, scores)
+    def find_knee(self, k: NDArray, measurement: Measurement) -> tuple[int, str | None]:
+        return self._rule.find_knee(k, measurement)
+
+    def measure(self, trial: Trial) -> Measurement:
+        details = self._rule.details(trial) if isinstance(self._rule, IndexCriterion) else None
+        return replace(super().measure(trial), details=details)
 
     def score_labels(
         self, trial: Trial, X: TableLike, labels: Column, y: ColumnLike, weights: Weights

@@ -4,8 +4,8 @@ import copy
 from typing import Any, NoReturn
 
 from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
-from sklearn.utils.validation import check_is_fitted
 
 from .._data.lazy import is_lazy
 from .._data.metrics import Metric, check_metric
@@ -36,9 +36,15 @@ def clusterer_metric(clusterer: Estimator) -> Metric:
 
 
 def require_fitted(estimator: Estimator) -> None:
-    """scikit-learn's check needs tags, which clusterers from other libraries may lack."""
-    if hasattr(estimator, "__sklearn_tags__"):
-        check_is_fitted(estimator)
+    if not is_fitted(estimator):
+        raise NotFittedError(f"This {type(estimator).__name__} is not fitted yet. Call fit first.")
+
+
+def is_fitted(estimator: Estimator) -> bool:
+    """By scikit-learn's convention. Its own check needs tags, which other libraries may lack."""
+    if hasattr(estimator, "__sklearn_is_fitted__"):
+        return estimator.__sklearn_is_fitted__()
+    return any(name.endswith("_") and not name.startswith("__") for name in vars(estimator))
 
 
 def parts_of(estimator: Estimator) -> list[Estimator]:

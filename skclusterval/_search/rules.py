@@ -48,7 +48,7 @@ class Rules:
                 )
             return int(winner), None
         if self.select == "knee":
-            point, doubt = criterion.find_knee(k, curve.scores), None
+            point, doubt = criterion.find_knee(k, curve)
         elif self.select == "parsimonious":
             point, doubt = parsimonious(k, curve.scores, greater, curve.evidence.get("se")), None
         elif self.select == "best":

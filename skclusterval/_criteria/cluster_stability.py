@@ -1,0 +1,209 @@
+"""How reliably each cluster, and each row's place in it, comes back when rows are left out."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._clusterers.refit import Resample
+from .._data.blocks import group_rows
+from .._data.dataset import Dataset
+from .._data.labels import Labeling
+from .._data.options import check_count, draw_seed
+from .._data.types import ColumnLike, Estimator, RandomStateLike, TableLike
+from .._data.weights import weight_unit
+from .._estimators.clusterer import clusterer_metric, is_fitted, seeded_clone, shielded
+from .._estimators.labels import known_labels
+from .._estimators.pipelines import last_step
+from .._estimators.preprocessing import Preprocessed
+from .._estimators.routing import Arguments, fit_arguments, takes_weights
+from .._estimators.sweep import EstimatorSweep, Setting
+from .._estimators.trace import trace
+from .._geometry.neighbors import NeighborSearch
+from .._geometry.pairs import Pairs
+from .._pool import Pool
+from .._threads import quiet, settings_kept
+from .agreement import best_matches
+from .copies import draw_units, resampling_units
+from .repeats import labelings_of, present_rows, representative_rows, require_in_memory
+from .strays import mark_rows, set_aside
+
+_STAND_INS = 500  # per cluster, for the rows that were not resampled; more would be slow
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ClusterStability:
+    """What `cluster_stability` returns.
+
+    Attributes
+    ----------
+    clusters : ndarray of shape (n_clusters,)
+        The clusters' labels, sorted, without noise.
+    jaccard : ndarray of shape (n_clusters,)
+        Each cluster's mean Jaccard similarity with its best match in a resample. Above 0.85 a
+        cluster is very stable, and below 0.5 it dissolves.
+    confidence : ndarray of shape (n_samples,)
+        For each row, the share of resamples in which it fell in its own cluster's match. It is
+        NaN for noise, strays and rows of zero weight.
+    """
+
+    clusters: NDArray
+    jaccard: NDArray
+    confidence: NDArray
+
+    def __repr__(self) -> str:
+        names = ["cluster", *(repr(name).strip("'") for name in self.clusters.tolist())]
+        figures = ["jaccard", *(f"{value:7.3f}" for value in self.jaccard)]
+        width = max(map(len, names))
+        doubtful = np.mean(self.confidence[~np.isnan(self.confidence)] < 0.5)
+        lines = [f"{name:{width}}  {figure}" for name, figure in zip(names, figures)]
+        return "\n".join([*lines, f"{doubtful:.1%} of the rows have a confidence below 0.5."])
+
+
+def cluster_stability(
+    estimator: Estimator,
+    X: TableLike,
+    *,
+    n_resamples: int = 20,
+    sample_weight: ColumnLike = None,
+    random_state: RandomStateLike = None,
+    n_jobs: int | None = None,
+) -> ClusterStability:
+    """Fit the clusterer again to random halves of the rows, and see which clusters come back.
+
+    This is the "subset" method of ``clusterboot`` in R's fpc package. A Pipeline's preprocessing
+    is not fitted again, and of a search only the winner is. Where the clusterer can predict,
+    20,000 rows drawn from every cluster stand for more.
+
+    Parameters
+    ----------
+    estimator : clusterer, Pipeline or search
+        If it is fitted, X holds the rows of that fit. If not, a clone is fitted to X first.
+    X : array, data frame or sparse matrix
+    n_resamples : int, default=20
+    sample_weight : array-like of shape (n_samples,), optional
+    random_state : int, RandomState or None
+        Fixes the resamples, and each ``random_state`` of the estimator that is None.
+    n_jobs : int, optional
+        The number of joblib workers.
+
+    Returns
+    -------
+    ClusterStability
+
+    References
+    ----------
+    Hennig (2007), "Cluster-wise assessment of cluster stability", Computational Statistics and
+    Data Analysis 52, 258-271.
+
+    Examples
+    --------
+    >>> from sklearn.cluster import KMeans
+    >>> from sklearn.datasets import load_iris
+    >>> kmeans = KMeans(3, n_init=10, random_state=0)
+    >>> cluster_stability(kmeans, load_iris().data, random_state=0).jaccard.round(1)
+    array([0.9, 1. , 0.9])
+    """
+    check_count("n_resamples", n_resamples, minimum=2)
+    seed = draw_seed(random_state)
+    params = {} if sample_weight is None else {"sample_weight": sample_weight}
+    with settings_kept():
+        fitted = trace(_fitted(estimator, X, params, seed), X)
+        clusterer, table = fitted.clusterer, fitted.stages[-1]
+        if params and not takes_weights(clusterer):
+            raise ValueError(f"{type(clusterer).__name__}.fit takes no sample_weight.")
+        is_scored = fitted.scored_stage == len(fitted.transformers)
+        data = Dataset.of(
+            table, sample_weight, fitted.metric if is_scored else clusterer_metric(clusterer)
+        )
+        require_in_memory("cluster_stability", data.rows)
+        labels, kept_strays = known_labels(fitted), np.empty(0, np.intp)
+        if fitted.search and len(fitted.search.strays) and fitted.is_searched:
+            data, _ = set_aside(data, mark_rows(data, fitted.search.strays))
+            kept_strays = np.setdiff1d(fitted.search.strays, fitted.search.set_aside)
+        (labeling,) = data.encode([labels], "ignore")
+        if labeling.n_clusters == 0:
+            raise ValueError("Every row is noise, so there are no clusters to find again.")
+
+        rows = present_rows(data.without_left_out([labeling]), kept_strays)
+        if hasattr(clusterer, "predict"):  # others, such as DBSCAN, need the rows' full density
+            rows = representative_rows(rows, labeling, seed, takes_weights(clusterer))
+        if rows.data.weights is not None and takes_weights(clusterer):
+            params["sample_weight"] = np.ones(len(data))
+            params["sample_weight"][rows.positions] = rows.data.weights * weight_unit(sample_weight)
+        params |= fitted.search.predict_arguments if fitted.search else {}
+        refit = EstimatorSweep([Setting(clusterer, {}, None)], Preprocessed(table), params, seed)
+        jaccard, confidence = _resample(refit, rows, labeling, n_resamples, seed, Pool(n_jobs))
+        return ClusterStability(
+            labeling.names, jaccard, _for_all_rows(confidence, rows, data, labeling)
+        )
+
+
+def _fitted(estimator: Estimator, X: TableLike, params: Arguments, seed: int) -> Estimator:
+    if is_fitted(last_step(estimator)):
+        return estimator
+    estimator = seeded_clone(estimator, seed)
+    return estimator.fit(shielded(X, estimator), **fit_arguments(estimator, params))
+
+
+def _resample(
+    refit: EstimatorSweep,
+    rows: Resample,
+    labeling: Labeling,
+    n_resamples: int,
+    seed: int,
+    pool: Pool,
+) -> tuple[NDArray, NDArray]:
+    """The mean Jaccard similarity of each cluster, and the confidence of each of `rows`."""
+    units, rng = resampling_units(rows.data.rows, labeling.n_clusters), np.random.default_rng(seed)
+    # Halves come in pairs that make up the whole, so every row is drawn equally often.
+    splits = [draw_units(units, 0.5, rng) for _ in range(-(-n_resamples // 2))]
+    halves = [np.flatnonzero(half) for split in splits for half in (split, ~split)][:n_resamples]
+    rounds = pool.map(
+        _find_again, [(refit, rows, half, labeling, draw_seed(rng)) for half in halves]
+    )
+    similarities = np.ma.masked_invalid([jaccard for jaccard, _ in rounds])
+    drawn, is_kept = np.concatenate(halves), np.concatenate([kept for _, kept in rounds])
+    return similarities.mean(axis=0).filled(np.nan), np.bincount(drawn, is_kept) / np.bincount(
+        drawn
+    )
+
+
+def _find_again(
+    refit: EstimatorSweep, rows: Resample, half: NDArray, labeling: Labeling, seed: int
+) -> tuple[NDArray, NDArray]:
+    """Per cluster its similarity, NaN if the half lacks it; per row, whether it is in its match."""
+    half_rows = rows.take(half)
+    with quiet():
+        (candidate,) = refit.fit(half_rows, seed)
+    if candidate.error:
+        raise ValueError(f"The fit to half of the rows failed. {candidate.error}")
+    (original,) = labelings_of(half_rows, [labeling])
+    (refound,) = half_rows.data.encode([candidate.labels], "ignore")
+    similarities, matches = best_matches(original, refound, half_rows.data.weights)
+    jaccard = np.full(labeling.n_clusters, np.nan)
+    jaccard[original.names] = similarities
+    return jaccard, np.append(matches, -1)[original.codes] == refound.codes
+
+
+def _for_all_rows(
+    confidence: NDArray, rows: Resample, data: Dataset, labeling: Labeling
+) -> NDArray:
+    """A row that was not resampled takes the confidence of a near row in its cluster that was."""
+    result = np.full(len(data), np.nan)
+    result[rows.positions] = confidence
+    result[labeling.codes == labeling.n_clusters] = np.nan
+    if np.isfinite(result).sum() == labeling.counts.sum():
+        return result
+    pairs = Pairs(data.rows, np.ones(len(data)))
+    for members in group_rows(labeling.codes, labeling.n_clusters):
+        known, others = members[np.isfinite(result[members])], members[np.isnan(result[members])]
+        if len(others) and len(known):
+            if np.ptp(result[known]) == 0:
+                result[others] = result[known[0]]
+            else:
+                stand_ins = known[:: len(known) // _STAND_INS + 1]
+                result[others] = result[
+                    NeighborSearch(pairs, stand_ins).nearest(others, 1)[1][:, 0]
+                ]
+    return result
