@@ -56,6 +56,30 @@ def test_a_sample_of_the_rows_loses_little(weighted):
     assert excess_inertia(X, [3, 8], weights).max() <= 0.002
 
 
+@pytest.mark.parametrize("name", ["few blobs", "heavy tails", "more blobs than clusters"])
+def test_many_clusters_reach_the_inertia_of_ten_restarts(name):
+    excess = excess_inertia(DATA[name](), [14, 23, 32, 33, 48, 90])
+    assert excess.mean() <= 0.002
+    assert excess.max() <= 0.01
+
+
+@pytest.mark.parametrize("k_values", [[80], range(20, 161, 20)])
+def test_eighty_planted_clusters_are_found_in_many_columns(k_values):
+    rng = np.random.default_rng(1)
+    truth = rng.integers(80, size=6_000)
+    X = normalize(rng.normal(size=(80, 256))[truth] + 1.2 * rng.normal(size=(6_000, 256)))
+    fits = sweep_kmeans(Rows.of(X.astype(np.float32)), k_values, seed=0)
+    assert adjusted_rand_score(truth, fits[k_values.index(80)].labels) == 1
+
+
+@pytest.mark.parametrize("far", [1e3, 1e12, 1e30])
+def test_one_far_row_among_300_000_is_isolated(far):
+    X = blobs(300_000, 4, 3).astype(np.float32)
+    X[123_456] = far
+    for fit in sweep_kmeans(Rows.of(X), [4, 40], seed=0):
+        assert np.flatnonzero(fit.labels == fit.labels[123_456]).tolist() == [123_456]
+
+
 def test_large_and_gapped_k():
     assert excess_inertia(blobs(2000, 4, 60, 0.5), [70, 3, 25, 40]).max() <= 0.01
 

@@ -1,7 +1,13 @@
 """What the default sweep returns, for every kind of input."""
 
+import multiprocessing
+import os
 import pickle
+import subprocess
+import sys
+import threading
 import tracemalloc
+from concurrent.futures import CancelledError
 
 import dask.array as da
 import joblib
@@ -15,9 +21,19 @@ from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from skclusterval._clusterers.kmeans import nearest_centre, sweep_kmeans
+from skclusterval._clusterers.kmeans import (
+    KMeansSweep,
+    nearest_centre,
+    predict_kmeans,
+    sweep_kmeans,
+)
+from skclusterval._clusterers.kmeans.lloyd import lloyd
+from skclusterval._clusterers.kmeans.sample import WeightedRows
+from skclusterval._data.blocks import with_short_indices
+from skclusterval._data.dataset import Dataset
 from skclusterval._data.rows import Rows
 from skclusterval._pool import Pool
+from skclusterval._threads import map_in_threads, usable_cores
 
 # Below and above the size from which rows are sampled.
 SIZES = [400, 60_000]
@@ -162,7 +178,7 @@ def test_the_seed_alone_fixes_the_result():
     others = []
     for backend in ("threading", "loky"):
         with joblib.parallel_config(backend):
-            others.append(sweep(X, pool=Pool(2)))
+            others.append(KMeansSweep([2, 5])(Dataset.of(X), 0, Pool(2)))
     assert threadpool_info()[: len(limits)] == limits
     with threadpool_limits(1):
         others.append(sweep(X))
@@ -200,3 +216,115 @@ def test_a_memory_map_is_not_copied(tmp_path):
     assert (labels[::2] == labels[0]).all()
     assert (labels[1::2] != labels[0]).all()
     assert peak < X.nbytes / 2
+
+
+def test_hashed_columns_cost_memory_only_in_the_winner():
+    rng = np.random.default_rng(0)
+    entries = np.arange(2_000).repeat(30), rng.integers(2**20, size=60_000)
+    X = sparse.csr_array((np.ones(60_000), entries), (2_000, 2**20))
+    fits, peak = with_peak_memory(lambda: sweep(X, range(2, 31)))
+    assert peak < 200e6
+    np.testing.assert_array_equal(fits[3].estimator.predict(with_short_indices(X)), fits[3].labels)
+
+
+@pytest.mark.parametrize("offset", [0, 1e5])
+@pytest.mark.parametrize("far", [1e12, -1e30])
+@pytest.mark.parametrize("n_rows", SIZES)
+def test_far_rows_of_zero_weight_disturb_nothing(n_rows, far, offset):
+    X = make_blobs(n_rows, centers=[[-15, 0], [15, 0], [0, 15]], random_state=0)[0] + offset
+    X, weights = X.astype(np.float32), np.arange(n_rows) % 10 * 1.0
+    (clean,) = sweep(X, [3], sample_weight=weights)
+    X[::10, 0] = far
+    (fit,) = sweep(X, [3], sample_weight=weights)
+    np.testing.assert_array_equal(fit.centres, clean.centres)
+    assert fit.estimator.inertia_ == pytest.approx(clean.estimator.inertia_)
+    assert set(fit.labels[::10]) == {np.argmax(far * fit.centres[:, 0])}
+    assert predict_kmeans(fit.estimator, X[:1]) == fit.labels[0]
+
+
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array, da.from_array])
+@pytest.mark.parametrize("offset", [0, 1.7e9])
+def test_predict_gives_the_labels_for_one_row_or_many(offset, container):
+    X = noise(30_000) + offset
+    (fit,) = sweep(X, [5])
+    for part in (slice(7, 8), slice(50), slice(None)):
+        labels = predict_kmeans(fit.estimator, container(X[part]))
+        assert isinstance(labels, da.Array) == (container is da.from_array)
+        assert labels.dtype == np.int32
+        np.testing.assert_array_equal(labels, fit.labels[part])
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ([[0, np.nan, 0]], "NaN"),
+        ([[0, np.inf, 0]], "infinity"),
+        ([[0, 0]], "2 features"),
+        ([0, 0, 0], "2D"),
+    ],
+)
+def test_predict_checks_a_single_row(row, message):
+    with pytest.raises(ValueError, match=message):
+        predict_kmeans(sweep(noise(50))[0].estimator, np.array(row))
+
+
+@pytest.mark.parametrize("is_weighted", [False, True])
+@pytest.mark.parametrize("n_rows", SIZES)
+def test_dask_chunks_are_read_twice_and_in_any_order(n_rows, is_weighted):
+    X = make_blobs(n_rows, centers=30 * np.eye(3), random_state=0)[0]
+    weights = np.exp(X[:, 2] - X[:, 2].round()) if is_weighted else None
+    table, reads = np.column_stack([X, np.exp(X[:, 2] - X[:, 2].round())]), []
+
+    def read_shuffled(chunk):
+        reads.append(len(chunk))
+        return np.random.default_rng(len(reads)).permutation(chunk)
+
+    lazy = da.from_array(table, (n_rows // 4, -1)).map_blocks(read_shuffled, meta=table[:0])
+    data = Dataset(Rows.of(lazy[:, :3]), lazy[:, 3] if is_weighted else None)
+    (fit,) = KMeansSweep([3])(data, 0, Pool(1))
+    assert sum(reads) <= 2 * n_rows
+    (fit.found,) = data.encode([fit.labels], "penalize")
+    reads.clear()
+    (expected,) = sweep(X, [3], sample_weight=weights)
+    assert fit.estimator.inertia_ == pytest.approx(expected.estimator.inertia_, rel=1e-9)
+    assert not reads
+    assert len(pickle.dumps(fit.estimator)) < 2_000
+
+
+def test_a_search_starts_no_openmp_threads_that_would_hang_a_fork():
+    if "fork" not in multiprocessing.get_all_start_methods():
+        pytest.skip("This system cannot fork.")
+    program = """
+import multiprocessing, numpy, skclusterval
+X = numpy.random.default_rng(0).normal(size=(30_000, 3))
+def search(_):
+    return len(skclusterval.ClusterCountSearch().fit(X).predict(X))
+search(0)
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    assert pool.map_async(search, [0]).get(60) == [30_000]
+"""
+    environment = {**os.environ, "OMP_NUM_THREADS": "2"}
+    subprocess.run([sys.executable, "-c", program], check=True, env=environment)
+
+
+def test_an_interrupted_sweep_stops_at_the_next_iteration():
+    begun, outcomes = threading.Event(), []
+
+    def iterate_for_long():
+        begun.set()
+        for _ in range(20_000):
+            lloyd(WeightedRows(noise(500), np.ones(500), np.float64), noise(9), 9, 0)
+
+    def work(is_first):
+        if is_first:
+            begun.wait(10)
+            raise KeyboardInterrupt
+        with pytest.raises(CancelledError):
+            iterate_for_long()
+        outcomes.append("stopped")
+
+    if usable_cores() < 2:
+        pytest.skip("It needs two threads.")
+    with threadpool_limits(2), pytest.raises(KeyboardInterrupt):
+        map_in_threads(work, [True, False])
+    assert outcomes == ["stopped"]

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from ..._data.blocks import cells_per_row, take_rows, to_dense
+from ..._data.blocks import cells_per_row, to_dense
 from ..._data.rows import Rows
 from ..._data.types import RowBlock, Weights
 from ..._pool import Pool
@@ -18,64 +18,54 @@ from .sample import Sample
 from .sampling import draw_samples, read_rows
 from .starts import find_starts
 
-Fitted = tuple[RowBlock, int]  # the centres, and the iterations that they took
+Fits = dict[int, tuple[RowBlock, int]]  # by k: the centres, and the iterations that they took
 
-_MIN_SAMPLE_SIZE = 25_000
-# Centres fitted on m rows each have about 1 / m more inertia where clusters are distinct. Where
-# they are not, it is several times that, and Lloyd's iteration takes many steps.
+_MIN_SAMPLE_SIZE, _MAX_SAMPLE_CELLS = 25_000, 2**25
+# Centres fitted on m rows each have about 1 / m more inertia where clusters are distinct.
 _ROWS_TO_FIND_A_CLUSTER, _ROWS_TO_PLACE_A_CENTRE = 100, 2_500
+# Where they are not, the loss is several times that, and Lloyd's iteration takes many steps.
 _MANY_STEPS, _GROWTH = 10, 4
-_FEW_COLUMNS, _MANY_COLUMNS = 4, 128
-_MAX_SAMPLE_CELLS = 2**25
+_FEW_COLUMNS = 4  # up to here, centres have little room to fit the sample's noise
 # With many columns the larger sample gains under 0.5%, which is worth about a second.
-_MAX_PRODUCTS = 2**35
-# Float32 cannot rank partitions whose inertia is less than this share of the squared norms.
-_FLOAT32_RESOLUTION = 2e-4
+_MANY_COLUMNS, _MAX_PRODUCTS = 128, 2**35
+_FLOAT32_RESOLUTION = 2e-4  # the least inertia that it can rank, as a share of the squared norms
 _MIN_THREADED_CELLS = 100_000  # smaller fits spend their time in Python, where threads only queue
 
 
 def find_centres(
-    rows: Rows, weights: Weights, ks: Sequence[int], seed: int, pool: Pool, quick: bool
-) -> dict[int, Fitted]:
+    rows: Rows, weights: Weights, ks: Sequence[int], rng: Generator, pool: Pool, quick: bool
+) -> Fits:
     """A fit for each of the rising `ks`, in the units of the rows' blocks."""
-    rng = np.random.default_rng(seed)
-    size, growth, n_steps = _sample_sizes(rows, ks)
+    size = max(_MIN_SAMPLE_SIZE, _ROWS_TO_FIND_A_CLUSTER * ks[-1])
+    growth, n_steps = (1, 0) if quick or len(rows) <= size else _larger_sample(rows, size, ks)
     if len(rows) <= size:
         sample = _prepare(*read_rows(rows, weights, np.arange(len(rows)))[:2], ks[-1], rng)
     else:
-        sample_of_size = draw_samples(rows, weights, size, growth, ks[-1], rng)
-        sample = _prepare(*sample_of_size(1), ks[-1], rng)
+        draw = draw_samples(rows, weights, size, growth, ks[-1], rng)
+        sample = _prepare(*draw(1), ks[-1], rng)
 
     # With too few distinct rows, they are the centres, some of them repeatedly.
     repeated = {k: np.arange(k) % len(sample) for k in ks if k >= len(sample)}
-    fits = {k: (sample.restore(to_dense(take_rows(sample.X, i))), 1) for k, i in repeated.items()}
-    ks = [k for k in ks if k < len(sample)]
-    starts = find_starts(sample, ks, rng, quick)
-    fits |= _fit_all(sample, {k: starts[k] for k in ks}, MAX_ITERATIONS, pool)
+    fits = {k: (sample.restore(to_dense(sample.X[index])), 1) for k, index in repeated.items()}
+    starts = find_starts(sample, [k for k in ks if k not in fits], rng, quick)
+    fits |= _fit_all(sample, starts, pool, quick)
 
-    rough = [k for k in ks if size < _ROWS_TO_PLACE_A_CENTRE * k or fits[k][1] >= _MANY_STEPS]
-    if rough and len(rows) > size and growth > 1:
-        larger = sample_of_size(growth)
-        del sample_of_size  # and the rows that it holds
-        sample = Sample.of(*larger, sample.dtype)
-        del larger
-        fits |= _fit_all(sample, {k: fits[k][0] for k in rough}, n_steps, pool)
+    rough = [k for k in starts if size < _ROWS_TO_PLACE_A_CENTRE * k or fits[k][1] >= _MANY_STEPS]
+    if rough and growth > 1:
+        sample = Sample.of(*draw(growth), sample.dtype)
+        del draw  # and the rows that it holds
+        fits |= _fit_all(sample, {k: fits[k][0] for k in rough}, pool, quick, n_steps)
     return fits
 
 
-def _sample_sizes(rows: Rows, ks: Sequence[int]) -> tuple[int, float, int]:
-    """The first sample's rows, how many times as many the second has, and the steps on that."""
-    size, width = (
-        max(_MIN_SAMPLE_SIZE, _ROWS_TO_FIND_A_CLUSTER * ks[-1]),
-        cells_per_row(rows.matrix),
-    )
-    # With few columns, centres have little room to fit the sample's noise.
-    unsettled = 0 if rows.shape[1] <= _FEW_COLUMNS else _GROWTH * size
+def _larger_sample(rows: Rows, size: int, ks: Sequence[int]) -> tuple[float, int]:
+    """How many times as large the second sample is, and the most steps to take on it."""
+    width, n_steps = cells_per_row(rows.matrix), MAX_ITERATIONS
+    unsettled = _GROWTH * size if rows.shape[1] > _FEW_COLUMNS else 0
     larger = min(max(_ROWS_TO_PLACE_A_CENTRE * ks[-1], unsettled), _MAX_SAMPLE_CELLS // width)
-    n_steps = MAX_ITERATIONS
     if width > _MANY_COLUMNS:
-        n_steps = int(_MAX_PRODUCTS // (min(larger, len(rows)) * width * sum(ks)))
-    return size, max(larger / size, 1) if n_steps else 1, n_steps
+        n_steps = _MAX_PRODUCTS // (min(larger, len(rows)) * width * sum(ks))
+    return max(larger / size, 1) if n_steps else 1, n_steps
 
 
 def _prepare(X: RowBlock, weights: NDArray, max_k: int, rng: Generator) -> Sample:
@@ -90,21 +80,28 @@ def _prepare(X: RowBlock, weights: NDArray, max_k: int, rng: Generator) -> Sampl
 
 
 def _fit_all(
-    sample: Sample, starts: dict[int, RowBlock], max_iter: int, pool: Pool
-) -> dict[int, Fitted]:
+    sample: Sample,
+    starts: dict[int, RowBlock],
+    pool: Pool,
+    quick: bool,
+    n_steps: int = MAX_ITERATIONS,
+) -> Fits:
     ks = sorted(starts, reverse=True)  # the longest first
-    fits = [partial(_fit, k, starts[k], max_iter) for k in ks]
+    fits = [partial(_fit, k, starts[k], quick, n_steps) for k in ks]
     if pool.n_workers == 1 and len(sample) * (cells_per_row(sample.X) + 8) >= _MIN_THREADED_CELLS:
         return dict(zip(ks, map_in_threads(lambda fit: fit(sample), fits)))
     return dict(zip(ks, pool.map(operator.call, [(fit, sample) for fit in fits])))
 
 
-def _fit(k: int, start: RowBlock, max_iter: int, sample: Sample) -> Fitted:
+def _fit(
+    k: int, start: RowBlock, quick: bool, n_steps: int, sample: Sample
+) -> tuple[RowBlock, int]:
     """Lloyd's iteration from the sample's labels, or from centres in the coordinates of X."""
-    # Stop sooner where a step costs much (k times the columns), and where the start is well ahead
-    # of ten restarts (few rows per cluster).
-    tolerance = 1e-5 * np.clip(k * cells_per_row(sample.X) * k / len(sample), 0.5, 100)
+    # Stop sooner where a step costs much, and where few rows per cluster put the start well ahead
+    # of ten restarts.
+    step_cost, rows_per_cluster = k * cells_per_row(sample.X), len(sample) / k
+    tolerance = np.clip(1e-5 * step_cost / rows_per_cluster, 1e-4 if quick else 5e-6, 1e-3)
     start = start if start.ndim == 1 else sample.embed(start)
     with single_threaded_blas():
-        clusters = lloyd(sample, start, k, tolerance, max_iter)
+        clusters = lloyd(sample, start, k, tolerance, n_steps)
     return sample.restore(clusters.centres), clusters.n_iter

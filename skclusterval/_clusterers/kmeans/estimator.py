@@ -7,13 +7,15 @@ from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ..._data.blocks import is_dense
+from ..._data.blocks import squared_norms, to_dense
+from ..._data.labels import Labeling
 from ..._data.lazy import header
 from ..._data.rows import Rows
 from ..._data.types import Column, ColumnLike, RowBlock, TableLike, Weights
 from ..._geometry.centroids import Centroids
 from ..._geometry.euclidean import Points, SquaredDistancesTo
 from ..._saving import Saved
+from ..candidate import Candidate
 from .assignment import (
     fitted_template,
     kmeans_can_tell_apart,
@@ -67,8 +69,9 @@ def predict_kmeans(model: KMeans, X: TableLike) -> Column:
     """The model's cluster for each row, for any X that a search takes; lazy where X is."""
     rows, centres = Rows.of(X), model.cluster_centers_
     validate_data(model, header(X), reset=False, skip_check_array=True)
-    if is_dense(rows.matrix) and len(rows) * centres.size <= _FEW_PRODUCTS:
-        distances = cdist(rows.take(slice(None)), to_block_units(rows, centres), "sqeuclidean")
+    if not rows.is_lazy and (len(rows) - 1) * centres.size <= _FEW_PRODUCTS:
+        block = to_dense(rows.take(slice(None)))
+        distances = cdist(block, to_block_units(rows, centres), "sqeuclidean")
         # NaN, and rows so far out that all centres seem equally far, need the careful way.
         if (distances.min(axis=1) < (1 - 1e-6) * distances.max(axis=1)).all():
             return distances.argmin(axis=1).astype(np.int32)
@@ -76,7 +79,13 @@ def predict_kmeans(model: KMeans, X: TableLike) -> Column:
 
 
 def fitted_kmeans(
-    rows: Rows, weights: Weights, centres: RowBlock, labels: Column, n_iter: int, seed: int
+    rows: Rows,
+    weights: Weights,
+    centres: RowBlock,
+    labels: Column,
+    n_iter: int,
+    seed: int,
+    scored: Candidate | None,
 ) -> KMeans:
     """A KMeans fitted to `rows`. A clone of it is an ordinary KMeans with ten starts."""
     dtype = working_dtype(rows)
@@ -85,10 +94,21 @@ def fitted_kmeans(
     model = kmeans_with_centres(centres, fitted_template(centres.shape[0], kind))
     model.set_params(**kind(centres.shape[0], n_init=10, random_state=seed).get_params())
     model.n_iter_, model.labels_ = n_iter, labels.astype(np.int32)
-    model.inertia_ = _inertia(rows, weights, centres, labels)
     if rows.is_lazy:
         del model.labels_  # lazy labels would hold on to X
+    from_sums = _inertia_from_sums(getattr(scored, "found", None), centres)
+    model.inertia_ = from_sums or _inertia(rows, weights, centres, labels)
     return model
+
+
+def _inertia_from_sums(labeling: Labeling | None, centres: NDArray) -> float | None:
+    """From the clusters' sums about zero, unless they are so far from it that few digits remain."""
+    if labeling is None or labeling.sums is None:
+        return None
+    centres = centres[labeling.names].astype(np.float64)
+    sums, squares = labeling.sums[:, :-1], labeling.sums[:, -1].sum()
+    inertia = squares - 2 * np.vdot(centres, sums) + labeling.sizes @ squared_norms(centres)
+    return float(inertia) if inertia > 1e-8 * squares else None
 
 
 def _inertia(rows: Rows, weights: Weights, centres: RowBlock, labels: Column) -> float:

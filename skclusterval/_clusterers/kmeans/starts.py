@@ -30,7 +30,7 @@ def find_starts(
 ) -> dict[int, NDArray]:
     """The labels for each of the rising `ks`, which are below the number of rows."""
     small, large = [k for k in ks if 1 < k <= _MAX_SMALL_K], [k for k in ks if k > _MAX_SMALL_K]
-    starts = {1: np.zeros(len(sample), np.uint8)}
+    starts = {1: np.zeros(len(sample), np.uint8)} if 1 in ks else {}
     if large:
         starts |= merged_partitions(sample, large, rng, quick)
     if small:

@@ -4,6 +4,9 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from typing import cast
+
+import numpy as np
 
 from ..._data.dataset import Dataset
 from ..._data.rows import Rows
@@ -25,7 +28,11 @@ class KMeansFit(Candidate):
 
 @dataclass(frozen=True)
 class KMeansSweep:
-    """The default candidates of ClusterCountSearch: KMeans for each k, in any scoring metric."""
+    """KMeans for each k, with about the inertia of `n_init=10`, whatever the scoring metric.
+
+    The seed fixes the result, for any pool and number of threads. A `quick` sweep, for criteria
+    that refit many times, makes no trials, and ends a few percent worse for some small k.
+    """
 
     k_values: Sequence[int]
     quick: bool = False
@@ -33,10 +40,26 @@ class KMeansSweep:
     def __call__(self, data: Dataset, seed: int, pool: Pool) -> list[Candidate]:
         rows = data.rows if data.metric.name == "euclidean" else Rows.of(data.rows.matrix)
         pool.announce(len(self.k_values))
-        fits = sweep_kmeans(
-            rows, self.k_values, sample_weight=data.weights, seed=seed, pool=pool, quick=self.quick
-        )
+        fits = [KMeansFit({"n_clusters": k}, "KMeans", k) for k in self.k_values]
+        began, rng = time.perf_counter(), np.random.default_rng(seed)
+        if ks := sorted({k for k in self.k_values if k <= len(rows)}):
+            with single_threaded_blas():
+                found = find_centres(rows, data.weights, ks, rng, pool.silent, self.quick)
+            labels = dict(zip(ks, assign_rows(rows, [found[k][0] for k in ks])))
+        seconds = time.perf_counter() - began
         pool.count(len(fits))  # they share their passes, and so finish together
+
+        for fit, k in zip(fits, self.k_values):
+            if k > len(rows):
+                fit.error = f"n_samples={len(rows)} should be >= n_clusters={k}."
+                continue
+            centres, n_iter = from_block_units(rows, found[k][0]), found[k][1]
+            fit.centres, fit.labels, fit.fit_time = centres, labels[k], seconds * k / sum(ks)
+            # What scoring adds up for a Dask collection saves the inertia a read.
+            scored = fit if rows.is_lazy and rows is data.rows else None
+            fit.build = partial(
+                fitted_kmeans, rows, data.weights, centres, labels[k], n_iter, seed, scored
+            )
         return list(fits)
 
 
@@ -46,38 +69,13 @@ def sweep_kmeans(
     *,
     sample_weight: Weights = None,
     seed: int,
-    pool: Pool | None = None,
     quick: bool = False,
 ) -> list[KMeansFit]:
-    """Fit KMeans for each of `k_values`, with about the inertia of `n_init=10`.
-
-    The seed fixes the result, whatever the pool and the number of threads. A `quick` sweep, for
-    criteria that refit many times, makes no trials, and ends a few percent worse for some small k.
-    Labels have the smallest signed type, and are lazy where the rows are.
+    """`KMeansSweep` on rows of our own making.
 
     >>> two, five = sweep_kmeans(Rows.of([[0.0], [1.0], [4.0], [5.0]]), [2, 5], seed=0)
     >>> two.estimator.inertia_, five.error
     (1.0, 'n_samples=4 should be >= n_clusters=5.')
     """
-    began = time.perf_counter()
-    ks = sorted({int(k) for k in k_values if k <= len(rows)})
-    if ks:
-        with single_threaded_blas():
-            found = find_centres(rows, sample_weight, ks, seed, (pool or Pool(1)).silent, quick)
-        labelings = dict(zip(ks, assign_rows(rows, [found[k][0] for k in ks])))
-    seconds = time.perf_counter() - began
-
-    def record(k: int) -> KMeansFit:
-        fit = KMeansFit({"n_clusters": k}, "KMeans", k)
-        if k > len(rows):
-            fit.error = f"n_samples={len(rows)} should be >= n_clusters={k}."
-            return fit
-        centres, n_iter = found[k]
-        fit.centres, fit.labels = from_block_units(rows, centres), labelings[k]
-        fit.build = partial(
-            fitted_kmeans, rows, sample_weight, fit.centres, fit.labels, n_iter, seed
-        )
-        fit.fit_time = seconds * k / sum(ks)  # most work is shared, and grows with k
-        return fit
-
-    return [record(k) for k in k_values]
+    sweep = KMeansSweep([int(k) for k in k_values], quick)
+    return cast(list[KMeansFit], sweep(Dataset(rows, sample_weight), seed, Pool(1)))
