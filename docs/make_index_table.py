@@ -4,16 +4,17 @@ import re
 from pathlib import Path
 
 from skclusterval import get_index_names
+from skclusterval._data.metrics import Metric
 from skclusterval._indices.registry import INDICES, Index
-from skclusterval._partition.batch import Needs
 
 PAGE = Path(__file__).with_name("indices.md")
 
 
 def describe(index: Index) -> str:
     better = "knee" if index.has_knee else "higher" if index.greater_is_better else "lower"
-    inputs = "Euclidean, cosine" if Needs.CENTROIDS in index.needs else "any metric"
-    cells = [f"`{index.name}`", better, index.value_range, index.cost, inputs, index.use]
+    inputs = "any metric" if index.suits(Metric("manhattan")) else "Euclidean, cosine"
+    cost = index.cost + ("; [linear](#linear-time) for cosine" if index.linear_formula else "")
+    cells = [f"`{index.name}`", better, index.value_range, cost, inputs, index.use]
     return f"| {' | '.join(cells)} |\n"
 
 

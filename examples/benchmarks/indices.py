@@ -28,7 +28,7 @@ PEERS = {
     "dunn": {"genieclust": partial(genie.generalised_dunn_index, lowercase_d=1, uppercase_d=1)},
     "dbcv": {"hdbscan": validity_index},
 }
-HEADER = ["index", "data", "ours", "fastest peer", "ratio", "target"]
+HEADER = ["index", "data", "ours", "fastest peer", "ratio"]
 
 
 def blobs(n, d, k, form="float64"):
@@ -44,36 +44,31 @@ def digits():
 
 def photo(n=None):
     pixels = np.reshape(datasets.load_sample_images().images, (-1, 3)) / 255
-    X = np.random.default_rng(0).permutation(pixels)[:n]
+    X = np.random.default_rng(0).permutation(pixels)[:n] if n else pixels
     return f"photos, {len(X):,} x 3", X, KMeans(8, random_state=0).fit_predict(X).astype(int)
 
 
-def race(index, case, target, peers=None):
+def race(index, case, peers=None, **options):
     name, X, labels = case
     peers = peers or PEERS[index]
     functions = [getattr(scv, f"{index}_score"), *peers.values()]
-    ours, *theirs = side_by_side(*(partial(f, X, labels) for f in functions), budget=0.15)
+    calls = [partial(function, X, labels, **options) for function in functions]
+    ours, *theirs = side_by_side(*calls, budget=0.15)
     best, peer = min(zip(theirs, peers))
-    return (
-        index,
-        name,
-        duration(ours),
-        f"{peer}, {duration(best)}",
-        ratio(best, ours, target),
-        f"{target}x",
-    )
+    title = ", ".join([index, *options.values()])
+    return title, name, duration(ours), f"{peer}, {duration(best)}", ratio(best, ours)
 
 
 def centroid() -> Iterator[tuple]:
     for index in ("davies_bouldin", "calinski_harabasz"):
-        yield race(index, blobs(200, 4, 3), 5, {"scikit-learn": PEERS[index]["scikit-learn"]})
+        yield race(index, blobs(200, 4, 3), {"scikit-learn": PEERS[index]["scikit-learn"]})
         for shape in [
             *[(500_000, 2, 2), (62_500, 16, 8), (8_000, 128, 8), (20_000, 768, 20)],
-            *[(1_000_000, 16, 8), (200_000, 32, 1_000)],
+            *[(1_000_000, 16, 8), (100_000, 20, 400), (200_000, 32, 1_000)],
             *[(200_000, 32, 8, "float32"), (200_000, 32, 8, "frame")],
         ]:
-            yield race(index, blobs(*shape), 2)
-        yield race(index, photo(), 2)
+            yield race(index, blobs(*shape))
+        yield race(index, photo())
 
 
 def silhouette() -> Iterator[tuple]:
@@ -83,11 +78,16 @@ def silhouette() -> Iterator[tuple]:
         (10_000, 32, 8, "float32"),
         (6_000, 128, 8, "frame"),
     ]:
-        yield race("silhouette", blobs(*shape), 2)
-    yield race("silhouette", digits(), 2)
-    yield race("silhouette", photo(10_000), 2)
+        yield race("silhouette", blobs(*shape))
+    yield race("silhouette", digits())
+    yield race("silhouette", photo(10_000))
     for form in ("float64", "float32"):
-        yield race("silhouette", blobs(3_000, 768, 8, form), 1.5)
+        yield race("silhouette", blobs(3_000, 768, 8, form))
+    peers = {"scikit-learn": metrics.silhouette_score}
+    yield race("silhouette", blobs(20_000, 256, 20, "float32"), peers, metric="cosine")
+    _, X, labels = blobs(10_000, 16, 8)
+    case = "10,000 rows, k = 8", metrics.pairwise_distances(X), labels
+    yield race("silhouette", case, peers, metric="precomputed")
 
 
 def dunn() -> Iterator[tuple]:
@@ -98,16 +98,16 @@ def dunn() -> Iterator[tuple]:
         (20_000, 2, 1_000),
         (20_000, 16, 1_000),
     ]:
-        yield race("dunn", blobs(*shape), 50)
-    yield race("dunn", photo(20_000), 50)
+        yield race("dunn", blobs(*shape))
+    yield race("dunn", photo(20_000))
     for case in (digits(), blobs(8_000, 128, 8), blobs(3_000, 768, 8)):
-        yield race("dunn", case, 10)
+        yield race("dunn", case)
 
 
 def dbcv() -> Iterator[tuple]:
     moons = ("two moons, 6,000 x 2", *datasets.make_moons(6_000, noise=0.05, random_state=0))
     for case in (moons, blobs(10_000, 10, 8), digits()):
-        yield race("dbcv", case, 5)
+        yield race("dbcv", case)
 
 
 def shared_work() -> Iterator[tuple]:
@@ -126,13 +126,13 @@ def shared_work() -> Iterator[tuple]:
         lambda: grid_search(scv.silhouette_score),
         lambda: grid_search(metrics.silhouette_score),
     )
-    for way, ours, theirs, target in [
-        ("nine silhouettes, `evaluate_many`", many, loop, 25),
-        ("nine silhouettes, search (with its fits)", search, loop, 25),
-        ("silhouette scorer in GridSearchCV", our_grid, their_grid, 2),
+    for way, ours, theirs in [
+        ("nine silhouettes, `evaluate_many`", many, loop),
+        ("nine silhouettes, search (with its fits)", search, loop),
+        ("silhouette scorer in GridSearchCV", our_grid, their_grid),
     ]:
         peer = f"scikit-learn, {duration(theirs)}"
-        yield way, name, duration(ours), peer, ratio(theirs, ours, target), f"{target}x"
+        yield way, name, duration(ours), peer, ratio(theirs, ours)
 
     own_pass = ("c_index", "baker_hubert_gamma", "dbcv", "neighbor_agreement")
     names = [each for each in scv.get_index_names() if each not in own_pass]
@@ -140,14 +140,42 @@ def shared_work() -> Iterator[tuple]:
         lambda: scv.evaluate(X, labels, names), lambda: scv.silhouette_score(X, labels)
     )
     peer = f"our silhouette, {duration(alone)}"
-    yield (
-        f"{len(names)} indices at once",
-        name,
-        duration(together),
-        peer,
-        ratio(alone, together, 0.5),
-        "0.5x",
-    )
+    yield f"{len(names)} indices at once", name, duration(together), peer, ratio(alone, together)
+
+
+def without_a_peer() -> Iterator[tuple]:
+    """What a search pays for its scores, and inputs that could make an index slow."""
+    rng = np.random.default_rng(0)
+    _, embeddings, _ = blobs(100_000, 384, 80, "float32")
+    _, small, _ = blobs(5_000, 16, 30)
+    documents = sparse.random_array((2_000, 2**20), density=30 / 2**20, rng=0, format="csr")
+    _, numbers, _ = blobs(100_000, 6, 5)
+    table = pd.DataFrame(numbers).join(pd.DataFrame(numbers > 0).add_prefix("flag"))
+    table.columns = table.columns.astype(str)
+    distances = metrics.pairwise_distances(small)
+
+    def cut(X, ks):
+        return [metrics.pairwise_distances_argmin(X, X[:k]) for k in ks]
+
+    for name, X, labelings, metric in [
+        ("100,000 x 384, float32", embeddings, cut(embeddings, range(10, 201, 10)), "euclidean"),
+        ("5,000 x 16", small, cut(small, range(2, 101)), "euclidean"),
+        ("sparse, 2,000 x 2^20", documents, [np.arange(2_000) % k for k in range(2, 31)], "cosine"),
+        ("100,000 x 12, Gower", table, cut(numbers, range(2, 11)), "gower"),
+        ("5,000 rows, precomputed", distances, cut(small, range(2, 11)), "precomputed"),
+    ]:
+        call = partial(scv.evaluate_many, X, labelings, "davies_bouldin", metric=metric)
+        yield f"davies_bouldin, {len(labelings)} labellings", name, time_and_memory(call)
+    for name, X in (
+        ("flags", rng.integers(2, size=(10_000, 3))),
+        ("uniform", rng.random((10_000, 3))),
+    ):
+        call = partial(scv.neighbor_agreement_score, X, X[:, 0] > 0.5)
+        yield "neighbor_agreement", f"10,000 x 3, {name}", time_and_memory(call)
+
+
+def time_and_memory(call) -> str:
+    return f"{duration(*side_by_side(call))}, {peak_megabytes(call):.0f} MB"
 
 
 def growth() -> Iterator[tuple]:
@@ -166,14 +194,14 @@ def growth() -> Iterator[tuple]:
     ]:
         cells = []
         for name, X, labels in (make(n), make(10 * n)):
-            call = partial(scv.evaluate, X, labels, index)
-            cells += [name, f"{duration(*side_by_side(call))}, {peak_megabytes(call):.0f} MB"]
+            cells += [name, time_and_memory(partial(scv.evaluate, X, labels, index))]
         yield index, *cells
 
 
 def main() -> None:
     tables = (centroid, silhouette, dunn, dbcv, shared_work)
     print_table(HEADER, (row for table in tables for row in table()))
+    print_table(["index", "data", "time, peak memory"], without_a_peer())
     print_table(
         ["index", "data", "time, peak memory", "ten times the rows", "time, peak memory"], growth()
     )
