@@ -209,3 +209,44 @@ def test_dunn_is_refused_where_bounds_leave_too_many_pairs():
 def test_tables_of_all_cluster_pairs_have_a_limit(name):
     with pytest.raises(ValueError, match="2,001 clusters are past its limit"):
         scv.evaluate(*blobs(4100, 2, 2001), name)
+
+
+def reshuffled_at_each_read(X, labels):
+    """Dask rows and labels that share a graph, and a list with one entry per read of a chunk."""
+    da, reads = pytest.importorskip("dask.array"), []
+
+    def shuffle(chunk):
+        reads.append(len(chunk))
+        return np.random.default_rng(len(reads)).permutation(chunk)
+
+    table = da.from_array(np.column_stack([X, labels]), chunks=(len(X) // 4, -1))
+    table = table.map_blocks(shuffle, meta=np.empty((0, 0)))
+    return table[:, :-1], table[:, -1].astype(int), reads
+
+
+@pytest.mark.parametrize("offset", [0, 1e12])
+def test_dask_rows_may_change_their_order_between_reads(offset):
+    X, labels = blobs(400)
+    X = np.round(X * 1024) / 1024 + offset * (labels[:, None] % 2)
+    rows, lazy_labels, _ = reshuffled_at_each_read(X, labels)
+    names = [*CENTROID_NAMES, "silhouette", "dunn"]
+    found = scv.evaluate(rows, lazy_labels, names, sample_size=400)
+    assert found == close(scv.evaluate(X, labels, names))
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("davies_bouldin", {}),
+        ("davies_bouldin", {"metric": "cosine"}),
+        ("davies_bouldin", {"metric": "manhattan"}),
+        ("silhouette", {"metric": "cosine"}),
+        ("silhouette", {"sample_size": 400}),
+    ],
+)
+def test_dask_rows_are_read_twice(name, options):
+    X, labels = blobs(400)
+    rows, lazy_labels, reads = reshuffled_at_each_read(X, labels)
+    found = scv.evaluate_many(rows, [lazy_labels, lazy_labels // 2], name, **options)
+    assert found[name] == close(scv.evaluate_many(X, [labels, labels // 2], name, **options)[name])
+    assert sum(reads) == 2 * len(X)

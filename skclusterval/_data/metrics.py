@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from .distances import looks_like_distances as looks_like_distances
 from .options import check_choice
 
 BOOLEAN_METRICS = ("dice", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath", "yule")

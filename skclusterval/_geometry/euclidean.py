@@ -20,6 +20,7 @@ from .._data.types import RowBlock
 
 # |a|^2 + |b|^2 - 2ab keeps ten digits while the result is at least this share of |a|^2.
 _TRUSTED_SHARE = 1e-5
+_COMMON_SHARE = 0.04  # a sparse product costs about 25 times as much per term as a dense one
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +77,15 @@ class SquaredDistancesTo:
             # Two more columns let one product add the norms too.
             self._factor = np.column_stack([-2 * moved, self._norms, np.ones(len(moved))]).T
         else:
-            self._factor = (-2 * moved).T.tocsr()
+            # Columns that many targets fill, as common words do, multiply faster dense.
+            factor = (-2 * moved).T.tocsr()
+            filled = np.diff(factor.indptr)
+            is_common = filled > _COMMON_SHARE * len(targets)
+            self._common = np.flatnonzero(is_common)
+            self._common_factor = factor[self._common].toarray()
+            factor.data[np.repeat(is_common, filled)] = 0
+            factor.eliminate_zeros()
+            self._factor = factor
 
     def __call__(self, points: Points) -> NDArray:
         """One row per point, one column per target."""
@@ -88,10 +97,18 @@ class SquaredDistancesTo:
             padded[:, :-2], padded[:, -2], padded[:, -1] = moved, 1, squared_norms(moved)
             tile = padded @ self._factor
         else:
-            tile = self._add_norms((moved @ self._factor).toarray(), moved)
+            tile = self._add_norms(self._sparse_product(moved), moved)
         if tile.min() < self._all_trusted_from:
             i, j = np.divmod(np.flatnonzero(tile < self._trusted_from), tile.shape[1])
             tile[i, j] = np.square(paired_distances(points, i, self.targets, j))
+        return tile
+
+    def _sparse_product(self, moved: sparse.csr_array) -> NDArray:
+        if not len(self._common):
+            return (moved @ self._factor).toarray()
+        tile = moved[:, self._common] @ self._common_factor
+        if self._factor.nnz:
+            tile += (moved @ self._factor).toarray()
         return tile
 
     def _add_norms(self, tile: NDArray, moved: RowBlock) -> NDArray:

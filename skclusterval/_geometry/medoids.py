@@ -20,27 +20,25 @@ _SECOND_CHANCES = 2
 _TIE_REFERENCES = 1_000  # the rows that stand for all, where tied medoids are compared
 
 
-def find_medoids(pairs: Pairs, groups: list[NDArray], weights: NDArray) -> NDArray:
-    """The position of each group's medoid.
+def find_medoids(
+    pairs: Pairs, groups: list[NDArray], weights: NDArray, own_sums: NDArray | None = None
+) -> NDArray:
+    """The position of each group's medoid. `own_sums` are the rows' sums, if they are known.
 
     Of rows with equal sums, as in a cluster of two, it is the one nearest to all groups' rows.
     Nothing depends on the order of the rows, short of a perfect symmetry in a distance matrix.
     """
-    is_held = pairs.rows.metric.is_precomputed
-    merged = [(g, weights[g]) if is_held else _merge_copies(pairs, g, weights) for g in groups]
-    is_exact = is_held or sum(len(rows) for rows, _ in merged) <= MAX_EXACT_ROWS
-
-    def best_rows(rows: NDArray, weights: NDArray) -> NDArray:
-        if is_exact or len(rows) <= MAX_EXACT_CLUSTER_ROWS:
-            return _smallest(rows, _sums_within(pairs, rows, weights))
-        return _smallest(*_search(pairs, rows, weights))
-
-    best = [best_rows(*group) for group in merged]
+    if own_sums is not None:
+        best = [_smallest(group, own_sums[group]) for group in groups]
+    else:
+        merged = [_merge_copies(pairs, group, weights) for group in groups]
+        is_exact = sum(len(rows) for rows, _ in merged) <= MAX_EXACT_ROWS
+        best = [_best_rows(pairs, *group, is_exact) for group in merged]
     if max(map(len, best)) == 1:
         return np.concatenate(best)
 
     everyone = np.concatenate(groups)
-    if is_held:
+    if pairs.rows.metric.is_precomputed:
         references = everyone, weights[everyone]
     else:
         references = spread_evenly(*_merge_copies(pairs, everyone, weights), _TIE_REFERENCES)
@@ -58,6 +56,14 @@ def _merge_copies(pairs: Pairs, rows: NDArray, weights: NDArray) -> tuple[NDArra
     """The distinct rows, in the order of their values, and their weights."""
     originals, sets = find_copies(pairs.rows, rows)
     return originals, np.bincount(sets, weights[rows])
+
+
+def _best_rows(pairs: Pairs, rows: NDArray, weights: NDArray, is_exact: bool) -> NDArray:
+    if len(rows) == 1:
+        return rows
+    if is_exact or len(rows) <= MAX_EXACT_CLUSTER_ROWS:
+        return _smallest(rows, _sums_within(pairs, rows, weights))
+    return _smallest(*_search(pairs, rows, weights))
 
 
 def _search(pairs: Pairs, rows: NDArray, weights: NDArray) -> tuple[NDArray, NDArray]:

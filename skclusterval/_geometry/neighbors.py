@@ -134,10 +134,6 @@ class NeighborSearch:
         return _in_strips(scan, spans(n_queries, min(self.pairs.tile_rows, 128)))
 
 
-def neighbor_search(pairs: Pairs, pool: NDArray) -> Callable[[NDArray, int], Neighbors]:
-    return NeighborSearch(pairs, pool).nearest
-
-
 def _smallest(tile: NDArray, count: int) -> NDArray:
     """The columns of each line's `count` smallest values, in any order."""
     if count == 1:

@@ -14,6 +14,7 @@ from .pairs import Pairs
 from .tiling import Block, cluster_offsets, sort_into_blocks
 
 _PANEL_CELLS = 2**23
+_HELD_ROWS, _HELD_COLUMNS = 128, 5000  # a tile of a precomputed matrix that stays in the cache
 
 
 @dataclass(eq=False)
@@ -46,10 +47,19 @@ def sum_pairs(
     A panel is as many rows as have room for their sums to every cluster. Within a panel each
     pair is computed once and counted both ways. Usually all rows are one panel.
     """
-    blocks = sort_into_blocks(labelings, weights, pairs.tile_rows)
+    # A precomputed matrix is read fastest in long runs, though each pair is then met twice.
+    is_held = pairs.rows.metric.is_precomputed and not (squares or extremes)
+    blocks = sort_into_blocks(labelings, weights, _HELD_ROWS if is_held else pairs.tile_rows)
     offsets = cluster_offsets(labelings)
     totals = np.array([[labeling.sizes.sum()] for labeling in labelings])
     results = [PairSums(*np.zeros((3, len(weights)))) for _ in labelings]
+
+    def sum_held(span: slice) -> None:
+        sums = np.zeros((offsets[-1], span.stop - span.start))
+        for block in blocks:
+            sums[block.clusters] += block.sum_by_cluster(pairs.held_tile(block.positions, span))
+        for result, part, labeling in zip(results, np.split(sums, offsets[1:-1]), labelings):
+            _record(result, part, np.arange(span.start, span.stop), labeling)
 
     def sum_panel(panel: list[Block]) -> NDArray:
         start, stop = panel[0].span.start, panel[-1].span.stop
@@ -89,6 +99,10 @@ def sum_pairs(
         run_in_threads(visit, blocks[::-1], absorb)  # the longest tasks first
         return sums
 
+    if is_held:
+        width = min(_HELD_COLUMNS, _PANEL_CELLS // offsets[-1] + 1)
+        map_in_threads(sum_held, spans(len(weights), width))
+        return results
     blocks_per_panel = max(1, _PANEL_CELLS // (offsets[-1] * pairs.tile_rows))
     for panel in (blocks[span] for span in spans(len(blocks), blocks_per_panel)):
         positions = np.concatenate([block.positions for block in panel])

@@ -78,6 +78,7 @@ _DAVIES_BOULDIN = register(
         value_range="0 to inf",
         cost="n",
         use="Round clusters; quick, and names each cluster's worst rival",
+        takes_medoids=True,
     )
 )
 

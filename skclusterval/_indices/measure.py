@@ -13,7 +13,8 @@ import numpy as np
 from .._data.blocks import BLOCK_CELLS
 from .._data.dataset import Dataset
 from .._data.labels import Labeling
-from .._data.metrics import EUCLIDEAN, Metric, looks_like_distances
+from .._data.metrics import Metric
+from .._data.distances import looks_like_distances
 from .._data.options import check_count, draw_seed
 from .._data.rows import Rows
 from .._data.types import RandomStateLike
@@ -134,8 +135,8 @@ def check_inputs_suit(indices: Sequence[Index], rows: Rows, sampling: Sampling |
 def check_row_limits(
     indices: Sequence[Index],
     n_rows: int,
-    metric: Metric = EUCLIDEAN,
-    sampling: Sampling | None = None,
+    metric: Metric,
+    sampling: Sampling | None
 ) -> None:
     """Refuse at once what one of the indices would refuse in its turn."""
     for index in indices:

@@ -5,39 +5,63 @@ distance to a cluster is its squared distance to the centroid plus the cluster's
 measured from the centroid, and adding them loses no digits.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data.blocks import BLOCK_CELLS, cluster_sums, spans
+from .._data.blocks import BLOCK_CELLS, cluster_sums, spans, squared_norms
+from .._geometry.centroids import Centroids
 from .._data.types import Column, RowBlock, Weights
 from .._geometry.euclidean import Points, SquaredDistancesTo, distance_strips
 from .batch import Batch
-from .moments import moments
+from .moments import moments, plain_centroids, tallied_sums
 from .to_centroids import reduce_centroid_distances, silhouette_widths
+
+# A variance found by subtraction keeps eleven digits while it is this share of the mean square.
+_TRUSTED_SHARE = 1e-3
+
+
+class Spreads(NamedTuple):
+    """Per labelling, its centroids and each cluster's mean squared distance to its own."""
+
+    centroids: list[Centroids]
+    variances: list[NDArray]
+
+
+def spreads(batch: Batch) -> Spreads:
+    all_sizes = [labeling.sizes for labeling in batch.labelings]
+    if tallied := tallied_sums(batch):
+        centroids, _ = batch.compute(plain_centroids)
+        about_zero = [each[:, -1] / sizes for each, sizes in zip(tallied, all_sizes)]
+        found = [a - squared_norms(own.points.base) for a, own in zip(about_zero, centroids)]
+        if all((own > _TRUSTED_SHARE * a).all() for own, a in zip(found, about_zero)):
+            return Spreads(centroids, found)
+    exact = batch.compute(moments)
+    found = [own.sum_of_squares / sizes for own, sizes in zip(exact, all_sizes)]
+    return Spreads([own.centroids for own in exact], found)
 
 
 def variances(batch: Batch) -> list[NDArray]:
-    """Per cluster, the mean squared distance to its centroid."""
-    found = batch.compute(moments)
-    return [own.sum_of_squares / labeling.sizes for own, labeling in zip(found, batch.labelings)]
+    return batch.compute(spreads).variances
 
 
 def silhouette_sums(batch: Batch) -> list[NDArray]:
     """Per cluster, the weighted sum of its rows' silhouettes."""
-    spreads, sizes = batch.compute(variances), [labeling.sizes for labeling in batch.labelings]
+    (centroids, variances), sizes = batch.compute(spreads), [labeling.sizes for labeling in batch.labelings]
 
     def summarize(
         position: int, squared: NDArray, own: NDArray, codes: NDArray, weights: Weights
     ) -> NDArray:
-        widths = _silhouettes(squared, own, codes, weights, sizes[position], spreads[position])
+        widths = _silhouettes(squared, own, codes, weights, sizes[position], variances[position])
         return cluster_sums(widths, codes, weights, squared.shape[1])[:-1]
 
-    return reduce_centroid_distances(batch, summarize)
+    return reduce_centroid_distances(batch, summarize, centroids)
 
 
 def row_silhouettes(batch: Batch) -> Column:
     """For a batch of one labelling: per row, or NaN if it is left out. Lazy where the rows are."""
-    centroids, spreads = batch.compute(moments)[0].centroids, batch.compute(variances)[0]
+    (centroids,), (variances,) = batch.compute(spreads)
     to_centroids, sizes = SquaredDistancesTo(centroids.points), batch.labelings[0].sizes
 
     def kernel(block: RowBlock, codes: NDArray, weights: Weights) -> NDArray:
@@ -47,7 +71,7 @@ def row_silhouettes(batch: Batch) -> Column:
             rows = clustered[span]
             squared = to_centroids(Points(block)[rows])
             part = None if weights is None else weights[rows]
-            widths[rows] = _silhouettes(squared, own[rows], codes[rows], part, sizes, spreads)
+            widths[rows] = _silhouettes(squared, own[rows], codes[rows], part, sizes, variances)
         return widths
 
     return batch.rows.map_rows(kernel, *batch.codes, batch.weights, like=np.empty(0))
@@ -70,11 +94,11 @@ def mean_companions(batch: Batch) -> list[NDArray]:
     return batch.rows.positions().reduce(kernel, batch.weights, *batch.codes)
 
 
-def smallest_mean_between(centroids: Points, spreads: NDArray) -> float:
+def smallest_mean_between(centroids: Points, variances: NDArray) -> float:
     """Over pairs of clusters, the smallest mean squared distance between their rows."""
     smallest = np.inf
     for span, distances in distance_strips(centroids):
-        means = np.square(distances) + spreads[span, None] + spreads
+        means = np.square(distances) + variances[span, None] + variances
         np.fill_diagonal(means[:, span], np.inf)
         smallest = min(smallest, means.min())
     return smallest
@@ -91,12 +115,12 @@ def _silhouettes(
     codes: NDArray,
     weights: Weights,
     sizes: NDArray,
-    spreads: NDArray,
+    variances: NDArray,
 ) -> NDArray:
     """From the squared distances to all centroids, which are overwritten, and to the own one."""
-    squared += spreads
+    squared += variances
     squared[np.arange(len(codes)), codes] = np.inf
     companions = _companions(codes, weights, sizes)
     has_company = companions > 0
-    own_mean = (own + spreads[codes]) * (sizes[codes] / np.where(has_company, companions, 1))
+    own_mean = (own + variances[codes]) * (sizes[codes] / np.where(has_company, companions, 1))
     return np.where(has_company, silhouette_widths(own_mean, squared.min(axis=1)), 0)

@@ -10,6 +10,7 @@ from .._data.blocks import group_rows
 from .._geometry.medoids import distances_to_medoid, find_medoids
 from .._geometry.pairs import Pairs
 from .batch import Batch, Needs
+from .pairwise import pair_sums
 from .sampling import sample_each
 
 LAZY_SAMPLE_SIZE = 50_000  # of Dask rows, which cannot be compared in pairs
@@ -41,9 +42,11 @@ def medoids(batch: Batch) -> list[Medoids]:
         samples = sample_each(batch.data, batch.labelings, Needs.CENTROIDS, LAZY_SAMPLE_SIZE, 0)
         return [medoids(sample.batch)[0] for sample in samples]
     pairs, weights, results = batch.pairs, batch.row_weights, []
-    for labeling in batch.labelings:
+    for position, labeling in enumerate(batch.labelings):
+        # One read of a distance matrix serves all labellings.
+        sums = pair_sums(batch)[position].own if batch.rows.metric.is_precomputed else None
         groups = group_rows(labeling.codes, labeling.n_clusters)
-        positions = find_medoids(pairs, groups, weights)
+        positions = find_medoids(pairs, groups, weights, sums)
         distances = [distances_to_medoid(pairs, *each) for each in zip(groups, positions)]
         results.append(Medoids(pairs, positions, distances, [weights[g] for g in groups]))
     return results

@@ -28,7 +28,7 @@ class Moments(NamedTuple):
 
 def moments(batch: Batch) -> list[Moments]:
     """Centroids and spreads from two passes, measured again where rounding may matter."""
-    results = _spreads(batch, batch.labelings, batch.compute(_plain_centroids)[0])
+    results = _spreads(batch, batch.labelings, batch.compute(plain_centroids)[0])
     blurred = [
         position
         for position, (result, labeling) in enumerate(zip(results, batch.labelings))
@@ -59,7 +59,7 @@ def one_pass_splits(batch: Batch) -> list[tuple[float, float] | None]:
     """
     if batch.weights is not None:
         return [None] * len(batch.labelings)
-    centroids, about_zero = batch.compute(_plain_centroids)
+    centroids, about_zero = batch.compute(plain_centroids)
 
     def split(means: RowBlock, labeling: Labeling) -> tuple[float, float] | None:
         between = column_scatter(means, labeling.sizes).sum()
@@ -70,9 +70,26 @@ def one_pass_splits(batch: Batch) -> list[tuple[float, float] | None]:
     return [split(own.means[:-1], labeling) for own, labeling in zip(centroids, batch.labelings)]
 
 
-def _plain_centroids(batch: Batch) -> tuple[list[Centroids], float]:
-    centroids, about_zero = find_centroids(batch.rows, batch.labelings, batch.weights)
-    if about_zero < len(batch.rows) - 0.5:  # a cosine row has length 1, unless it is all zeros
+def tallied_sums(batch: Batch) -> list[NDArray] | None:
+    """`Labeling.sums`, which save Dask a read, if all have them and they are of these rows."""
+    sums = [labeling.sums for labeling in batch.labelings if labeling.sums is not None]
+    return sums if batch.data.table is not None and len(sums) == len(batch.labelings) else None
+
+
+def plain_centroids(batch: Batch) -> tuple[list[Centroids], float]:
+    """The centroids, without anchors, and the sum of all squared values."""
+    # Under the cosine a row has length 1, unless it is all zeros.
+    if tallied := tallied_sums(batch):
+        means = [each / own.sizes[:, None] for each, own in zip(tallied, batch.labelings)]
+        centroids = [Centroids(np.pad(each[:, :-1], ((0, 1), (0, 0)))) for each in means]
+        about_zero = np.max([each[:, -1].sum() for each in tallied])
+        has_short_rows = any(each[:, -1].min() < 1 - 1e-11 for each in means)
+        if not about_zero < np.inf:
+            batch.rows.require_finite()
+    else:
+        centroids, about_zero = find_centroids(batch.rows, batch.labelings, batch.weights)
+        has_short_rows = about_zero < len(batch.rows) - 0.5
+    if has_short_rows:
         batch.require_directions()
     return centroids, about_zero
 

@@ -68,7 +68,7 @@ def sample_each(
     for labeling, entries, quota in zip(labelings, shortlists, quotas):
         positions, codes, own, chances = _draw(entries, quota)
         scaled = own / chances * (labeling.sizes / np.bincount(codes, own / chances))[codes]
-        sampled = replace(labeling, codes=codes, counts=np.bincount(codes))
+        sampled = replace(labeling, codes=codes, counts=np.bincount(codes), sums=None)
         subset = pool.subset(np.searchsorted(listed, positions) if is_lazy else positions)
         batch = Batch(Dataset(subset, scaled), [sampled], needs, SampleInfo(sample_size, own))
         samples.append(Sample(positions, batch))

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from .._data.blocks import BLOCK_CELLS, cluster_sums, spans
 from .._data.types import RowBlock, Weights
+from .._geometry.centroids import Centroids
 from .._geometry.euclidean import Points, SquaredDistancesTo, distance_strips
 from .._threads import stop_if_interrupted
 from .batch import Batch
@@ -29,7 +30,7 @@ def nearest_centroid_sums(batch: Batch) -> list[NDArray]:
             terms = silhouette_widths(a, b), a / b
         return np.stack([cluster_sums(t, codes, weights, squared.shape[1])[:-1] for t in terms])
 
-    return reduce_centroid_distances(batch, summarize)
+    return reduce_centroid_distances(batch, summarize, all_centroids(batch))
 
 
 def silhouette_widths(a: NDArray, b: NDArray) -> NDArray:
@@ -46,7 +47,7 @@ def distances_to_centroids(batch: Batch) -> list[NDArray]:
         return cluster_sums(np.sqrt(squared), codes, weights, squared.shape[1])[:-1]
 
     _check_cross_table_limit(batch)
-    return reduce_centroid_distances(batch, summarize)
+    return reduce_centroid_distances(batch, summarize, all_centroids(batch))
 
 
 def densities(batch: Batch, radii: tuple[float, ...]) -> list[NDArray]:
@@ -68,7 +69,7 @@ def densities(batch: Batch, radii: tuple[float, ...]) -> list[NDArray]:
         near = [(each <= limit).astype(np.float64) for each in (squared, to_midpoints)]
         return np.stack([cluster_sums(n, codes, weights, squared.shape[1])[:-1] for n in near])
 
-    return reduce_centroid_distances(batch, summarize)
+    return reduce_centroid_distances(batch, summarize, all_centroids(batch))
 
 
 def _check_cross_table_limit(batch: Batch) -> None:
@@ -80,12 +81,11 @@ def _check_cross_table_limit(batch: Batch) -> None:
         )
 
 
-def reduce_centroid_distances(batch: Batch, summarize: Callable[..., NDArray]) -> list[NDArray]:
+def reduce_centroid_distances(batch: Batch, summarize: Callable[..., NDArray], centroids: list[Centroids]) -> list[NDArray]:
     """Sum `summarize(position, to_all, to_own, codes, weights)` over strips of clustered rows.
 
     Both distances are squared.
     """
-    centroids = all_centroids(batch)
     to_centroids = [SquaredDistancesTo(own.points) for own in centroids]
 
     def reduce_block(position: int, block: RowBlock, codes: NDArray, weights: Weights) -> NDArray:
