@@ -22,6 +22,7 @@ from .._data.blocks import (
     sum_of_squares,
     sum_stored,
     take_rows,
+    with_short_indices,
 )
 from .._data.labels import Labeling
 from .._data.rows import Merge, Rows
@@ -71,7 +72,8 @@ class Centroids:
         block = _from_anchors(block, self.anchors, codes)
         if is_dense(block):
             block = block - self.means.take(codes, axis=0)
-        return cluster_sums(block**2, codes, weights, self.means.shape[0] - 1)[:-1]
+        add_up = cluster_sums if is_dense(block) else _sparse_sums
+        return add_up(block**2, codes, weights, self.means.shape[0] - 1)[:-1]
 
     def column_variances(self, column_squares: RowBlock, sizes: NDArray) -> RowBlock:
         variances = divide_rows(column_squares, sizes)
@@ -81,7 +83,7 @@ class Centroids:
     def _lookup(self) -> tuple[RowBlock, NDArray]:
         if is_dense(self.means):
             return self.means, squared_norms(self.means)
-        means: sparse.csr_array = self.means.sorted_indices()
+        means = self.means if self.means.has_sorted_indices else self.means.sorted_indices()
         # A dense table is quicker to look up, but a search holds one for every labelling.
         fits = means.shape[0] * means.shape[1] <= 4 * max(means.nnz, BLOCK_CELLS)
         return means.toarray() if fits else means, squared_norms(means)
@@ -107,7 +109,7 @@ def find_centroids(
     if not squares < np.inf:  # so clean data needs no pass to check it
         rows.require_finite()
     if rows.is_sparse:
-        totals = [sparse.csr_array(total) for total in totals]
+        totals = [with_short_indices(sparse.csr_array(total).sorted_indices()) for total in totals]
     centroids = [
         Centroids(divide_rows(total, np.concatenate([labeling.sizes, [np.inf]])), anchor)
         for total, labeling, anchor in zip(totals, labelings, anchors)

@@ -20,7 +20,7 @@ from .._data.types import RowBlock
 
 # |a|^2 + |b|^2 - 2ab keeps ten digits while the result is at least this share of |a|^2.
 _TRUSTED_SHARE = 1e-5
-_COMMON_SHARE = 0.04  # a sparse product costs about 25 times as much per term as a dense one
+COMMON_SHARE = 0.02  # a sparse product costs about 50 times as much per term as a dense one
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +80,7 @@ class SquaredDistancesTo:
             # Columns that many targets fill, as common words do, multiply faster dense.
             factor = (-2 * moved).T.tocsr()
             filled = np.diff(factor.indptr)
-            is_common = filled > _COMMON_SHARE * len(targets)
+            is_common = filled > COMMON_SHARE * len(targets) + 2
             self._common = np.flatnonzero(is_common)
             self._common_factor = factor[self._common].toarray()
             factor.data[np.repeat(is_common, filled)] = 0
@@ -107,7 +107,7 @@ class SquaredDistancesTo:
         if not len(self._common):
             return (moved @ self._factor).toarray()
         tile = moved[:, self._common] @ self._common_factor
-        if self._factor.nnz:
+        if self._factor.size:
             tile += (moved @ self._factor).toarray()
         return tile
 

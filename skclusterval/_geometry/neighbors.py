@@ -13,7 +13,7 @@ from .._data.blocks import cells_per_row, spans, stack_rows, to_dense
 from .._data.rows import Rows
 from .._data.types import RowBlock
 from .._threads import map_in_threads
-from .euclidean import Points, SquaredDistancesTo
+from .euclidean import COMMON_SHARE, Points, SquaredDistancesTo
 from .pairs import Pairs, check_all_pairs_limit
 from .spanning_tree import TIE
 
@@ -92,7 +92,8 @@ class NeighborSearch:
         squared = self._prepared.get(part.start)
         if squared is None:
             squared = SquaredDistancesTo(Points(self.rows.take(self.pool[part])))
-            if len(self.pool) * cells_per_row(self.rows.matrix) <= _PREPARED_CELLS:
+            width = min(self.rows.shape[1], cells_per_row(self.rows.matrix) / COMMON_SHARE)
+            if len(self.pool) * width <= _PREPARED_CELLS:
                 self._prepared[part.start] = squared
         return squared
 

@@ -3,18 +3,19 @@
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from operator import or_
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
-from .._data.blocks import BLOCK_CELLS
+from .._data.blocks import BLOCK_CELLS, with_short_indices
 from .._data.dataset import Dataset
+from .._data.distances import looks_like_distances
 from .._data.labels import Labeling
 from .._data.metrics import Metric
-from .._data.distances import looks_like_distances
 from .._data.options import check_count, draw_seed
 from .._data.rows import Rows
 from .._data.types import RandomStateLike
@@ -133,10 +134,7 @@ def check_inputs_suit(indices: Sequence[Index], rows: Rows, sampling: Sampling |
 
 
 def check_row_limits(
-    indices: Sequence[Index],
-    n_rows: int,
-    metric: Metric,
-    sampling: Sampling | None
+    indices: Sequence[Index], n_rows: int, metric: Metric, sampling: Sampling | None
 ) -> None:
     """Refuse at once what one of the indices would refuse in its turn."""
     for index in indices:
@@ -199,6 +197,19 @@ def _partitions(
         for labeling in labelings:
             yield Partition(Batch(data, [labeling], needs))
     else:
+        if rows.is_sparse and rows.metric.name in ("euclidean", "sqeuclidean", "cosine"):
+            data = data if needs & Needs.PAIRS else _without_empty_columns(data)
         batch = Batch(data, labelings, needs)
         for position in range(len(labelings)):
             yield Partition(batch, position)
+
+
+def _without_empty_columns(data: Dataset) -> Dataset:
+    """Hashed features leave most columns empty, and each costs memory for every labelling."""
+    X = data.rows.matrix
+    if X.shape[1] < 2 * X.nnz or not X.nnz:
+        return data
+    data.rows.require_finite()  # while its errors can name the right columns
+    columns, indices = np.unique(X.indices, return_inverse=True)
+    narrow = sparse.csr_array((X.data, indices, X.indptr), (X.shape[0], len(columns)))
+    return replace(data, rows=replace(data.rows, matrix=with_short_indices(narrow), names=None))

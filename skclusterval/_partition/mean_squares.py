@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._data.blocks import BLOCK_CELLS, cluster_sums, spans, squared_norms
-from .._geometry.centroids import Centroids
 from .._data.types import Column, RowBlock, Weights
+from .._geometry.centroids import Centroids
 from .._geometry.euclidean import Points, SquaredDistancesTo, distance_strips
 from .batch import Batch
 from .moments import moments, plain_centroids, tallied_sums
@@ -48,7 +48,10 @@ def variances(batch: Batch) -> list[NDArray]:
 
 def silhouette_sums(batch: Batch) -> list[NDArray]:
     """Per cluster, the weighted sum of its rows' silhouettes."""
-    (centroids, variances), sizes = batch.compute(spreads), [labeling.sizes for labeling in batch.labelings]
+    (centroids, variances), sizes = (
+        batch.compute(spreads),
+        [labeling.sizes for labeling in batch.labelings],
+    )
 
     def summarize(
         position: int, squared: NDArray, own: NDArray, codes: NDArray, weights: Weights

@@ -81,7 +81,9 @@ def _check_cross_table_limit(batch: Batch) -> None:
         )
 
 
-def reduce_centroid_distances(batch: Batch, summarize: Callable[..., NDArray], centroids: list[Centroids]) -> list[NDArray]:
+def reduce_centroid_distances(
+    batch: Batch, summarize: Callable[..., NDArray], centroids: list[Centroids]
+) -> list[NDArray]:
     """Sum `summarize(position, to_all, to_own, codes, weights)` over strips of clustered rows.
 
     Both distances are squared.
