@@ -72,7 +72,11 @@ def one_pass_splits(batch: Batch) -> list[tuple[float, float] | None]:
 
 def tallied_sums(batch: Batch) -> list[NDArray] | None:
     """`Labeling.sums`, which save Dask a read, if all have them and they are of these rows."""
-    sums = [labeling.sums for labeling in batch.labelings if labeling.sums is not None]
+    sums = [
+        each.sums
+        for each in batch.labelings
+        if each.sums is not None and len(each.sums) == each.n_clusters
+    ]
     return sums if batch.data.table is not None and len(sums) == len(batch.labelings) else None
 
 
