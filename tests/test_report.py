@@ -159,8 +159,10 @@ def test_metric_without_centroids_keeps_the_pairwise_figures():
     assert_allclose(given.clusters["diameter"], named.clusters["diameter"])
     expected = metrics.silhouette_score(X, LABELS, metric="manhattan")
     assert given.overall["silhouette"] == pytest.approx(expected)
-    assert np.isnan(given.overall["davies_bouldin"])
-    assert "scatter" not in str(given)
+    assert np.isnan(given.overall["calinski_harabasz"])
+    groups = [cdist(*[X[label == LABELS]] * 2, "cityblock") for label in range(4)]
+    assert_allclose(given.clusters["scatter"], [each.mean(axis=0).min() for each in groups])
+    assert "from medoids" in remarks(given)
     assert any(named.features)
     assert not any(given.features)
 

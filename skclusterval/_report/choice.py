@@ -143,8 +143,7 @@ def _score_defaults(
     indices = [
         INDICES[name]
         for name in DEFAULT_INDICES
-        if name not in present
-        and (rows.metric.has_centroids or Needs.CENTROIDS not in INDICES[name].needs)
+        if name not in present and INDICES[name].suits(rows.metric)
     ]
     if not indices:
         return {}, {}
@@ -153,7 +152,9 @@ def _score_defaults(
         # Each candidate has a sample of its own. Together they cost about as much as one.
         share = max(_SMALLEST_SAMPLE, int(sampling.size / len(positions) ** 0.5))
         sampling = replace(sampling, size=min(sampling.size, share))
-        estimated = {i.name: sampling.size for i in indices if i.needs & Needs.PAIRS}
+        estimated = {
+            i.name: sampling.size for i in indices if i.for_metric(rows.metric).needs & Needs.PAIRS
+        }
     labels = [search.candidate_labels[position] for position in positions]
     labelings = [
         without_strays(found, search.min_cluster_size, searched.set_aside_size)

@@ -3,9 +3,12 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from .._criteria.strays import mark_rows, set_aside, without_strays
 from .._data.dataset import Dataset
 from .._data.labels import Labeling
+from .._data.order import check_same_order
 from .._data.rows import Rows
 from .._data.types import ColumnLike, Weights
 from .._estimators.labels import known_labels
@@ -13,7 +16,7 @@ from .._estimators.trace import Trace
 from .._indices.measure import Sampling, check_inputs_suit
 from .._partition.batch import Batch, Needs
 from .._partition.partition import Partition
-from .._partition.sampling import sample_each
+from .._partition.sampling import Sample, sample_each
 
 SAMPLE_SIZE = 10_000
 
@@ -31,17 +34,14 @@ class Clustering:
     ) -> "Clustering":
         check_inputs_suit([], data.rows, sampling=None)
         (labeling,) = data.encode([labels], noise)
-        if labeling.n_clusters == 0:
-            raise ValueError(
-                "Every row is noise, so there are no clusters to show. Negative labels count as "
-                'noise; if they name clusters, pass noise="cluster".'
-            )
+        require_clusters(labeling)
         labeling = without_strays(labeling, 1, set_aside_size)
         return cls(data.without_left_out([labeling]), labeling, noise, set_aside_size)
 
     @classmethod
     def from_trace(cls, trace: Trace, sample_weight: ColumnLike) -> "Clustering":
         """A fitted estimator's clusters where they are scored, and as a search scores them."""
+        check_same_order(trace.stages[0], sample_weight, "sample_weight")
         labels, data = known_labels(trace), Dataset.of(trace.scored, sample_weight, trace.metric)
         aside_size = 0.0
         if trace.search and len(trace.search.strays) and trace.is_searched:
@@ -63,17 +63,28 @@ class Clustering:
 
     def pair_partition(self, needs: Needs, sampling: Sampling | None) -> Partition:
         """For figures about pairs of rows: on a sample, if there are more rows than it holds."""
+        return Partition(self.sample(needs, sampling).batch)
+
+    def sample(self, needs: Needs, sampling: Sampling | None) -> Sample:
+        """The rows of `pair_partition`, with their positions."""
         rows, labelings = self.rows, [self.labeling]
         n_clustered = int(self.labeling.counts.sum())
         if sampling is None and rows.is_lazy:
             raise ValueError("A Dask array cannot offer all pairs of rows. Pass a sample_size.")
         if sampling is None or not (rows.is_lazy or sampling.size < n_clustered):
-            return Partition(Batch(self.data, labelings, needs))
+            return Sample(np.arange(len(rows)), Batch(self.data, labelings, needs))
         rows.require_finite()
-        (sample,) = sample_each(self.data, labelings, needs, sampling.size, sampling.seed)
-        return Partition(sample.batch)
+        return sample_each(self.data, labelings, needs, sampling.size, sampling.seed)[0]
 
     def sample_size_of(self, partition: Partition) -> int | None:
         """How many rows a partition from `pair_partition` holds; None if it has them all."""
         counts = partition.labeling.counts
         return None if (counts == self.labeling.counts).all() else int(counts.sum())
+
+
+def require_clusters(labeling: Labeling) -> None:
+    if labeling.n_clusters == 0:
+        raise ValueError(
+            "Every row is noise, so there are no clusters to show. Negative labels count as "
+            'noise; if they name clusters, pass noise="cluster".'
+        )

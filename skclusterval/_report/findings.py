@@ -5,6 +5,7 @@ from typing import Any
 
 from .choice import Choice
 from .features import Feature
+from .profile import Profile
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -16,4 +17,6 @@ class Findings:
     overall: dict[str, float]
     remarks: list[str]
     sample_size: int | None
+    profile: Profile
+    typical_rows: list[list[int]]
     search: Choice | None = None

@@ -1,17 +1,14 @@
 """The report's content as a few titled grids of text, which both renderings show."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
-
 import numpy as np
 
 from .._indices.registry import DEFAULT_INDICES, INDICES
 from .choice import Choice, Contender
 from .findings import Findings
-from .wording import count, number, one_line
+from .render import Grid
+from .wording import NAME_WIDTH, count, number, one_line
 
 MAX_SHOWN_CLUSTERS = 50
-_NAME_WIDTH = 40
 # What a sample tells about the figure for all rows.
 _SAMPLED = {
     "silhouette": "~",
@@ -22,34 +19,28 @@ _SAMPLED = {
 }
 
 
-class Grid(NamedTuple):
-    title: str
-    alignments: str  # "<" or ">" for each column
-    rows: Sequence[Sequence[str]]  # a cell may hold several lines
-    header: Sequence[str] = ()
-    footer: str = ""
-
-
 def direction(greater_is_better: bool) -> str:
     return f"{'higher' if greater_is_better else 'lower'} is better"
 
 
 def lay_out(report: Findings) -> list[Grid]:
     grids = [_cluster_grid(report), _overall_grid(report)]
+    if any(column.is_outcome for column in report.profile.details):
+        grids.insert(1, report.profile.grid(only_outcomes=True))
     return grids if report.search is None else [_search_grid(report.search), *grids]
 
 
 def _cluster_grid(report: Findings) -> Grid:
     clusters, shown = report.clusters, slice(MAX_SHOWN_CLUSTERS)
     columns = {
-        "cluster": [one_line(name, _NAME_WIDTH) for name in clusters["cluster"][shown]],
+        "cluster": [one_line(name, NAME_WIDTH) for name in clusters["cluster"][shown]],
         "size": [count(size) for size in clusters["size"][shown]],
     }
     for name in ("scatter", "diameter", "silhouette", "rival_ratio"):
         if np.isnan(clusters[name]).all():
             continue
         if name == "rival_ratio":
-            columns["rival"] = [one_line(rival, _NAME_WIDTH) for rival in clusters["rival"][shown]]
+            columns["rival"] = [one_line(rival, NAME_WIDTH) for rival in clusters["rival"][shown]]
         cells = [_figure(report, name, value) for value in clusters[name][shown]]
         columns[name.removeprefix("rival_")] = cells
     if any(report.features):

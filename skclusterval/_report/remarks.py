@@ -90,7 +90,10 @@ def _remark_on_method(clustering: Clustering, figures: Figures) -> Iterator[str]
         share = f"{labeling.noise_fraction:.1%}"
         yield f"{share} of the rows are noise. They take no part in the figures{penalty}."
     if not metric.has_centroids:
-        yield "This metric has no centroids, so the figures that need them are left out."
+        yield (
+            "This metric has no centroids, so scatter, rivals and Davies-Bouldin are measured from "
+            "medoids. Sums of squares and Calinski-Harabasz are left out."
+        )
     elif metric.name == "cosine":
         yield (
             "Diameters and gaps are cosine distances. Scatter and sums of squares are Euclidean, "

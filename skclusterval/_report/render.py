@@ -5,10 +5,17 @@ import unicodedata
 from collections.abc import Sequence
 from html import escape
 from itertools import zip_longest
-
-from .layout import Grid
+from typing import NamedTuple
 
 _TEXT_WIDTH = 96
+
+
+class Grid(NamedTuple):
+    title: str
+    alignments: str  # "<" or ">" for each column
+    rows: Sequence[Sequence[str]]  # a cell may hold several lines
+    header: Sequence[str] = ()
+    footer: str = ""
 
 
 def as_text(grids: Sequence[Grid], remarks: Sequence[str]) -> str:

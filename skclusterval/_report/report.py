@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from .._data.dataset import Dataset
-from .._data.matrix import column_names
 from .._data.options import check_count
+from .._data.order import has_index
 from .._data.types import (
     ColumnLike,
     Estimator,
@@ -21,13 +21,16 @@ from .._estimators.trace import trace
 from .._indices.measure import Sampling
 from .choice import describe_choice
 from .clustering import SAMPLE_SIZE, Clustering
+from .described import Described
 from .features import find_features
 from .figures import gather_figures
 from .findings import Findings
 from .layout import lay_out
+from .profile import make_profile
 from .remarks import remark_on_clusters, remark_on_search
 from .render import as_html, as_text
-from .tables import Table, original_tables, read_tables
+from .sources import Outcomes, read_features, read_outcomes, source_of_data, source_of_trace
+from .tables import Source
 
 
 class ClusterReport(Findings):
@@ -75,6 +78,7 @@ class ClusterReport(Findings):
         X: TableLike,
         *,
         features: TableLike = None,
+        outcomes: Outcomes = None,
         n_features: int = 3,
         sample_weight: ColumnLike = None,
         sample_size: int | None = SAMPLE_SIZE,
@@ -91,14 +95,14 @@ class ClusterReport(Findings):
             A search may also be the last step of a Pipeline.
         X : array, data frame, sparse matrix or Dask collection
             The rows of the fit, in the same order; or other rows, if the estimator can predict.
-        features, n_features, sample_weight, sample_size, random_state
+        features, outcomes, n_features, sample_weight, sample_size, random_state
             As in `cluster_report`.
         """
         sampling = Sampling.of(sample_size, random_state)
         fitted = trace(estimator, X)
         clustering = Clustering.from_trace(fitted, sample_weight)
-        tables = original_tables(fitted) if features is None else read_tables(features)
-        report = _describe(clustering, tables, n_features, sampling)
+        source = read_features(features, X) or source_of_trace(fitted, clustering.data)
+        report = _describe(clustering, source, read_outcomes(outcomes, X), n_features, sampling)
         if fitted.search is None:
             return report
         scored_on = (
@@ -136,6 +140,7 @@ def cluster_report(
     labels: ColumnLike,
     *,
     features: TableLike = None,
+    outcomes: Outcomes = None,
     n_features: int = 3,
     sample_weight: ColumnLike = None,
     noise: str = "penalize",
@@ -179,22 +184,34 @@ def cluster_report(
     """
     sampling = Sampling.of(sample_size, random_state)
     clustering = Clustering.of(Dataset.of(X, sample_weight, metric, metric_params), labels, noise)
-    if features is not None:
-        tables = read_tables(features)
-    elif clustering.rows.metric.is_precomputed:
-        tables = []
-    else:
-        tables = [Table(clustering.rows.matrix, column_names(X))]
-    return _describe(clustering, tables, n_features, sampling)
+    indexed = (labels, "labels") if has_index(labels) and not has_index(X) else (X, "X")
+    source = read_features(features, *indexed) or source_of_data(clustering.data)
+    return _describe(clustering, source, read_outcomes(outcomes, *indexed), n_features, sampling)
 
 
 def _describe(
-    clustering: Clustering, tables: Sequence[Table], n_features: int, sampling: Sampling | None
+    clustering: Clustering,
+    source: Source | None,
+    outcomes: Sequence[Source],
+    n_features: int,
+    sampling: Sampling | None,
 ) -> ClusterReport:
     check_count("n_features", n_features, minimum=0)
     figures = gather_figures(clustering, sampling)
-    features = find_features(clustering, tables, n_features)
+    labeling, weights = clustering.labeling, clustering.weights
+    described = Described.of(source, labeling, weights, sampling) if source else None
+    features = find_features(described, n_features) if described else [[] for _ in labeling.names]
+    profile = make_profile(labeling, weights, described, outcomes, sampling)
+    profile.typical_rows = figures.typical_rows
     texts = np.array(["; ".join(map(str, each)) for each in features], dtype=object)
     remarks = list(remark_on_clusters(clustering, figures))
     clusters = {**figures.clusters, "features": texts}
-    return ClusterReport(clusters, features, figures.overall, remarks, figures.sample_size)
+    return ClusterReport(
+        clusters,
+        features,
+        figures.overall,
+        remarks,
+        figures.sample_size,
+        profile,
+        figures.typical_rows,
+    )

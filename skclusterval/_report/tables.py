@@ -1,148 +1,171 @@
 """The user's own columns as numbers: quantities as they are, and a 0/1 column per category."""
 
-from collections.abc import Collection, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple
 
-import narwhals as nw
+import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.compose import ColumnTransformer
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.utils import _safe_indexing  # public, despite its name
 
-from .._data.labels import check_labelings
+from .._data.blocks import cells_per_row, to_dense
+from .._data.columns import TableColumn, as_category, check_table, parse_text, read_columns
 from .._data.lazy import is_lazy
-from .._data.matrix import check_matrix, column_names
-from .._data.types import (
-    Matrix,
-    TableLike,
-)
-from .._estimators.pipelines import steps_of
-from .._estimators.trace import Trace
+from .._data.matrix import check_matrix, column_names, count_rows, reject_query
+from .._data.types import ColumnLike, RowBlock, TableLike
 
-_MAX_CATEGORIES = 1_000  # per column, the most frequent
+MISSING = "missing"
+FEW_LEVELS = 20  # text with more is an identifier, if most of its values are distinct
+MAX_DENSE_COLUMNS = 500  # wider sparse rows stay sparse
+_CELLS_PER_DOCUMENT = 250  # splitting one into words takes about as long as reading this many
+
+Kind = Literal["quantity", "date", "duration", "flag", "word", "category", "missing"]
+Role = Literal["dropped", "category", "parsed"]
+
+
+class Variable(NamedTuple):
+    """What a column of a `Table` stands for. The last four kinds hold only 0 and 1."""
+
+    source: int  # the position of the user's column
+    name: str
+    kind: Kind
+    category: str | None = None
 
 
 class Table(NamedTuple):
-    """Numeric columns, or the categories of one column."""
-
-    matrix: Matrix
-    names: Sequence[str] | None  # None stands for x0, x1, ...
-    categories: Sequence[str] | None = None
+    matrix: RowBlock  # dates and durations are seconds
+    variables: list[Variable]
 
 
-def read_tables(
-    X: TableLike,
-    names: Sequence[str] | None = None,
-    unused: Collection[int] = (),
-    encoded: Collection[int] = (),
+@dataclass(frozen=True, eq=False)
+class Source:
+    """A user's table or documents, and how an estimator read them."""
+
+    X: TableLike
+    argument: str = "X"
+    names: list[str] | None = None
+    roles: Mapping[int, Role] = field(default_factory=dict)  # by the column's position
+    split_words: Callable[[str], list[str]] | None = None
+
+    @classmethod
+    def of(cls, X: TableLike, argument: str) -> "Source":
+        reject_query(X)
+        if not (is_table(X) or is_documents(X)):
+            raise ValueError(
+                f"{argument} must be 2D, one row per sample, or a list of documents, but has "
+                f"shape {np.shape(X)}."
+            )
+        return cls(X, argument, column_names(X))
+
+    @classmethod
+    def of_column(cls, column: ColumnLike, argument: str, name: str) -> "Source":
+        if hasattr(column, "to_frame"):
+            return cls(column.to_frame(), argument, [name])
+        cells = column if hasattr(column, "shape") else np.array(column, dtype=object)
+        return cls(cells.reshape(-1, 1), argument, [name])
+
+    def checked(self) -> "Source":
+        """The same, with X as a matrix if it is sparse or lazy, or else as an array or a frame."""
+        if is_documents(self.X):
+            return self
+        is_matrix = is_lazy(self.X) or sparse.issparse(self.X)
+        return replace(self, X=check_matrix(self.X) if is_matrix else check_table(self.X))
+
+    @property
+    def cells_per_row(self) -> int:
+        if is_documents(self.X):
+            return _CELLS_PER_DOCUMENT
+        return cells_per_row(self.X) if self._stays_sparse else self.X.shape[1]
+
+    @property
+    def _stays_sparse(self) -> bool:
+        return sparse.issparse(self.X) and self.X.shape[1] > MAX_DENSE_COLUMNS
+
+    def read(self, rows: NDArray | None) -> list[Table]:
+        """The tables of a checked source in memory: of the rows at some positions, or of all."""
+        X = self.X
+        if is_documents(X):
+            return _read_words(X if rows is None else _safe_indexing(X, rows), self.split_words)
+        if sparse.issparse(X):
+            X, rows = X if rows is None else X[rows], None
+        used = np.unique(X.indices).tolist() if self._stays_sparse else range(X.shape[1])
+        used = [position for position in used if self.roles.get(position) != "dropped"]
+        if self._stays_sparse:
+            variables = [Variable(position, self._name(position), "quantity") for position in used]
+            return [Table(X[:, used].astype(np.float64), variables)]
+        columns = read_columns(to_dense(X) if sparse.issparse(X) else X, rows, used)
+        return _tabulate((at, self._interpret(at, column)) for at, column in zip(used, columns))
+
+    def _name(self, position: int) -> str:
+        return self.names[position] if self.names else f"x{position}"
+
+    def _interpret(self, position: int, column: TableColumn) -> TableColumn:
+        column, role = column._replace(name=self._name(position)), self.roles.get(position)
+        if role == "category" and column.kind == "quantity":
+            return as_category(column)
+        is_parsed = role == "parsed" or (role is None and len(column.levels) > FEW_LEVELS)
+        return parse_text(column) if is_parsed else column
+
+
+def is_table(X: TableLike) -> bool:
+    if hasattr(X, "shape"):
+        return len(X.shape) == 2
+    return isinstance(X, Sequence) and np.array(X[:2], dtype=object).ndim == 2
+
+
+def is_documents(X: TableLike) -> bool:
+    if is_lazy(X) or isinstance(X, str) or is_table(X) or not count_rows(X):
+        return False
+    first = nw.from_native(X, allow_series=True, pass_through=True)[:100]
+    return any(isinstance(cell, str) for cell in first)
+
+
+def _read_words(
+    documents: Iterable[object], split_words: Callable[[str], list[str]] | None
 ) -> list[Table]:
-    """Columns at `unused` positions are left out, and those at `encoded` ones hold categories."""
-    names = names or column_names(X)
-    if is_lazy(X) or sparse.issparse(X):
-        return [Table(check_matrix(X), names)]
-    if not (unused or encoded):
-        try:
-            return [Table(check_matrix(X), names)]
-        except (TypeError, ValueError):
-            pass  # some columns are not numeric
+    split = split_words or CountVectorizer(stop_words="english").build_analyzer()
+    words = [split(each) if isinstance(each, str) else [] for each in documents]
+    if not any(words):
+        return []
+    counter = CountVectorizer(analyzer=set, dtype=np.float64)
+    matrix = sparse.csr_array(counter.fit_transform(words))
+    names = counter.get_feature_names_out()
+    return [Table(matrix, [Variable(at, word, "word") for at, word in enumerate(names)])]
 
-    tables, quantities, quantity_names = [], [], []
-    for position, column in enumerate(_columns(X)):
-        name = names[position] if names else f"x{position}"
-        if position in unused or column is None:
+
+def _tabulate(columns: Iterable[tuple[int, TableColumn]]) -> list[Table]:
+    """One dense table of the quantities, and one sparse table of categories and missing cells."""
+    quantities, measured, indicators = [], [], list[Table]()
+    for position, column in columns:
+        name, kind, values, _ = column
+        is_known = np.isfinite(values)
+        if kind == "nested":
             continue
-        if column.dtype.kind == "f" and position not in encoded:
-            quantities.append(column)
-            quantity_names.append(name)
-        elif (table := _one_hot(column, name)).names:
-            tables.append(table)
-    return [Table(np.stack(quantities).T, quantity_names), *tables] if quantities else tables
+        if kind == "category" or kind == "ordered":
+            indicators += _one_hot(position, column)
+        elif is_known.any():
+            is_flag = kind == "quantity" and ((values == 0) | (values == 1) | ~is_known).all()
+            quantities.append(np.where(is_known, values, np.nan))
+            measured.append(Variable(position, name, "flag" if is_flag else kind))
+        if not is_known.all():
+            matrix = sparse.csc_array(~is_known[:, None], dtype=np.float64)
+            indicators.append(Table(matrix, [Variable(position, name, "missing", MISSING)]))
+    tables = [Table(np.stack(quantities).T, measured)] if quantities else []
+    if indicators:
+        matrix = sparse.hstack([table.matrix for table in indicators], format="csc").tocsr()
+        tables.append(Table(matrix, [each for table in indicators for each in table.variables]))
+    return tables
 
 
-def original_tables(fitted: Trace) -> list[Table]:
-    """The first table on the way to the clusterer: X itself or, for documents, their words."""
-    for stage, X in enumerate(fitted.stages):
-        following = fitted.transformers[stage : stage + 1]
-        if not following and fitted.metric.is_precomputed:
-            break
-        if _is_table(X):
-            roles = _column_roles(following[0].estimator) if following else ((), ())
-            if tables := read_tables(X, fitted.names_at(stage), *roles):
-                return tables
-    return []
-
-
-def _is_table(X: TableLike) -> bool:
-    if is_lazy(X) and hasattr(X, "columns"):
-        return all(dtype.kind in "biuf" for dtype in X.dtypes)
-    return len(X.shape) == 2 if hasattr(X, "shape") else np.ndim(X[0]) == 1
-
-
-def _column_roles(step: Any) -> tuple[set[int], set[int]]:
-    """The positions of the columns that a step drops, and of those it encodes as categories."""
-    everything = np.arange(getattr(step, "n_features_in_", 0))
-    if not isinstance(step, ColumnTransformer):
-        return set(), set(everything.tolist()) if _encodes(step) else set()
-    position_of: Any = {name: i for i, name in enumerate(getattr(step, "feature_names_in_", ()))}
-
-    def locate(key: Any) -> set[int]:
-        if isinstance(key, slice):
-            start, stop = (position_of.get(end, end) for end in (key.start, key.stop))
-            key = everything[start : stop + 1 if isinstance(key.stop, str) else stop : key.step]
-        keys = [position_of.get(each, each) for each in np.atleast_1d(key).tolist()]
-        return set(everything[keys].tolist())
-
-    named, used, encoded = set[int](), set[int](), set[int]()
-    for name, transformer, key in step.transformers_:
-        positions = set(everything.tolist()) - named if name == "remainder" else locate(key)
-        named |= positions
-        used |= set() if transformer == "drop" else positions
-        encoded |= positions if _encodes(transformer) else set()
-    return set(everything.tolist()) - used, encoded
-
-
-def _encodes(transformer: Any) -> bool:
-    return any(hasattr(step, "categories_") for _, step in steps_of(transformer, thaw=True))
-
-
-def _columns(X: TableLike) -> list[NDArray | None]:
-    """Floats for quantities, objects for categories, and None for dates and nested values."""
-    if hasattr(X, "columns"):
-        if hasattr(X, "set_axis"):  # pandas allows repeated names, and narwhals does not
-            X = X.set_axis(range(X.shape[1]), axis=1)
-        return [_frame_column(series) for series in nw.from_native(X).iter_columns()]
-    cells = X if isinstance(X, np.ndarray) else np.array(X, dtype=object)
-    if cells.ndim != 2:
-        raise ValueError(f"features must be 2D, one row per sample, but has shape {cells.shape}.")
-    return [_floats_if_numbers(column) for column in cells.T]
-
-
-def _frame_column(series: Any) -> NDArray | None:
-    if series.dtype.is_temporal() or series.dtype.is_nested():
-        return None
-    is_known = ~series.is_null().to_numpy()
-    is_numeric = series.dtype.is_numeric()
-    column = np.full(len(series), np.nan if is_numeric else None)
-    column[is_known] = series.drop_nulls().to_numpy()
-    return _floats_if_numbers(column) if series.dtype == nw.Object else column
-
-
-def _floats_if_numbers(column: NDArray) -> NDArray:
-    try:
-        return column.astype(np.float64)
-    except (TypeError, ValueError):
-        return column.astype(object)
-
-
-def _one_hot(column: NDArray, name: str) -> Table:
-    def spell(cell: Any) -> str:
-        if isinstance(cell, float):
-            return "missing" if cell != cell else f"{cell:.15g}"
-        return "missing" if cell is None else str(cell)
-
-    (found,) = check_labelings([[*map(spell, column.tolist())]], column, None, noise="cluster")
-    frequent = np.argsort(-found.counts, kind="stable")[:_MAX_CATEGORIES]
-    kept = frequent[found.counts[frequent] > 1]  # a value that occurs once is an identifier
-    n_rows = len(column)
-    indicators = sparse.csr_array((np.ones(n_rows), found.codes, np.arange(n_rows + 1)))
-    return Table(indicators[:, kept], [name] * len(kept), found.names[kept].tolist())
+def _one_hot(position: int, column: TableColumn) -> Iterator[Table]:
+    rows = np.flatnonzero(~np.isnan(column.values))
+    present, codes = np.unique(column.values[rows].astype(np.intp), return_inverse=True)
+    if 0 < len(present) <= max(FEW_LEVELS, len(rows) / 2):
+        shape = len(column.values), len(present)
+        yield Table(
+            sparse.csc_array((np.ones(len(rows)), (rows, codes)), shape),
+            [Variable(position, column.name, "category", str(column.levels[i])) for i in present],
+        )

@@ -3,7 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+NAME_WIDTH = 40
 _MAX_LISTED = 5
+_TIME_UNITS = {"days": 86_400, "hours": 3_600, "minutes": 60, "seconds": 1}
+
+Value = float | np.datetime64 | np.timedelta64
 
 
 def number(value: float, digits: int = 3) -> str:
@@ -14,6 +21,36 @@ def number(value: float, digits: int = 3) -> str:
     if 10 ** (digits - 1) <= abs(rounded) < 10 ** max(digits, 12):
         return f"{value:,.0f}"
     return f"{value:#,.{digits}g}" if value else "0"
+
+
+def in_units(values: NDArray, kind: str) -> NDArray:
+    """Seconds as dates or durations, if that is their kind. NaN becomes NaT."""
+    if kind not in ("date", "duration"):
+        return values
+    spans = np.asarray(np.round(values * 1e6)).astype("timedelta64[us]")
+    return np.asarray(spans + np.datetime64(0, "us") if kind == "date" else spans)
+
+
+def quantity(value: Value, digits: int = 3) -> str:
+    """A number, a date or a duration."""
+    if value != value:
+        return "-"
+    if isinstance(value, np.datetime64):
+        return str(np.datetime_as_string(value, "D"))
+    if not isinstance(value, np.timedelta64):
+        return number(value, digits)
+    amounts = {name: float(value / np.timedelta64(unit, "s")) for name, unit in _TIME_UNITS.items()}
+    name = next((name for name, amount in amounts.items() if abs(amount) >= 1), "seconds")
+    return f"{number(amounts[name], digits)} {name}"
+
+
+def percent(share: float) -> str:
+    """To a tenth of a point, but never 0% or 100% for a share that is not."""
+    if share != share:
+        return "-"
+    if 0 < min(share, 1 - share) < 0.0005 and 1 - share > 1e-12:
+        return "<0.1%" if share < 0.5 else ">99.9%"
+    return f"{share:.1%}"
 
 
 def count(value: float) -> str:
@@ -32,7 +69,7 @@ def one_line(name: Any, width: int | None = None) -> str:
 
 def listing(names: Sequence[Any]) -> str:
     """The first few of some names: "a, b and c"."""
-    words = [one_line(name, 40) for name in names[:_MAX_LISTED]]
+    words = [one_line(name, NAME_WIDTH) for name in names[:_MAX_LISTED]]
     if len(names) > _MAX_LISTED:
         words.append(f"{len(names) - _MAX_LISTED:,} more")
     return f"{', '.join(words[:-1])} and {words[-1]}" if len(words) > 1 else words[0]
