@@ -96,6 +96,18 @@ def test_huge_weights_follow_the_definition(name, factor, metric):
     assert value(name, X, labels, sample_weight=weights * factor, metric=metric) == close(expected)
 
 
+def test_one_overwhelming_row(name):
+    """The index has reached its limit, or grows with the weight."""
+    X, labels = blobs()
+    grows = name in ("calinski_harabasz", "s_dbw", "banfeld_raftery")
+    values = []
+    for heavy in (1e10, 1e80):
+        weights = np.where(np.arange(60) == 3, heavy, 1.5)
+        scale = heavy**grows * (np.log(heavy) if name == "banfeld_raftery" else 1)
+        values.append(value(name, X, labels, sample_weight=weights) / scale)
+    assert values[1] == pytest.approx(values[0], rel=0.3 if "banfeld" in name else 1e-5, abs=1e-7)
+
+
 def test_equal_proportions_are_no_weights(name):
     X, labels = blobs(49)
     labels[0] = 7

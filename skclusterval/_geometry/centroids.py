@@ -94,7 +94,7 @@ def find_centroids(
 ) -> tuple[list[Centroids], float]:
     """From one pass: the centroids of every labelling, and the sum of all squared values."""
     counts = [labeling.n_clusters for labeling in labelings]
-    anchors = _one_member_each(rows, labelings) if anchored else [None] * len(labelings)
+    anchors = _one_member_each(rows, labelings, weights) if anchored else [None] * len(labelings)
     is_wide = rows.is_sparse and sum(counts) * rows.shape[1] > DENSE_TABLE_CELLS
     add_up = _sparse_sums if is_wide else cluster_sums
 
@@ -154,31 +154,37 @@ def _sparse_sums(block: RowBlock, codes: NDArray, weights: NDArray | None, k: in
 
 
 class _Members(NamedTuple):
-    """One row for each of some codes, which rise."""
+    """The heaviest row for each of some codes, which rise."""
 
     codes: NDArray
     rows: RowBlock
+    weights: NDArray | None
 
     @classmethod
-    def among(cls, block: RowBlock, codes: NDArray) -> "_Members":
+    def among(cls, block: RowBlock, codes: NDArray, weights: NDArray | None) -> "_Members":
         slots = np.full(int(codes.max()) + 1, -1)
-        slots[codes] = np.arange(len(codes))
-        return cls(np.flatnonzero(slots >= 0), take_rows(block, slots[slots >= 0]))
+        order = np.arange(len(codes)) if weights is None else np.argsort(weights)
+        slots[codes[order]] = order  # the last one stays
+        kept = slots[slots >= 0]
+        return cls(codes[kept], take_rows(block, kept), None if weights is None else weights[kept])
 
     def merge(self, other: "_Members") -> "_Members":
-        return self.among(stack_rows([self.rows, other.rows]), np.append(self.codes, other.codes))
+        rows, codes = stack_rows([self.rows, other.rows]), np.append(self.codes, other.codes)
+        if self.weights is None or other.weights is None:
+            return self.among(rows, codes, None)
+        return self.among(rows, codes, np.append(self.weights, other.weights))
 
 
-def _one_member_each(rows: Rows, labelings: Sequence[Labeling]) -> list[RowBlock]:
+def _one_member_each(rows: Rows, labelings: Sequence[Labeling], weights: Weights) -> list[RowBlock]:
     """Per labelling, a row of each cluster, and any row for those left out.
 
     The rows are taken along with their codes: a second read may bring Dask rows in another order.
     """
 
-    def kernel(block: RowBlock, *all_codes: NDArray) -> list[_Members]:
-        return [_Members.among(block, codes) for codes in all_codes]
+    def kernel(block: RowBlock, weights: Weights, *all_codes: NDArray) -> list[_Members]:
+        return [_Members.among(block, codes, weights) for codes in all_codes]
 
     counts = [labeling.n_clusters for labeling in labelings]
     columns = [labeling.codes for labeling in labelings]
-    found = rows.reduce(kernel, *columns, merge=_Members.merge, min_rows=8 * max(counts))
+    found = rows.reduce(kernel, weights, *columns, merge=_Members.merge, min_rows=8 * max(counts))
     return [take_rows(members.rows, np.arange(k + 1) % k) for members, k in zip(found, counts)]

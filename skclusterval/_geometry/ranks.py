@@ -20,7 +20,7 @@ _STRIP_ROWS = 128
 class SortedDistances:
     """Distances in rising order, each standing for some number of pairs."""
 
-    def __init__(self, values: NDArray, weights: NDArray | None) -> None:
+    def __init__(self, values: NDArray, weights: Weights) -> None:
         if weights is None:
             values.sort()
         else:
@@ -28,14 +28,15 @@ class SortedDistances:
             values, weights = values[order], weights[order]
         self.values, self.weights = values, weights
 
-    @property
-    def total(self) -> float:
-        return float(self.count_below(np.inf, "right"))
-
     def count_below(self, limits: NDArray | float, side: str = "left") -> NDArray:
         """The pairs closer than each limit; with side="right", those at the limit too."""
         positions = self.values.searchsorted(limits, "left" if side == "left" else "right")
-        return positions if self.weights is None else self._running_totals[positions]
+        return positions if self.weights is None else self._totals_from_bottom[positions]
+
+    def count_above(self, limits: NDArray | float) -> NDArray:
+        """The pairs farther apart than each limit."""
+        counts = len(self.values) - self.values.searchsorted(limits, "right")
+        return counts if self.weights is None else self._totals_from_top[counts]
 
     def chunks(self) -> Iterator[tuple[NDArray, NDArray]]:
         """Values and their weights, a few at a time."""
@@ -44,11 +45,19 @@ class SortedDistances:
             yield values, np.ones(len(values)) if self.weights is None else self.weights[span]
 
     @cached_property
-    def _running_totals(self) -> NDArray:
-        assert self.weights is not None
-        totals = np.zeros(len(self.weights) + 1)
-        np.cumsum(self.weights, out=totals[1:])
-        return totals
+    def _totals_from_bottom(self) -> NDArray:
+        return _running_totals(self.weights)
+
+    @cached_property
+    def _totals_from_top(self) -> NDArray:
+        """Subtracting from the total would lose the light pairs beside a very heavy one."""
+        return _running_totals(np.flip(self.weights))
+
+
+def _running_totals(weights: NDArray) -> NDArray:
+    totals = np.zeros(len(weights) + 1)
+    np.cumsum(weights, out=totals[1:])
+    return totals
 
 
 def sort_distances(

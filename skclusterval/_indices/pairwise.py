@@ -205,7 +205,7 @@ def _gain_from_swaps(long: SortedDistances, short: SortedDistances) -> float:
 
     def is_past_last_swap(bits: int) -> bool:
         limit = as_float(bits)
-        return short.count_below(limit, "right") >= long.total - long.count_below(limit, "right")
+        return bool(short.count_below(limit, "right") >= long.count_above(limit))
 
     # Positive floats are ordered as their bits are, so this bisects over all of them.
     pivot = as_float(
@@ -280,7 +280,7 @@ def _baker_hubert_gamma(partition: Partition) -> float:
     within, between, tie = partition.sorted_distances
     concordant = discordant = np.float64(0)
     for distances, weights in within.chunks():
-        longer = between.total - between.count_below(distances * (1 + tie), "right")
+        longer = between.count_above(distances * (1 + tie))
         concordant += (weights * longer).sum()
         discordant += (weights * between.count_below(distances * (1 - tie))).sum()
     return (concordant - discordant) / (concordant + discordant)
