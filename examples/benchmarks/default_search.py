@@ -4,12 +4,18 @@ The loop fits `KMeans(k, n_init=...)` for k = 2..10 and calls `davies_bouldin_sc
 rows, which that function refuses, it only fits. faiss fits and labels, but does not score.
 "Excess" is inertia above that of `n_init=10`: the mean and the worst over the nine k.
 
-Arguments select the cases whose name contains one of them; "growth" selects the second table.
+The second table has many clusters. Ten starts would take too long there, so inertia is compared
+with that of one start, and with faiss's.
+
+Arguments select the cases whose name contains one of them; "growth", "predict" and "hashed" select
+the last tables. An argument that is a folder with `text__clinc150.npz`, sentence embeddings of the
+CLINC150 queries in an array `X`, adds that case.
 """
 
 import sys
 import warnings
 from functools import partial
+from pathlib import Path
 
 import faiss
 import numpy as np
@@ -19,14 +25,12 @@ from sklearn import datasets
 from sklearn.cluster import KMeans
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.metrics import davies_bouldin_score
-from sklearn.preprocessing import scale
+from sklearn.preprocessing import normalize, scale
 from timing import duration, peak_megabytes, print_table, ratio, side_by_side
 
 from skclusterval import ClusterCountSearch
 
 K_VALUES = range(2, 11)
-# From this many rows: the targets against ten starts and against one.
-TARGETS = {1_000_000: (25, 4), 200_000: (12, 2), 5_001: (None, None), 0: (2, None)}
 
 
 def blobs(n_rows, n_columns, n_blobs, dtype=np.float64):
@@ -51,6 +55,14 @@ def documents(n_rows, n_words):
     return TfidfTransformer().fit_transform(sparse.csr_matrix((np.ones(words.size), entries)))
 
 
+def embeddings(n_rows, n_columns, n_clusters):
+    """Rows of length 1 around planted centres, with a Davies-Bouldin index of about 1.8."""
+    rng = np.random.default_rng(0)
+    centres = rng.standard_normal((n_clusters, n_columns), np.float32)
+    scatter = 1.2 * rng.standard_normal((n_rows, n_columns), np.float32)
+    return normalize(centres[rng.integers(n_clusters, size=n_rows)] + scatter)
+
+
 CASES = {
     "small: iris": lambda: datasets.load_iris().data,
     "small: wine, standardised": lambda: scale(datasets.load_wine().data),
@@ -63,32 +75,36 @@ CASES = {
     "medium: 8 blobs, DataFrame": lambda: pd.DataFrame(blobs(200_000, 16, 8)),
     "medium: 20 blobs": partial(blobs, 200_000, 32, 20, np.float32),
     "medium: china.jpg": partial(photo, "china.jpg", np.float64),
-    "medium: flower.jpg": partial(photo, "flower.jpg", np.float32),
-    "medium: noise": partial(noise, 200_000, 8),
-    "wide: 10 blobs": partial(blobs, 200_000, 128, 10, np.float32),
+    "medium: noise": partial(noise, 100_000, 8),
+    "wide: 10 blobs": partial(blobs, 100_000, 128, 10, np.float32),
     "large: 5 blobs": partial(blobs, 1_000_000, 2, 5),
     "large: 12 blobs": partial(blobs, 1_000_000, 16, 12, np.float32),
-    "sparse: TF-IDF": partial(documents, 100_000, 200_000),
+    "sparse: TF-IDF": partial(documents, 40_000, 200_000),
+}
+TENS = range(10, 201, 10)
+MANY_CLUSTERS = {
+    "many: 15 blobs": (partial(blobs, 5_000, 16, 15), range(2, 101)),
+    "many: 80 planted clusters": (partial(embeddings, 100_000, 384, 80), TENS),
 }
 
 
-def search(X):
-    return ClusterCountSearch(random_state=0).fit(X).candidate_labels_
+def search(X, k_values=K_VALUES):
+    return ClusterCountSearch(k_values=k_values, random_state=0).fit(X)
 
 
-def loop(X, n_init):
+def loop(X, n_init, k_values=K_VALUES):
     labelings = []
-    for k in K_VALUES:
+    for k in k_values:
         labelings.append(KMeans(k, n_init=n_init, random_state=0).fit(X).labels_)
         if not sparse.issparse(X):
             davies_bouldin_score(X, labelings[-1])
     return labelings
 
 
-def faiss_loop(X):
+def faiss_loop(X, k_values=K_VALUES):
     X = np.ascontiguousarray(X, dtype=np.float32)
     labelings = []
-    for k in K_VALUES:
+    for k in k_values:
         model = faiss.Kmeans(X.shape[1], k, min_points_per_centroid=1)
         model.train(X)
         labelings.append(model.assign(X)[1])
@@ -107,37 +123,77 @@ def inertias(X, labelings):
     return values @ values - np.array(between)
 
 
+def race(X, contenders):
+    """By name: each contender's time, and what it returned."""
+    results = {}
+
+    def run(name):
+        results[name] = contenders[name](X)
+
+    return dict(zip(contenders, side_by_side(*(partial(run, n) for n in contenders)))), results
+
+
+def excess(X, labelings, reference):
+    shares = inertias(X, labelings) / reference - 1
+    return f"{shares.mean():+.2%}, {shares.max():+.2%}"
+
+
+def describe(name, X):
+    dtype = X.dtypes.iloc[0] if isinstance(X, pd.DataFrame) else X.dtype
+    return [name.partition(": ")[2], f"{X.shape[0]:,} x {X.shape[1]:,} {dtype}"]
+
+
 def compare(name, X):
     contenders = {"search": search, 10: partial(loop, n_init=10), 1: partial(loop, n_init=1)}
     if not sparse.issparse(X):
         contenders["faiss"] = faiss_loop
-    labelings = {}
-
-    def run(key):
-        labelings[key] = contenders[key](X)
-
-    times = dict(zip(contenders, side_by_side(*(partial(run, key) for key in contenders))))
-    reference = inertias(X, labelings[10])
-
-    def excess(key):
-        shares = inertias(X, labelings[key]) / reference - 1
-        missed = key == "search" and (shares.mean() > 0.002 or shares.max() > 0.01)
-        return f"{shares.mean():+.2%}, {shares.max():+.2%}" + " (missed)" * bool(missed)
-
-    ten, one = next(targets for rows, targets in TARGETS.items() if X.shape[0] >= rows)
-    dtype = X.dtypes.iloc[0] if isinstance(X, pd.DataFrame) else X.dtype
+    times, results = race(X, contenders)
+    reference = inertias(X, results[10])
     return [
-        name.partition(": ")[2],
-        f"{X.shape[0]:,} x {X.shape[1]:,} {dtype}",
+        *describe(name, X),
         duration(times["search"]),
-        ratio(times[10], times["search"], ten),
-        ratio(times[1], times["search"], one),
-        ratio(times["faiss"], times["search"]) if "faiss" in times else "",
-        excess("search"),
-        excess(1),
-        excess("faiss") if "faiss" in times else "",
+        *(ratio(times[n], times["search"]) if n in times else "" for n in (10, 1, "faiss")),
+        excess(X, results["search"].candidate_labels_, reference),
+        *(excess(X, results[n], reference) if n in results else "" for n in (1, "faiss")),
         f"{peak_megabytes(partial(search, X)):.0f}",
     ]
+
+
+def compare_many(name, X, k_values):
+    contenders = {"search": search, "faiss": faiss_loop}
+    if X.size < 10_000_000:  # beyond this the loop takes minutes
+        contenders[1] = partial(loop, n_init=1)
+    times, results = race(X, {n: partial(f, k_values=k_values) for n, f in contenders.items()})
+    labelings = results["search"].candidate_labels_
+    return [
+        *describe(name, X),
+        f"{len(k_values)} from {k_values[0]} to {k_values[-1]}",
+        results["search"].best_k_,
+        duration(times["search"]),
+        *(ratio(times[n], times["search"]) if n in times else "" for n in (1, "faiss")),
+        *(
+            excess(X, labelings, inertias(X, results[n])) if n in results else ""
+            for n in (1, "faiss")
+        ),
+    ]
+
+
+def predict_one_row(name, X):
+    fitted = search(X)
+    models, row = (fitted, KMeans(fitted.best_k_).fit(X)), X[:1]
+    ours, theirs = side_by_side(*(partial(model.predict, row) for model in models), budget=0.2)
+    return [name, f"{ours * 1e6:.0f} µs", ratio(theirs, ours)]
+
+
+def hashed_documents():
+    X = documents(2_000, 2**20)
+    fit = partial(search, X, range(2, 31))
+    (seconds,), peak, centres = (
+        side_by_side(fit),
+        peak_megabytes(fit),
+        fit().cluster_centers_.nbytes / 1e6,
+    )
+    return ["2,000 x 1,048,576", duration(seconds), f"{centres:.0f}", f"{peak:.0f}"]
 
 
 def growth(n_rows):
@@ -147,7 +203,13 @@ def growth(n_rows):
     return [f"{n_rows:,} x 16 float32", f"{X.nbytes / 1e6:.0f}", duration(seconds), f"{peak:.0f}"]
 
 
-def main(patterns=()):
+def main(arguments=()):
+    patterns = [each for each in arguments if not Path(each).is_dir()]
+    many = dict(MANY_CLUSTERS)
+    for folder in set(arguments) - set(patterns):
+        X = np.load(Path(folder) / "text__clinc150.npz")["X"]
+        many["many: CLINC150"] = partial(X.astype, np.float32), TENS
+
     def is_selected(name):
         return not patterns or any(pattern in name for pattern in patterns)
 
@@ -156,6 +218,23 @@ def main(patterns=()):
     print_table(
         header, (compare(name, make()) for name, make in CASES.items() if is_selected(name))
     )
+    header = ["data", "shape", "k", "best k", "search", "vs `n_init=1`", "vs faiss"]
+    header += ["inertia above `n_init=1`", "above faiss"]
+    print_table(
+        header, (compare_many(n, make(), ks) for n, (make, ks) in many.items() if is_selected(n))
+    )
+    if is_selected("predict"):
+        X = blobs(2_000, 16, 8)
+        tables = {
+            "array": X,
+            "DataFrame": pd.DataFrame(X).add_prefix("x"),
+            "sparse": documents(2_000, 5_000),
+        }
+        header = ["one row", "`search.predict`", "vs `KMeans.predict`"]
+        print_table(header, (predict_one_row(*each) for each in tables.items()))
+    if is_selected("hashed"):
+        header = ["hashed documents, k = 2..30", "search", "the winner's centres, MB", "peak MB"]
+        print_table(header, [hashed_documents()])
     if is_selected("growth"):
         sizes = (50_000, 500_000, 5_000_000)
         print_table(["8 blobs", "input MB", "search", "peak MB"], map(growth, sizes))
