@@ -139,7 +139,7 @@ def test_columns_count_about_equally(rng):
         encode(rng.integers(n, size=5000).astype(str).astype(object) + "x") for n in (2, 5, 80)
     ]
     blocks += [encode(draw(size=5000)) for draw in (rng.normal, rng.lognormal, rng.poisson)]
-    assert_allclose([block.var(axis=0).sum() for block in blocks], 0.9, atol=0.11)
+    assert_allclose([block.var(axis=0).sum() for block in blocks], 0.86, atol=0.15)
 
 
 @pytest.mark.parametrize(("unit", "offset"), [(1e-200, 0), (1e200, 0), (3, 1e6), (-1, 0)])
@@ -163,11 +163,11 @@ def test_long_tails_are_shortened_and_keep_their_order(rng):
     assert (np.diff(encoded) > 0).all()
 
 
-@pytest.mark.parametrize("share", [0.5, 0.2, 0.07])
-def test_valleys_stay_open(rng, share):
-    is_high = rng.random(3000) < share
-    encoded = encode(rng.normal(10 * is_high))[:, 0]
-    assert encoded[is_high].min() - encoded[~is_high].max() > 2 * encoded[~is_high].std()
+@pytest.mark.parametrize("shares", [[0.5, 0.5], [0.93, 0.07], [0.2, 0.8], [0.75, 0.15, 0.1]])
+def test_valleys_stay_open(rng, shares):
+    group = rng.choice(len(shares), 3000, p=shares)
+    encoded = encode(rng.normal(10 * group))[:, 0]
+    assert encoded[group == 1].min() - encoded[group == 0].max() > 2 * encoded[group == 0].std()
 
 
 def test_placeholders_do_not_flatten_the_other_rows(rng):
@@ -180,7 +180,7 @@ def test_placeholders_do_not_flatten_the_other_rows(rng):
 def test_rare_values_are_no_outliers(rng):
     is_rare = np.arange(1000) < 4
     for values in (is_rare, 1 * is_rare, np.where(is_rare, "z", rng.choice(["a", "b"], 1000))):
-        assert 1 < pdist(encode(values)).max() < 1.81
+        assert 1 < pdist(encode(values)).max() < 1.71
     assert pdist(encode(is_rare * rng.lognormal(8, 2, 1000))).max() < 3.6
 
 

@@ -4,14 +4,15 @@ from typing import TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.stats import zscore
 from sklearn.preprocessing import StandardScaler
 
 from .spread import target_variance
 
 _TRIMMED = 0.025  # at each end: so few rows decide neither the column's shape nor its scale
 _N_QUANTILES = 256
-_BENDS = 2.0 ** np.arange(0, 12, 0.5)  # from nearly straight to a logarithm over 3.5 decades
+_CUTS_IN_TWO = np.arange(1, _N_QUANTILES)[None]
+_CUTS_IN_THREE = np.add(np.triu_indices(_N_QUANTILES - 1, 1), 1)
+_BENDS = [0.0, *(2 ** (step / 2) for step in range(24))]  # up to a logarithm over 3.5 decades
 _MILD_SKEW = 0.2
 _FAR = 2.0  # standard deviations; values beyond are drawn in
 _FARTHEST = _FAR + np.pi / 2
@@ -78,28 +79,31 @@ def _bent(values: NDArray, bend: float) -> NDArray:
 
 
 def _mildest_bend(bulk: NDArray) -> float:
-    """The least bend that leaves the sorted values unskewed, as a whole or as two groups.
+    """The least bend that leaves the sorted values unskewed, as a whole or within groups.
 
-    A small group beside a large one skews a column too. But that is no tail, and bending it
-    would close the valley between them.
+    Small groups beside a large one skew a column too. But they are no tail, and a bend would
+    close the valleys between them.
     """
-    bends = [0.0, *_BENDS]
-    curves = zscore([_bent(bulk, bend) for bend in bends], axis=1)
-    skews = np.minimum(abs(_skew(curves)), abs(_skew(_within_two_groups(curves))))
-    return float(bends[np.maximum(skews, _MILD_SKEW).argmin()])
+    if _skew_within(bulk, _CUTS_IN_THREE) <= _MILD_SKEW:
+        return 0.0
+    skews = {}
+    for bend in _BENDS:
+        curve = _bent(bulk, bend)
+        skews[bend] = min(abs(_skew(curve)), _skew_within(curve, _CUTS_IN_TWO))
+        if skews[bend] <= _MILD_SKEW:
+            break
+    return min(skews, key=skews.__getitem__)
 
 
-def _within_two_groups(curves: NDArray) -> NDArray:
-    """Each value less its group's mean, after the best cut of its sorted, centred curve."""
-    n = curves.shape[1]
-    n_below = np.arange(1, n)
-    sums_below = curves.cumsum(axis=1)[:, :-1]
-    cuts = (sums_below**2 / (n_below * (n - n_below))).argmax(axis=1, keepdims=True)
-    total, size = np.take_along_axis(sums_below, cuts, axis=1), cuts + 1
-    return curves - np.where(np.arange(n) < size, total / size, -total / (n - size))
+def _skew_within(curve: NDArray, cuts: NDArray) -> float:
+    """The size of the skew that is left once the best of `cuts` has split sorted values."""
+    edges = np.pad(cuts, ((1, 1), (0, 0)), constant_values=((0, len(curve)), (0, 0)))
+    sums = np.diff(np.append(0, curve.cumsum())[edges], axis=0)
+    sizes = np.diff(edges, axis=0)
+    best = (sums**2 / sizes).sum(axis=0).argmax()  # it leaves the least variance
+    return abs(_skew(curve - np.repeat(sums[:, best] / sizes[:, best], sizes[:, best])))
 
 
-def _skew(values: NDArray) -> NDArray:
-    """Along the last axis; 0 where only rounding is left of the spread."""
-    centred = values - values.mean(axis=-1, keepdims=True)
-    return (centred**3).mean(axis=-1) / np.maximum(centred.var(axis=-1), 1e-12) ** 1.5
+def _skew(values: NDArray) -> float:
+    """Of values near 1 in size; 0 where only rounding is left of their spread."""
+    return float(np.mean((values - values.mean()) ** 3) / max(values.var(), 1e-12) ** 1.5)

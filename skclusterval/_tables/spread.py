@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 # Between the levels of a category, at most. The halves of a bell curve lie 1.6 apart, and the
 # levels of an even flag with variance 1 lie 2 apart.
-LEVEL_DISTANCE = 1.8
+LEVEL_DISTANCE = 1.7
 _UNRELATED_WEIGHT = 0.5
 _RELATED = 0.1  # the share of a column's variance that the others explain, for its full weight
 _RIDGE = 0.1  # one-hot columns sum to one, so their covariance cannot be inverted as it is
