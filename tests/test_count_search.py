@@ -322,7 +322,7 @@ def test_a_clusterer_that_cannot_take_weights_raises():
         ({"select": lambda results: 99}, "select returned 99"),
         ({"noise": "drop"}, "penalize"),
         ({"min_cluster_size": 0}, "number of rows"),
-        ({"metric": "precomputed"}, "needs features"),
+        ({"metric": "precomputed"}, "square distance matrix"),
         ({"estimator": KMeans}, "such as KMeans"),
     ],
 )

@@ -9,13 +9,14 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
 from scipy.spatial.distance import cdist, pdist, squareform
+from sklearn.base import clone
 from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score
 from sklearn.utils import estimator_checks
 
-from skclusterval._clusterers.medoids import KMedoids, KMedoidsSweep
+from skclusterval import ClusterCountSearch, KMedoids, gower_distances
+from skclusterval._clusterers.medoids import KMedoidsSweep
 from skclusterval._data.dataset import Dataset
-from skclusterval._geometry.gower import gower_distances
 from skclusterval._pool import Pool
 
 
@@ -63,6 +64,7 @@ def test_labels_and_inertia_follow_the_metric(metric):
     distances = distances[:, model.medoid_indices_]
     assert_array_equal(model.labels_, distances.argmin(axis=1))
     assert model.inertia_ == pytest.approx(distances.min(axis=1).sum())
+    assert model.score(X, sample_weight=np.full(90, 2)) == pytest.approx(-2 * model.inertia_)
     assert_array_equal(model.cluster_centers_, X[model.medoid_indices_])
     assert [model.predict(row[None])[0] for row in X[:20]] == list(model.labels_[:20])
 
@@ -113,6 +115,61 @@ def test_bad_input_is_named():
         KMedoids(2, metric="precomputed").fit(cdist(X[:9], X[:9])).predict(X[:3])
     fits = KMedoidsSweep([9, 2])(Dataset.of(X[:5]), 0, Pool(1))
     assert [fit.error for fit in fits] == ["n_samples=5 should be >= n_clusters=9.", None]
+
+
+def test_gower_search_from_frame_to_new_rows():
+    frame, segment = make_customers(400)
+    options = {"metric": "gower", "metric_params": {"weights": {"age": 2}}, "random_state": 0}
+    search = pickle.loads(pickle.dumps(ClusterCountSearch(**options).fit(frame)))
+    assert adjusted_rand_score(segment, search.labels_) == 1
+    assert_array_equal(search.labels_[search.medoid_indices_], [0, 1, 2])
+    assert_array_equal(search.predict(frame), search.labels_)
+    assert search.score(frame) == pytest.approx(-search.best_score_)
+    assert "channel" in str(search.report(frame))
+    new, new_segment = make_customers(50, seed=1)
+    assert adjusted_rand_score(new_segment, search.predict(new)) == 1
+    refit = clone(search.best_estimator_).fit(frame[:200])
+    assert refit.metric_params == {"weights": {"age": 2}}
+    assert adjusted_rand_score(segment[:200], refit.labels_) == 1
+
+
+def test_precomputed_search_predicts_from_distances_to_the_fitted_rows():
+    X, y = make_blobs(300, centers=4, random_state=42)
+    D = cdist(X, X[:200])
+    search = ClusterCountSearch(metric="precomputed", random_state=0).fit(D[:200])
+    assert sorted(y[search.medoid_indices_]) == [0, 1, 2, 3]
+    assert_array_equal(search.predict(D), D[:, search.medoid_indices_].argmin(axis=1))
+    assert search.score(D[:200]) == pytest.approx(-search.best_score_)
+    assert len(pickle.dumps(search)) < D[:200].nbytes / 10
+    assert not hasattr(search, "transform")
+
+
+@pytest.mark.parametrize("scoring", ["silhouette", "stability", "prediction_strength"])
+@pytest.mark.parametrize("metric", ["gower", "precomputed"])
+def test_other_scorings(metric, scoring):
+    frame, _ = make_customers(150)
+    X = frame if metric == "gower" else gower_distances(frame)
+    options = {"metric": metric, "scoring": scoring, "random_state": 0}
+    assert ClusterCountSearch(k_values=range(2, 6), **options).fit(X).best_k_ == 3
+
+
+@pytest.mark.filterwarnings("ignore:.*stray")
+def test_a_stray_takes_no_medoid():
+    X, _ = make_blobs(300, centers=4, random_state=42)
+    X[0] = 1e4
+    search = ClusterCountSearch(metric="precomputed", random_state=0).fit(cdist(X, X))
+    assert (search.best_k_, len(search.medoid_indices_), list(search.strays_)) == (4, 4, [0])
+
+
+def test_only_rows_that_cannot_be_averaged_get_medoids():
+    rng = np.random.default_rng(0)
+    group = rng.integers(3, size=120)
+    codes = np.where(rng.random((120, 12)) < 0.9, group[:, None], 3)
+    search = ClusterCountSearch(metric="hamming", k_values=[2, 3, 4], scoring="silhouette")
+    assert not hasattr(search.fit(codes), "medoid_indices_")
+    text = np.array(list("abcd"))[codes]
+    assert adjusted_rand_score(group, search.fit(text).predict(text)) == 1
+    assert len(search.medoid_indices_) == 3
 
 
 CHECKS = estimator_checks.parametrize_with_checks([KMedoids(3), KMedoids(3, metric="gower")])

@@ -17,8 +17,7 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks
 
-from skclusterval import ClusterCountSearch
-from skclusterval._tables import TableEncoder
+from skclusterval import ClusterCountSearch, TableEncoder
 
 N = 1200
 

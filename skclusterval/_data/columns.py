@@ -113,21 +113,12 @@ def _read_series(name: str, series: nw.Series) -> TableColumn:
     dtype, values = series.dtype, np.full(len(series), np.nan)
     if dtype.is_nested():
         return TableColumn(name, "nested", values)
-    if dtype == nw.Categorical and hasattr(
-        getattr(series.to_native(), "dtype", 0), "pyarrow_dtype"
-    ):
-        # narwhals cannot tell whether an Arrow dictionary is ordered while pandas holds it.
-        series = nw.from_native(series.to_frame().to_arrow()).get_column(series.name)
     is_known = ~series.is_null().to_numpy()
     known = series if is_known.all() else series.drop_nulls()
     if dtype in (nw.Date, nw.Datetime):
         values[is_known] = known.dt.timestamp("us").to_numpy() / 1e6
         return TableColumn(name, "date", values)
-    if nw.is_ordered_categorical(series):
-        if isinstance(dtype, nw.Enum):
-            levels = tuple(dtype.categories)
-        else:  # an ordered dictionary of pyarrow's
-            levels = tuple(series.to_arrow().dictionary.to_pylist())
+    if levels := _ordered_levels(series):
         values[is_known] = _positions(known.to_list(), levels)
         return TableColumn(name, "ordered", values, levels)
     cells = known.to_numpy()
@@ -135,6 +126,17 @@ def _read_series(name: str, series: nw.Series) -> TableColumn:
     column = _read_categories(name, cells) if is_text else _read_cells(name, cells)
     values[is_known] = column.values
     return column._replace(values=values)
+
+
+def _ordered_levels(series: nw.Series) -> tuple[object, ...]:
+    """The levels of an ordered type, else none. narwhals sees an ordered pandas one as an Enum."""
+    if isinstance(series.dtype, nw.Enum):
+        return tuple(series.dtype.categories)
+    native, is_arrow = series.to_native(), series.implementation.is_pyarrow()
+    arrow_type = native.type if is_arrow else getattr(native.dtype, "pyarrow_dtype", None)
+    if getattr(arrow_type, "ordered", False):
+        return tuple(series.to_arrow().dictionary.to_pylist())
+    return ()
 
 
 def _read_cells(name: str, cells: NDArray) -> TableColumn:

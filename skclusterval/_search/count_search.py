@@ -1,16 +1,22 @@
 """The search over the number of clusters."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from itertools import islice
 
+from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.cluster import KMeans
 
+from .._clusterers.candidate import Candidate
 from .._clusterers.kmeans import KMeansSweep
+from .._clusterers.medoids import KMedoids, KMedoidsSweep
+from .._data.dataset import Dataset
 from .._data.options import check_choice, check_count
 from .._data.types import Estimator, MetricLike, MetricParams, RandomStateLike
-from .._estimators.pipelines import steps_of
+from .._estimators.pipelines import last_step, steps_of
 from .._estimators.sweep import Setting
+from .._pool import Pool
 from .base import MAX_CANDIDATES, BaseSearch
 from .plan import Plan, Request, plan_estimators, plan_own_sweep
 from .rules import Select
@@ -25,7 +31,8 @@ class ClusterCountSearch(BaseSearch):
     estimator : clusterer or Pipeline, optional
         Fitted exactly as given, for each k. A Pipeline's preprocessing is fitted once, and
         scores are taken on what its last step saw. The default is KMeans, with the quality of
-        ``n_init=10`` but far quicker.
+        ``n_init=10`` but far quicker. It is `KMedoids` where rows cannot be averaged: for "gower"
+        and "precomputed", and for text or series under "hamming" or a callable.
     k_values : iterable of int, default=(2, 3, 4, 5, 6, 7, 8, 9, 10)
         The numbers of clusters to try; at most 10,000.
     scoring : str, criterion, scorer, or a list or dict of them, default="davies_bouldin"
@@ -47,7 +54,7 @@ class ClusterCountSearch(BaseSearch):
         How negative labels are scored. See `evaluate`.
     metric : str or callable, optional
         The metric to score in. None follows the clusterer's ``metric`` or ``affinity``, and is
-        otherwise Euclidean.
+        otherwise Euclidean. "gower" takes a mixed table, and "precomputed" a distance matrix.
     metric_params : dict, optional
         Keyword arguments of `metric`.
     score_on : str, optional
@@ -75,6 +82,8 @@ class ClusterCountSearch(BaseSearch):
         The fitted winner.
     labels_ : ndarray of shape (n_samples,)
         The winner's labels.
+    medoid_indices_ : ndarray of shape (n_clusters,)
+        The position in X of each cluster's medoid, if the winner is k-medoids.
     strays_ : ndarray
         The positions in X of the winner's strays, rising.
     candidate_labels_ : ndarray of shape (n_candidates, n_samples)
@@ -132,12 +141,8 @@ class ClusterCountSearch(BaseSearch):
         k_values = check_k_values(self.k_values)
         if self.estimator is None:
             check_choice("k_param", self.k_param or "n_clusters", ["n_clusters"])
-            if request.metric and request.metric.is_precomputed:
-                raise ValueError(
-                    "The default estimator needs features. For precomputed distances, pass one "
-                    'such as AgglomerativeClustering(metric="precomputed", linkage="average").'
-                )
-            return plan_own_sweep(request, KMeansSweep(k_values), KMeansSweep(k_values, quick=True))
+            sweep = _DefaultSweep(k_values, self.metric_params)
+            return plan_own_sweep(request, sweep, replace(sweep, quick=True))
         name = _find_k_param(self.estimator, self.k_param)
         settings = [
             Setting(clone(self.estimator).set_params(**{name: k}), {name: k}, k) for k in k_values
@@ -145,7 +150,30 @@ class ClusterCountSearch(BaseSearch):
         return plan_estimators(request, settings)
 
     def _templates(self) -> list[Estimator]:
-        return [KMeans() if self.estimator is None else self.estimator]
+        if self.estimator is not None:
+            return [self.estimator]
+        if self.metric in ("gower", "precomputed"):
+            return [KMedoids(metric=self.metric)]
+        return [self.best_estimator_ if self.__sklearn_is_fitted__() else KMeans()]
+
+    @property
+    def medoid_indices_(self) -> NDArray:
+        """The position in X of each cluster's medoid, where the winner has medoids."""
+        return last_step(self.best_estimator_).medoid_indices_
+
+
+@dataclass(frozen=True)
+class _DefaultSweep:
+    """KMeans, or k-medoids for rows that cannot be averaged."""
+
+    k_values: Sequence[int]
+    metric_params: MetricParams
+    quick: bool = False
+
+    def __call__(self, data: Dataset, seed: int, pool: Pool) -> list[Candidate]:
+        if data.rows.has_coordinates:
+            return KMeansSweep(self.k_values, self.quick)(data, seed, pool)
+        return KMedoidsSweep(self.k_values, self.metric_params)(data, seed, pool)
 
 
 def check_k_values(k_values: Iterable[int]) -> list[int]:

@@ -21,6 +21,7 @@ from .spread import relevance, rows_to_compare, sample_positions
 
 _MAX_FITTED_ROWS = 100_000
 _KINDS = {"flag": "category", "duration": "quantity"}
+_READINGS = {"date": "as a time", "ordered": "ranked in its order", "flag": "as 0 or 1"}
 
 # Plain data, for pickles: the kind that a column was read as, and the encoding for that kind.
 Recipe = dict[str, Any]
@@ -214,6 +215,6 @@ def _describe(recipe: Recipe, source: TableColumn) -> str:
         origin = "named like a code, so " if source.kind == "quantity" else ""
         return f"{origin}one-hot, with {len(encoding['levels'])} common levels"
     steps = ["read from text"] if source.kind == "category" else []
-    steps += {"date": ["as a time"], "ordered": ["ranked in its order"]}.get(kind, [])
+    steps += [_READINGS[kind]] if kind in _READINGS else []
     steps += ["long tail shortened"] if encoding["bend"] else []
     return ", ".join([*steps, "scaled"])

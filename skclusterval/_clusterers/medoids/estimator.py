@@ -19,7 +19,7 @@ from ..._data.types import (
     RowBlock,
     TableLike,
 )
-from ..._data.weights import weight_unit
+from ..._data.weights import check_weights, weight_unit
 from ..._saving import Saved
 from .fits import MedoidFit, fit_medoids, nearest_medoids, reason_to_refuse
 
@@ -117,6 +117,40 @@ class KMedoids(Saved, ClusterMixin, BaseEstimator):
         -------
         ndarray of shape (n_samples,)
         """
+        return self._nearest(X)[0]
+
+    def score(self, X: TableLike, y: None = None, sample_weight: ColumnLike = None) -> float:
+        """Minus the weighted sum of the distances from the rows to their nearest medoids.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_samples, n_features)
+            As for `predict`.
+        y : None
+            Ignored.
+        sample_weight : array of shape (n_samples,), optional
+            How many times each row counts.
+
+        Returns
+        -------
+        float
+        """
+        distances = self._nearest(X)[1]
+        weights = check_weights(sample_weight, distances)
+        total = distances.sum() if weights is None else distances @ weights
+        return -float(total) * weight_unit(sample_weight)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        inputs = tags.input_tags
+        inputs.pairwise = inputs.positive_only = self.metric == "precomputed"
+        inputs.allow_nan = self.metric in ("gower", "nan_euclidean")
+        inputs.string = self.metric in ("gower", "hamming")
+        inputs.sparse = self.metric not in ("gower", "precomputed")
+        return tags
+
+    def _nearest(self, X: TableLike) -> tuple[NDArray, NDArray]:
+        """Each row's nearest medoid, and its distance to it."""
         check_is_fitted(self)
         if is_lazy(X):
             raise ValueError("k-medoids needs X in memory. Pass X.compute(), or a part at a time.")
@@ -128,19 +162,11 @@ class KMedoids(Saved, ClusterMixin, BaseEstimator):
                     f"{self.n_features_in_} features as input: with a precomputed metric, the "
                     "distances from each new row to every fitted row."
                 )
-            return distances[:, self.medoid_indices_].argmin(axis=1).astype(np.int32)
+            distances = distances[:, self.medoid_indices_]
+            return distances.argmin(axis=1).astype(np.int32), distances.min(axis=1)
         self._check_columns(X, reset=False)
         rows = Dataset.of(X, None, *self._fitted_metric).rows
-        return nearest_medoids(rows.checked(), self._points)[0]
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        inputs = tags.input_tags
-        inputs.pairwise = inputs.positive_only = self.metric == "precomputed"
-        inputs.allow_nan = self.metric in ("gower", "nan_euclidean")
-        inputs.string = self.metric in ("gower", "hamming")
-        inputs.sparse = self.metric not in ("gower", "precomputed")
-        return tags
+        return nearest_medoids(rows.checked(), self._points)
 
     def _check_columns(self, X: TableLike, reset: bool) -> None:
         shape = X.shape if hasattr(X, "shape") else np.shape(np.asarray(X, dtype=object))

@@ -15,7 +15,7 @@ from ..._data.types import RowBlock
 from ..._geometry.copies import find_copies
 from ..._geometry.pairs import Pairs, distances_to
 from ..._threads import single_threaded_blas
-from .search import MAX_K, find_medoids
+from .search import MAX_K, choose_medoids
 
 _STRIP_CELLS = 2**22
 
@@ -48,7 +48,7 @@ def fit_medoids(data: Dataset, ks: Sequence[int], seed: int) -> dict[int, Medoid
     pairs = Pairs(rows, weights)
     rows = replace(rows, metric=Metric(rows.metric.name, {**rows.metric.params, **pairs.params}))
     with single_threaded_blas():
-        found = find_medoids(pairs, *_distinct_rows(rows, weights), ks, seed)
+        found = choose_medoids(pairs, *_distinct_rows(rows, weights), ks, seed)
 
     def label(medoids: NDArray) -> MedoidFit:
         if rows.metric.is_precomputed:

@@ -33,7 +33,7 @@ class Solution(NamedTuple):
     medoids: NDArray
 
 
-def find_medoids(
+def choose_medoids(
     pairs: Pairs, positions: NDArray, weights: NDArray, ks: Sequence[int], seed: int
 ) -> dict[int, NDArray]:
     """For each of the rising `ks`, its medoids among the weighted rows at `positions`, in order."""
