@@ -12,7 +12,6 @@ from sklearn.neighbors import kneighbors_graph, radius_neighbors_graph
 from sklearn.preprocessing import normalize
 
 import skclusterval as scv
-from skclusterval._geometry.gower import gower_distances
 
 X, LABELS = blobs(70, 5)
 D = cdist(X, X)
@@ -154,7 +153,7 @@ def test_true_zeros_and_square_features_are_no_graphs(seed):
     copies = X[rng.choice(4, 200, p=[0.85, 0.05, 0.05, 0.05])]
     line = rng.normal(size=(200, 1))
     flags = np.where(rng.random((200, 3)) < 0.2, np.nan, rng.random((200, 3)) < 0.3)
-    gaps = np.nan_to_num(gower_distances(flags), nan=0.5)
+    gaps = np.nan_to_num(scv.gower_distances(flags), nan=0.5)
     for distances in (cdist(copies, copies), cdist(line, line).round(), gaps):
         score = scv.silhouette_score(distances, labels, metric="precomputed")
         assert score == close(naive.silhouette(distances, labels))

@@ -14,8 +14,8 @@ from cases import PAIRWISE_NAMES, blobs, close
 from scipy import sparse
 
 import skclusterval as scv
+from skclusterval import gower_distances
 from skclusterval._data.dataset import Dataset
-from skclusterval._geometry.gower import gower_distances
 from skclusterval._geometry.pairs import distances_to
 
 REFERENCE = Path(__file__).parent / "reference"
@@ -191,7 +191,9 @@ def test_a_callable_gets_the_users_own_cells(container):
 
     distances = np.array([[metric(a, b, 2) for a in frame.values] for b in frame.values])
     options = {"metric": metric, "metric_params": {"gamma": 2}}
-    scores = scv.evaluate(container(frame), labels, NAMES, **options)
+    scores = scv.evaluate(container(frame), labels, [*NAMES, "dbcv"], **options)
+    dbcv = scv.dbcv_score(distances, labels, metric="precomputed", n_features=2)
+    assert scores.pop("dbcv") == close(dbcv)
     assert scores == precomputed(distances, labels)
 
 

@@ -189,8 +189,8 @@ class Pairs:
         return tile
 
     def _compare_dense(self, first: NDArray, second: NDArray) -> NDArray:
-        if self.name == "euclidean":
-            return cdist(first, second)
+        if self.name == "correlation" and not self.params:
+            return 1 - _standardize(first) @ _standardize(second).T
         if self.name == "hamming":  # its other parameter says how text was coded
             return cdist(first, second, "hamming", w=self.params.get("w"))
         if self.name == "nan_euclidean":  # scikit-learn's formula cancels far from zero
@@ -199,7 +199,19 @@ class Pairs:
             first, second = first - centre, second - centre
         if self.name in BOOLEAN_METRICS:
             first, second = first != 0, second != 0
-        return pairwise_distances(first, second, self.name, **self.params)
+        if callable(self.name) or self.name in ("haversine", "nan_euclidean"):
+            return pairwise_distances(first, second, self.name, **self.params)
+        # scikit-learn would pass these on to SciPy, after checks that cost more than a tile.
+        name = "cityblock" if self.name == "manhattan" else self.name
+        return cdist(first, second, name, **self.params)
+
+
+@np.errstate(invalid="ignore")
+def _standardize(block: NDArray) -> NDArray:
+    """Rows of mean 0 and length 1, whose products are correlations. A constant row is NaN."""
+    centred = block - block[:, :1]  # exactly zero for a constant row, as its mean may not be
+    centred -= centred.mean(axis=1, keepdims=True)
+    return centred / np.sqrt(squared_norms(centred))[:, None]
 
 
 def _variance_params(rows: Rows, weights: NDArray) -> dict[str, NDArray]:
