@@ -21,12 +21,8 @@ from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from skclusterval._clusterers.kmeans import (
-    KMeansSweep,
-    nearest_centre,
-    predict_kmeans,
-    sweep_kmeans,
-)
+from skclusterval._clusterers.kmeans import KMeansSweep, predict_kmeans, sweep_kmeans
+from skclusterval._clusterers.kmeans.assignment import nearest_centre
 from skclusterval._clusterers.kmeans.lloyd import lloyd
 from skclusterval._clusterers.kmeans.sample import WeightedRows
 from skclusterval._data.blocks import with_short_indices

@@ -29,7 +29,7 @@ from ..._data.rows import Rows
 from ..._data.types import Column, RowBlock
 from ..._geometry.copies import find_copies
 from ..._geometry.euclidean import Points, SquaredDistancesTo
-from ..._threads import at_most, settings_kept, single_threaded_blas
+from ..._threads import at_most, settings_kept, single_threaded_blas, stop_if_interrupted
 from .lloyd import nearest
 from .ward import cheapest_mergers
 
@@ -64,6 +64,7 @@ def assign_rows(rows: Rows, centre_sets: Sequence[RowBlock]) -> list[Column]:
         labels = np.empty((block.shape[0], len(labellers)), like.dtype, order="F")
         with settings_kept(), sklearn.config_context(assume_finite=True):
             for column, labeller in zip(labels.T, labellers):
+                stop_if_interrupted()
                 column[:] = labeller(block)
         return labels
 

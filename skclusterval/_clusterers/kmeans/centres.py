@@ -9,8 +9,9 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from ..._data.blocks import cells_per_row, to_dense
+from ..._data.dataset import Dataset
 from ..._data.rows import Rows
-from ..._data.types import RowBlock, Weights
+from ..._data.types import RowBlock
 from ..._pool import Pool
 from ..._threads import map_in_threads, single_threaded_blas
 from .lloyd import MAX_ITERATIONS, lloyd, spread_seeds
@@ -32,16 +33,14 @@ _FLOAT32_RESOLUTION = 2e-4  # the least inertia that it can rank, as a share of 
 _MIN_THREADED_CELLS = 100_000  # smaller fits spend their time in Python, where threads only queue
 
 
-def find_centres(
-    rows: Rows, weights: Weights, ks: Sequence[int], rng: Generator, pool: Pool, quick: bool
-) -> Fits:
+def find_centres(data: Dataset, ks: Sequence[int], rng: Generator, pool: Pool, quick: bool) -> Fits:
     """A fit for each of the rising `ks`, in the units of the rows' blocks."""
     size = max(_MIN_SAMPLE_SIZE, _ROWS_TO_FIND_A_CLUSTER * ks[-1])
-    growth, n_steps = (1, 0) if quick or len(rows) <= size else _larger_sample(rows, size, ks)
-    if len(rows) <= size:
-        sample = _prepare(*read_rows(rows, weights, np.arange(len(rows)))[:2], ks[-1], rng)
+    growth, n_steps = (1, 0) if quick or len(data) <= size else _larger_sample(data.rows, size, ks)
+    if len(data) <= size:
+        sample = _prepare(*read_rows(data, np.arange(len(data))), ks[-1], rng)
     else:
-        draw = draw_samples(rows, weights, size, growth, ks[-1], rng)
+        draw = draw_samples(data, size, growth, ks[-1], rng)
         sample = _prepare(*draw(1), ks[-1], rng)
 
     # With too few distinct rows, they are the centres, some of them repeatedly.

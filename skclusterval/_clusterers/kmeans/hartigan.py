@@ -11,10 +11,9 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from ..._threads import stop_if_interrupted
-from .lloyd import argmin_and_min, draw, lloyd, spread_seeds
+from .lloyd import argmin_and_min, draw
 from .sample import WeightedRows
-from .ward import merge
+from .ward import merge, rough_clusters
 
 # The trials for each k: mergers within the best partitions into k + 1 clusters, some of those with
 # a centre moved, and the best of many random partitions of a few coarse groups of points.
@@ -32,39 +31,27 @@ class _Trials(NamedTuple):
     sizes: NDArray  # with a last axis of length 1
     inertia: NDArray  # infinite for a trial with an empty cluster
 
-    def take(self, trials: NDArray) -> "_Trials":
-        return _Trials(
-            self.labels[trials],
-            self.centres[:, trials],
-            self.sizes[:, trials],
-            self.inertia[trials],
-        )
-
     def best(self, count: int) -> "_Trials":
         """The best few, best first. Equal inertia stands for the same partition."""
-        return self.take(np.unique(self.inertia.astype(np.float32), return_index=True)[1][:count])
+        i = np.unique(self.inertia.astype(np.float32), return_index=True)[1][:count]
+        return _Trials(self.labels[i], self.centres[:, i], self.sizes[:, i], self.inertia[i])
 
 
 def searched_partitions(
-    sample: WeightedRows, ks: Sequence[int], rng: Generator
+    rows: WeightedRows, ks: Sequence[int], rng: Generator
 ) -> dict[int, NDArray]:
     """The best labels found for each of the rising `ks`, on the way down from a larger k."""
-    n_groups = min(_N_GROUPS, len(sample))
-    coarse = lloyd(sample, spread_seeds(sample, n_groups, rng)[1], n_groups, tolerance=0.01)
+    coarse, points = rough_clusters(rows, _N_GROUPS, rng), _Points(rows)
     # Where the data lies in islands, moving a group moves a whole island, which no point can.
-    points, groups = (
-        _Points(sample),
-        _Points(WeightedRows(coarse.centres, coarse.sizes, sample.dtype)),
-    )
-    top = min(ks[-1] + 2, n_groups)
-    best = points.measure(merge(sample, coarse, top).labels[None], top)
-    partitions = {top: best.labels[0]}
+    groups = _Points(WeightedRows(coarse.centres, coarse.sizes, rows.dtype))
+    top = min(ks[-1] + 2, len(groups.X))
+    best = points.measure(merge(rows, coarse, top).labels[None], top)
+    partitions = {}
     for k in range(top - 1, ks[0] - 1, -1):
-        stop_if_interrupted()
         trials = [_with_a_pair_merged(best.best(2))]
         trials.append(points.with_a_centre_moved(trials[0][:, :_MOVED_TRIALS], rng))
         if k <= _MAX_K_FOR_RANDOM_TRIALS:
-            drawn = rng.random((n_groups, _RANDOM_TRIALS)).argsort(axis=0)[:k]
+            drawn = rng.random((len(groups.X), _RANDOM_TRIALS)).argsort(axis=0)[:k]
             found = groups.improve(groups.X[drawn], _ROUNDS_ON_GROUPS)
             trials.append(found.best(_RANDOM_TRIALS_KEPT).centres)
         best = points.improve(np.concatenate(trials, axis=1), _ROUNDS)
@@ -126,9 +113,8 @@ class _Points:
         """In each trial, any one centre goes to a point that the first trial serves badly."""
         (k, n_trials, _), centres = centres.shape, centres.copy()
         costs = self._squared_distances(centres[:, :1]).min(axis=0)[0].clip(0) * self._weights
-        centres[rng.integers(k, size=n_trials), np.arange(n_trials)] = self.X[
-            draw(costs, n_trials, rng)
-        ]
+        drawn = draw(costs, n_trials, rng)
+        centres[rng.integers(k, size=n_trials), np.arange(n_trials)] = self.X[drawn]
         return centres
 
     def _squared_distances(self, centres: NDArray) -> NDArray:

@@ -9,14 +9,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from ..._data.blocks import (
-    cells_per_row,
-    cluster_sums,
-    spans,
-    squared_norms,
-    take_rows,
-    to_dense,
-)
+from ..._data.blocks import cells_per_row, cluster_sums, spans, squared_norms, take_rows, to_dense
 from ..._data.types import RowBlock
 from ..._threads import map_in_threads, stop_if_interrupted
 from .sample import WeightedRows
@@ -42,7 +35,7 @@ class Clusters(NamedTuple):
 def lloyd(
     sample: WeightedRows, start: NDArray, k: int, tolerance: float, max_iter: int = MAX_ITERATIONS
 ) -> Clusters:
-    """From labels or centres, until a step gains less than this share of the inertia."""
+    """Start from labels or centres, and stop when a step gains under this share of the inertia."""
     X, weights, labels, sums = sample.X, sample.weights, start, None
     if start.ndim == 1:
         sums = _sums(X, labels, weights, k)
@@ -82,12 +75,12 @@ def nearest(X: RowBlock, centres: RowBlock) -> tuple[NDArray, NDArray]:
     """Each row's nearest centre, and the squared distance from it less the row's squared norm."""
     n_rows, k = X.shape[0], centres.shape[0]
     factor = centres.astype(X.dtype) * -2
-    norms = squared_norms(factor)[:, None] / 4
+    norms = squared_norms(factor).astype(X.dtype)[:, None] / 4
     labels, least = np.empty(n_rows, np.min_scalar_type(k)), np.empty(n_rows, X.dtype)
 
     def fill(span: slice) -> None:
         tile = to_dense(factor @ (X if len(tiles) == 1 else X[span]).T)
-        tile += norms.astype(X.dtype)
+        tile += norms
         labels[span], least[span] = argmin_and_min(tile)
 
     tiles = spans(n_rows, max(_TILE_CELLS // k, 256))
@@ -106,10 +99,8 @@ def argmin_and_min(costs: NDArray) -> tuple[NDArray, NDArray]:
     return ((costs == least).view(np.uint8).T * positions).T.max(axis=0), least
 
 
-def spread_seeds(
-    sample: WeightedRows, n_seeds: int, rng: Generator
-) -> tuple[NDArray, NDArray, NDArray]:
-    """Rows drawn as k-means++ does, but several at a time, with what `assign` gives for them."""
+def spread_seeds(sample: WeightedRows, n_seeds: int, rng: Generator) -> tuple[NDArray, ...]:
+    """Positions drawn as by k-means++, but several at a time; then each row's seed and cost."""
     seeds, labels = np.empty(0, np.intp), np.zeros(len(sample), np.intp)
     odds, costs = sample.weights, np.full(len(sample), np.inf)
     for span in spans(n_seeds, -(-n_seeds // _SEEDING_ROUNDS)):

@@ -7,7 +7,6 @@ one pivot are a stratum.
 """
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -23,12 +22,11 @@ from ..._data.blocks import (
     spans,
     squared_norms,
     stack_rows,
-    sum_of_squares,
     take_rows,
     to_dense,
 )
-from ..._data.rows import Rows
-from ..._data.types import RowBlock, Weights
+from ..._data.dataset import Dataset
+from ..._data.types import RowBlock
 from .assignment import working_dtype
 from .lloyd import nearest, spread_seeds
 from .sample import Sample
@@ -39,36 +37,24 @@ _ROUNDING = 1e-13  # of a squared distance, as a share of the row's squared norm
 _GOLDEN_STEP = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio
 
 
-def read_rows(rows: Rows, weights: Weights, positions: NDArray) -> tuple[RowBlock, NDArray, float]:
-    """From one read: the rows at rising positions, their weights, and the weight of all rows."""
-
-    def pick(block: RowBlock, weights: NDArray, numbers: NDArray) -> list[Any]:
-        start, stop = np.searchsorted(positions, [numbers[0], numbers[-1] + 1])
-        inside = positions[start:stop] - numbers[0]
-        return [[take_rows(block, inside)], [weights[inside]], weights.sum()]
-
-    dtype = working_dtype(rows)
-    if weights is None:
-        X, picked, total = rows.take(positions, dtype), np.ones(len(positions)), len(rows)
-    else:
-        numbers = rows.positions().matrix[:, 0]
-        blocks, parts, total = rows.reduce(pick, weights, numbers, dtype=dtype)
-        X, picked = stack_rows(blocks), np.concatenate(parts)
-    if not np.isfinite(sum_of_squares(X)):
-        replace(rows, matrix=X).require_finite()
-    return X, picked, total
+def read_rows(data: Dataset, positions: NDArray) -> tuple[RowBlock, NDArray]:
+    """Some rows and their weights, from one read."""
+    part = data.subset(positions)
+    weights = np.ones(len(part)) if part.weights is None else part.weights
+    return part.rows.checked().take(slice(None), working_dtype(part.rows)), weights
 
 
 def draw_samples(
-    rows: Rows, weights: Weights, size: int, max_growth: float, max_k: int, rng: Generator
+    data: Dataset, size: int, max_growth: float, max_k: int, rng: Generator
 ) -> Callable[[float], tuple[RowBlock, NDArray]]:
     """Read the rows twice. The result gives about `growth * size` of them, with weights."""
-    positions = np.sort(rng.choice(len(rows), _PILOT_SIZE, replace=False))
-    pilot, pilot_weights, total_weight = read_rows(rows, weights, positions)
+    rows = data.rows
+    pilot, pilot_weights = read_rows(data, np.sort(rng.choice(len(rows), _PILOT_SIZE, False)))
     pivots = _choose_pivots(pilot, pilot_weights, np.clip(2 * max_k, *_PIVOTS), rng)
     origin = np.median(pivots, axis=0).astype(np.float64) if is_dense(pivots) else None
     locate = partial(_locate, pivots if origin is None else pivots - origin, origin)
-    inertia = max(pilot_weights @ locate(pilot)[2] * len(rows) / _PILOT_SIZE, 1e-300)
+    estimates = np.array([pilot_weights.sum(), pilot_weights @ locate(pilot)[2]])
+    total_weight, inertia = np.maximum(estimates * len(rows) / _PILOT_SIZE, 1e-300)
     shift, n_pivots = rng.integers(2**64, dtype=np.uint64), pivots.shape[0]
 
     @np.errstate(over="ignore", invalid="ignore")
@@ -89,7 +75,7 @@ def draw_samples(
         ]
 
     blocks, columns, totals, sums, checksum = rows.reduce(
-        visit, weights, rows.positions().matrix[:, 0], min_rows=512, dtype=working_dtype(rows)
+        visit, data.weights, rows.positions().matrix[:, 0], min_rows=512, dtype=working_dtype(rows)
     )
     if not np.isfinite(checksum):
         rows.require_finite()

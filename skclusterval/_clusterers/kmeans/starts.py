@@ -6,11 +6,13 @@ the sample, in a few dimensions.
 """
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
-from scipy import linalg
+from scipy import sparse
+from sklearn.utils.extmath import randomized_svd
 
 from ..._data.blocks import cluster_sums, to_dense
 from .hartigan import searched_partitions
@@ -21,29 +23,31 @@ from .ward import merged_partitions
 _MAX_SMALL_K = 32
 # The centres of k clusters span k - 1 dimensions, close to the leading principal components.
 _MAX_DIMENSIONS = 32
-_POWER_ITERATIONS = 2
-_MIN_CELLS, _MAX_CELLS, _CELLS_PER_CLUSTER = 300, 1024, 64
+_MIN_CELLS, _USUAL_CELLS, _CELLS_PER_CLUSTER = 300, 1024, 64
 
 
 def find_starts(
     sample: WeightedRows, ks: Sequence[int], rng: Generator, quick: bool
 ) -> dict[int, NDArray]:
     """The labels for each of the rising `ks`, which are below the number of rows."""
-    small, large = [k for k in ks if 1 < k <= _MAX_SMALL_K], [k for k in ks if k > _MAX_SMALL_K]
     starts = {1: np.zeros(len(sample), np.uint8)} if 1 in ks else {}
-    if large:
-        starts |= merged_partitions(sample, large, rng, quick)
-    if small:
-        # In few dimensions, fewer cells follow the borders between clusters as closely.
-        wanted = min(4 * min(sample.X.shape[1], 4) * len(sample) ** 0.5, _MAX_CELLS)
-        n_cells = (
-            _MIN_CELLS if quick else int(max(wanted, _MIN_CELLS, _CELLS_PER_CLUSTER * small[-1]))
-        )
+    if small := [k for k in ks if 1 < k <= _MAX_SMALL_K]:
+        n_cells = _MIN_CELLS if quick else _count_cells(sample, small[-1])
         cells, cell_of_row = _group_in_cells(sample, n_cells, rng)
-        partition = merged_partitions if quick else searched_partitions
-        found = partition(cells, [k for k in small if k < len(cells)] or [1], rng)
-        starts |= {k: found[k][cell_of_row] if k in found else cell_of_row % k for k in small}
+        if small[-1] < len(cells):  # rows that differ only by rounding share a cell
+            partition = partial(merged_partitions, quick=True) if quick else searched_partitions
+            found = partition(cells, small, rng)
+            starts |= {k: found[k][cell_of_row] for k in small}
+    if others := [k for k in ks if k not in starts]:
+        starts |= merged_partitions(sample, others, rng, quick)
     return starts
+
+
+def _count_cells(sample: WeightedRows, max_k: int) -> int:
+    """In few columns, fewer cells follow the borders between clusters as closely."""
+    n_rows, n_columns = sample.X.shape
+    for_borders = min(4 * min(n_columns, 4) * n_rows**0.5, _USUAL_CELLS)
+    return int(max(_MIN_CELLS, for_borders, min(_CELLS_PER_CLUSTER * max_k, n_rows / 8)))
 
 
 def _group_in_cells(
@@ -61,15 +65,15 @@ def _group_in_cells(
 
 
 def _project(sample: WeightedRows, rng: Generator) -> NDArray:
-    """The rows along their leading principal components, found by subspace iteration."""
+    """The rows along their leading principal components."""
     X = sample.rounded
     if X.shape[1] <= _MAX_DIMENSIONS:
         return to_dense(X)
-    weights = sample.weights.astype(X.dtype)
-    axes = rng.uniform(-1, 1, (X.shape[1], _MAX_DIMENSIONS)).astype(X.dtype)
-    for _ in range(_POWER_ITERATIONS):
-        points = X @ axes
-        points -= weights @ points  # centres sparse rows too
-        points *= weights[:, None]
-        axes = linalg.qr(X.T @ points, mode="economic", check_finite=False)[0]
-    return X @ axes
+    weighted = sparse.diags_array(np.sqrt(sample.weights, dtype=X.dtype)) @ X
+    seed = rng.integers(2**31)
+    return (
+        X
+        @ randomized_svd(weighted, _MAX_DIMENSIONS, n_oversamples=0, n_iter=1, random_state=seed)[
+            2
+        ].T
+    )

@@ -14,32 +14,37 @@ from ..._data.types import RowBlock
 from .lloyd import Clusters, draw, lloyd, spread_seeds
 from .sample import WeightedRows
 
-_TOLERANCE = 2e-3  # loose, since each k carries on from the one before
+# Loose, since each fit is carried on by the next. A fit that is only there to be merged is looser.
+_TOLERANCE, _TOLERANCE_BEFORE_MERGING = 2e-3, 6e-3
 _SPLITTING_STEP = 0.02
-# With few columns, or where twice the centres halve the inertia as they do in a plane, restarts
-# differ by several percent. There each k gets more rounds, which split this share of its clusters.
-_FEW_COLUMNS, _STEEP_DROP = 32, 0.75
-_SHARES_SPLIT_AGAIN = (0.3, 0.15)
+# With few columns, or where twice the centres cut the inertia steeply, local optima differ by
+# several percent. There every k gets more rounds, which split these shares of its clusters.
+_FEW_COLUMNS, _STEEP_DROP, _SHARES_TO_SPLIT = 32, 0.75, (0.3, 0.15)
 
 
 def merged_partitions(
-    sample: WeightedRows, ks: Sequence[int], rng: Generator, quick: bool = True
+    sample: WeightedRows, ks: Sequence[int], rng: Generator, quick: bool
 ) -> dict[int, NDArray]:
     """The labels for each of the rising `ks`, which are below the number of rows."""
-    n_seeds = min(2 * ks[-1], len(sample))
-    fine = lloyd(sample, spread_seeds(sample, n_seeds, rng)[1], n_seeds, _TOLERANCE)
+    fine = rough_clusters(sample, 2 * ks[-1], rng)
     clusters = merge(sample, fine, ks[-1])
     is_rugged = sample.X.shape[1] <= _FEW_COLUMNS or fine.inertia < _STEEP_DROP * clusters.inertia
-    for _ in range(2):  # seeds miss some clusters, above all in many columns
-        clusters = _split_and_merge(sample, clusters, 1, rng)
-    partitions = {}
-    for k in reversed(ks):
-        n_mergers = len(clusters.centres) - k
-        clusters = merge(sample, clusters, k) if n_mergers else clusters
-        for share in _SHARES_SPLIT_AGAIN[: n_mergers or None] if is_rugged and not quick else ():
+    shares = _SHARES_TO_SPLIT if is_rugged and not quick else ()
+    for share in (1, 1, *shares):  # seeds miss some clusters, above all in many columns
+        clusters = _split_and_merge(sample, clusters, share, rng)
+    partitions = {ks[-1]: clusters.labels}
+    for k, previous in zip(ks[-2::-1], ks[::-1]):
+        clusters = merge(sample, clusters, k)
+        for share in shares[: previous - k]:  # after a single merger, one round is enough
             clusters = _split_and_merge(sample, clusters, share, rng)
         partitions[k] = clusters.labels
     return partitions
+
+
+def rough_clusters(sample: WeightedRows, k: int, rng: Generator) -> Clusters:
+    """A few iterations from k seeds, or from as many as there are rows."""
+    k = min(k, len(sample))
+    return lloyd(sample, spread_seeds(sample, k, rng)[1], k, _TOLERANCE_BEFORE_MERGING)
 
 
 def merge(sample: WeightedRows, clusters: Clusters, k: int) -> Clusters:
@@ -84,5 +89,5 @@ def _split_and_merge(
     # A new centre lies just beside an old one: in many columns, one at a row would win no other.
     old = clusters.centres[clusters.labels[rows]]
     new = old + _SPLITTING_STEP * (to_dense(take_rows(sample.X, rows)) - old)
-    split = lloyd(sample, np.vstack([clusters.centres, new]), k + n_new, _TOLERANCE)
+    split = lloyd(sample, np.vstack([clusters.centres, new]), k + n_new, _TOLERANCE_BEFORE_MERGING)
     return min(clusters, merge(sample, split, k), key=lambda each: each.inertia)
