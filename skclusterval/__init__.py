@@ -38,6 +38,7 @@ from ._indices.silhouette import silhouette_samples, silhouette_score, simplifie
 from ._report.report import ClusterReport, cluster_report
 from ._search.cluster_search import ClusterSearch
 from ._search.count_search import ClusterCountSearch
+from ._search.labelings import GivenLabels, compare_labelings
 from ._tables import TableEncoder
 
 from . import _format_1  # noqa: F401  # isort: skip
@@ -55,6 +56,7 @@ __all__ = [
     "Consensus",
     "FullDataSplit",
     "GapStatistic",
+    "GivenLabels",
     "KMedoids",
     "PortfolioClusterer",
     "PreciseKMeans",
@@ -71,6 +73,7 @@ __all__ = [
     "calinski_harabasz_score",
     "cluster_report",
     "cluster_stability",
+    "compare_labelings",
     "davies_bouldin_score",
     "dbcv_score",
     "dunn_score",

@@ -91,8 +91,9 @@ def test_the_default_search_stays_lazy(client, layout):
     rows, _ = LAYOUTS[layout]()
     search = ClusterCountSearch(random_state=0).fit(rows)
     lazy = search.labels_, search.predict(rows), search.candidate_labels_
-    assert all(isinstance(each, da.Array) for each in lazy)
-    labels, predicted, candidates = dask.compute(*lazy)
+    kind = dd.Series if layout == "frame" else da.Array
+    assert [*map(type, lazy)] == [kind, kind, da.Array]
+    labels, predicted, candidates = (each.compute() for each in lazy)
     assert adjusted_rand_score(LABELS, labels) == 1
     assert np.array_equal(labels, predicted)
     exact = scv.evaluate_many(X, candidates, "davies_bouldin")["davies_bouldin"]
@@ -118,7 +119,7 @@ def test_all_k_share_each_pass():
             ClusterCountSearch(random_state=0, **options).fit(rows)
         return len(reads) / 3
 
-    assert count_reads(k_values=[4]) == count_reads() <= 7
+    assert count_reads(k_values=[4]) == count_reads() <= 4
 
 
 @pytest.mark.filterwarnings("ignore::FutureWarning", "ignore::DeprecationWarning")

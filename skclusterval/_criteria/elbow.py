@@ -51,7 +51,11 @@ def find_elbow(k: NDArray, dispersions: NDArray, context: NDArray) -> tuple[int,
     def outpaces_cloud(first: int, second: int) -> bool:
         return np.log(dispersions[first] / dispersions[second]) > cloud[first] - cloud[second] > 0
 
-    if outpaces_cloud(start, last):
+    if outpaces_cloud(start, last):  # more clusters lie beyond: within these k, or past them
+        rest = points[k[points] >= k[elbow]]
+        later = rest[knee(k[rest], dispersions[rest], greater_is_better=False, is_dispersion=True)]
+        if k[later] > k[elbow] and not outpaces_cloud(later, last):
+            return int(later), None
         return int(last), (
             f"The best k, {k[last]}, is the largest of those tried: the dispersion is still "
             "falling faster than it would without clusters. Consider extending k_values."

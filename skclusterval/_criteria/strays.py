@@ -38,7 +38,7 @@ def check_min_cluster_size(value: object) -> None:
 def in_rows(min_cluster_size: float | str, total: float, smallest_k: int) -> float:
     """The smallest size that counts as a cluster, among rows of this total weight."""
     if isinstance(min_cluster_size, str):
-        return float(np.clip(total // (max(smallest_k, 2) + 1), 1, _AUTO_ROWS))
+        return float(np.clip(total // max(smallest_k, 2), 1, _AUTO_ROWS))
     return float(min_cluster_size * total if min_cluster_size < 1 else min_cluster_size)
 
 
@@ -83,16 +83,20 @@ def leave_out_strays(candidate: Candidate, min_size: float, set_aside_size: floa
     candidate.stray_fraction = (candidate.labeling.penalized_size - found.penalized_size) / total
 
 
-def with_fewest_strays(data: Dataset, candidates: Mapping[int, Candidate], best: int) -> int:
-    """Of the candidates that have the best one's clusters, the one with the fewest strays.
+def with_fewest_strays(
+    data: Dataset, ranked: Mapping[int, Candidate], best: int, min_size: float
+) -> int:
+    """Of the candidates that have the best one's clusters, the first with the fewest strays.
 
-    Shedding a few rows from a cluster's rim can improve its score, but finds nothing new.
+    Shedding rows from a cluster's rim can improve a score, but finds nothing new. Nor does cutting
+    whole clusters into crumbs, as a k does that is too large for the rows.
     """
-    own = candidates[best]
-    for position, other in sorted(candidates.items(), key=lambda item: item[1].stray_fraction):
+    own, k = ranked[best], ranked[best].labeling.n_clusters
+    most = k if has_unusual_strays(own.found, min_size) else np.inf
+    for position, other in sorted(ranked.items(), key=lambda item: item[1].stray_fraction):
         if other.stray_fraction >= own.stray_fraction:
             break
-        if other.labeling.n_clusters == own.labeling.n_clusters:
+        if k <= other.labeling.n_clusters <= most:
             (table,) = overlaps(Batch(data, [own.labeling, other.labeling]), [(0, 1)])
             matched = min(table.max(axis=0).sum(), table.max(axis=1).sum())
             if matched >= _SAME_CLUSTERS * own.labeling.sizes.sum():

@@ -69,7 +69,8 @@ def seeded_clone(estimator: Estimator, seed: int | None) -> Estimator:
 def fit_labels(clusterer: Estimator, X: TableLike, **arguments: Any) -> Column:
     """Fit a clusterer in place, and return the labels of the rows."""
     given = shielded(X, clusterer)
-    if is_lazy(X):  # labels from the fit's own read of X may come in another order than later reads
+    if is_lazy(X) and hasattr(clusterer, "predict"):
+        # Labels from the fit's own read of X may come in another order than later reads.
         return clusterer.fit(given, **arguments).predict(X)
     if hasattr(clusterer, "fit_predict"):
         return clusterer.fit_predict(given, **arguments)

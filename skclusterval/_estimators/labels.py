@@ -1,15 +1,18 @@
 """The labels that a fitted estimator gives some rows, which may not be those of its fit."""
 
 import warnings
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.cluster import KMeans, MiniBatchKMeans
+from sklearn.utils.validation import validate_data
 
 from .._clusterers.kmeans import PreciseKMeans, predict_kmeans
 from .._data.blocks import spans
+from .._data.lazy import header, like_input
 from .._data.matrix import check_matrix
 from .._data.rows import Rows
 from .._data.types import Column, ColumnLike, Estimator, Matrix, TableLike
@@ -27,6 +30,12 @@ def predict_labels(clusterer: Estimator, X: TableLike, **arguments: Any) -> Colu
     if type(clusterer) in (KMeans, MiniBatchKMeans, PreciseKMeans):
         return predict_kmeans(clusterer, X)
     return clusterer.predict(X, **arguments)
+
+
+def predict_lazily(clusterer: Estimator, X: TableLike) -> Column:
+    """The labels of a Dask collection, chunk by chunk: a series for a frame, else an array."""
+    validate_data(clusterer, header(X), reset=False, skip_check_array=True)
+    return like_input(partial(predict_labels, clusterer), X)
 
 
 def known_labels(trace: Trace) -> Column:

@@ -1,7 +1,7 @@
 """The scikit-learn estimator that every search is. A subclass says what to fit, in `_plan`."""
 
+import copy
 import warnings
-from collections.abc import Iterator
 from contextlib import nullcontext
 from typing import Any, ClassVar, Self
 
@@ -12,24 +12,27 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._clusterers.candidate import Candidate
 from .._criteria.alternatives import find_alternatives
+from .._criteria.strays import mark_rows
 from .._data.content_hash import hash_rows
-from .._data.lazy import header
-from .._data.metrics import check_metric
+from .._data.lazy import header, is_lazy_frame
 from .._data.options import draw_seed
 from .._data.types import ColumnLike, MetricParams, RandomStateLike, TableLike
+from .._estimators.labels import predict_lazily
 from .._estimators.pipelines import steps_of
 from .._estimators.record import SearchRecord
-from .._estimators.routing import FIT_TO_FIT, is_routing, weight_request
+from .._estimators.routing import FIT_TO_FIT
 from .._pool import Pool, progress_bar
-from .._report.remarks import describe_strays
 from .._report.report import ClusterReport
 from .._threads import settings_kept
+from .cautions import cautions
 from .engine import Outcome, run_search
 from .field import Field
-from .plan import Plan, Request
-from .results import stack_labels
+from .overrule import check_same_fit, find_row, is_row, row_with
+from .plan import Plan
+from .request import Request
+from .results import put_first, stack_labels
 from .rules import Rules, Select
-from .scoring import Scoring, check_scoring, score_winner, scoring_step, weight_alias
+from .scoring import Scoring, check_scoring, score_winner
 from .storage import SavedSearch
 from .winner import StandsInForWinner, clusterer_has
 
@@ -82,14 +85,14 @@ class BaseSearch(SavedSearch, StandsInForWinner):
         """
         self.__dict__.pop("best_estimator_", None)  # a fit that fails leaves no half-old search
         rules, seed = self._check_rules(), draw_seed(self.random_state)
-        request = self._check_request(X, y, params, rules, seed)
+        request = Request.of(self, rules, seed, X, y, params)
         bar = progress_bar(type(self).__name__) if self.verbose else None
         with settings_kept(), nullcontext() if bar is None else bar:
             plan = self._plan(request)
             validate_data(self, header(X), skip_check_array=True)  # the columns' number and names
             outcome = run_search(plan, request, rules, seed, Pool(self.n_jobs, bar))
             self._keep(outcome, plan, request, rules, seed)
-        for message in self._cautions(outcome, plan, rules):
+        for message in cautions(self.record_, outcome, plan.data, rules):
             warnings.warn(message, UserWarning, stacklevel=2)
         return self
 
@@ -103,6 +106,54 @@ class BaseSearch(SavedSearch, StandsInForWinner):
         check_is_fitted(self)
         validate_data(self, header(X), reset=False, skip_check_array=True)
         return score_winner(self, X, y, sample_weight)
+
+    def choose(
+        self,
+        X: TableLike,
+        y: ColumnLike = None,
+        *,
+        k: int | None = None,
+        index: int | None = None,
+        **params: Any,
+    ) -> Self:
+        """A fitted copy of the search, with another candidate as its winner.
+
+        The candidate is fitted again, and gives its row of `candidate_labels_`. If it is your own
+        estimator and has no seed, it may not; the whole search is then fitted again.
+
+        Parameters
+        ----------
+        X, y, **params
+            As they were given to `fit`.
+        k : int, optional
+            Take the best-ranked candidate with this many clusters.
+        index : int, optional
+            Take this row of `results_`.
+        """
+        check_is_fitted(self)
+        record, rules = self.record_, self._check_rules()
+        row, chosen = find_row(record, k, index), copy.copy(self)
+        request = Request.of(self, rules, record.seed, X, y, params)
+        check_same_fit(record, X, has_weights=bool(params))
+        with settings_kept():
+            plan = self._plan(request)
+            sweep, place = (plan.sweep_of_one(row), 0) if plan.sweep_of_one else (plan.sweep, row)
+            aside = mark_rows(plan.data, record.set_aside) if len(record.set_aside) else None
+            field = Field.fit(sweep, plan.data, rules, record.seed or 0, Pool(self.n_jobs), aside)
+            field.review(record.min_cluster_size, rules)
+            if place < len(field.candidates) and is_row(field.candidates[place], record, row):
+                chosen.results_ = record.results | {"rank": record.results["rank"].copy()}
+                put_first(chosen.results_, row)
+                chosen._crown(row, field.candidates[place], field, plan)
+            else:
+                wanted = record.results["params"][row]
+                chosen.select = lambda results: row_with(results, wanted, row)
+                chosen.fit(X, y, **params).select = self.select
+        doubt = f"This candidate was chosen by hand. The search preferred k = {self.best_k_}."
+        chosen._record = chosen._record | {
+            "doubt": record.doubt if row == self.best_index_ else doubt
+        }
+        return chosen
 
     def report(self, X: TableLike, **options: Any) -> ClusterReport:
         """Why this k won, and what its clusters are. X holds the rows of the fit.
@@ -134,40 +185,6 @@ class BaseSearch(SavedSearch, StandsInForWinner):
         criteria = check_scoring(self.scoring)
         return Rules(criteria, self.select, self.noise, self.min_cluster_size, self._varies_k)
 
-    def _check_request(
-        self, X: TableLike, y: ColumnLike, params: dict[str, Any], rules: Rules, seed: int
-    ) -> Request:
-        params = {
-            name: value
-            for name, value in params.items()
-            if value is not None or name != "sample_weight"
-        }
-        score_weights = params.get("sample_weight")
-        if is_routing():
-            alias = weight_alias(self.scoring, weight_request(self, "fit"))
-            score_weights = params.get(alias) if alias else None
-            router = self.get_metadata_routing()
-            is_for_scores_only = alias not in (None, "sample_weight") and not any(
-                pair.router.consumes("fit", [alias])
-                for name, pair in router
-                if name != "$self_request"
-            )
-            params = {n: v for n, v in params.items() if not (is_for_scores_only and n == alias)}
-            plain = {n: v for n, v in params.items() if "__" not in n and n != "sample_weight"}
-            router.validate_metadata(method="fit", params=plain)
-        if self.metric is None and self.metric_params:
-            raise ValueError("metric_params needs a metric whose parameters it sets.")
-        return Request(
-            X,
-            y,
-            params,
-            score_weights,
-            criteria=list(rules.criteria.values()),
-            metric=None if self.metric is None else check_metric(self.metric, self.metric_params),
-            score_on=scoring_step(self.scoring, self.score_on),
-            seed=None if self.random_state is None else seed,
-        )
-
     def _keep(
         self, outcome: Outcome, plan: Plan, request: Request, rules: Rules, seed: int
     ) -> None:
@@ -197,7 +214,10 @@ class BaseSearch(SavedSearch, StandsInForWinner):
         self.best_score_ = float(self.results_[next(iter(self.greater_is_better_))][row])
         self.best_k_ = winner.found.n_clusters
         labels = winner.labels
-        self.labels_ = labels if labels.dtype in (np.int32, np.int64) else labels.astype(np.int32)
+        is_narrow = labels.dtype.kind in "iu" and labels.dtype not in (np.int32, np.int64)
+        self.labels_ = labels.astype(np.int32) if is_narrow else labels
+        if is_lazy_frame(plan.data.table) and plan.sets_strays_aside:
+            self.labels_ = predict_lazily(winner.estimator, plan.data.table)
         self.strays_ = np.asarray(
             np.flatnonzero(field.strays_of(winner) if winner.stray_fraction else [])
         )
@@ -206,18 +226,3 @@ class BaseSearch(SavedSearch, StandsInForWinner):
             "predict_arguments": plan.predict_arguments(winner.estimator),
         }
         self.best_estimator_ = winner.estimator
-
-    def _cautions(self, outcome: Outcome, plan: Plan, rules: Rules) -> Iterator[str]:
-        """The warnings of a fit."""
-        if len(self.strays_):
-            yield describe_strays(self.record_)
-        for name, reason in outcome.unscored.items():
-            yield f"No candidate has a {name} score. {reason}"
-        tried = self.results_["k"]
-        if outcome.doubt and rules.deciding.warns_of_doubt:
-            yield outcome.doubt
-        elif self._varies_k and len(tried) > 1 and self.best_k_ == tried.max():
-            yield (
-                f"The best k, {self.best_k_}, is the largest of those tried, so a better one may "
-                "lie beyond it. Consider extending k_values."
-            )

@@ -12,7 +12,8 @@ from .._criteria.indices import measure_all
 from .._criteria.trial import Trial
 from .._pool import Pool
 from .field import Field
-from .plan import Plan, Request
+from .plan import Plan
+from .request import Request
 from .results import put_first, rank, tabulate
 from .rules import Rules
 
@@ -80,11 +81,12 @@ def _judge(
     scored = _scored_by_rising_k(k, deciding)
     rows, curve = viable[scored], deciding.take(scored)
     losses = -curve.scores if rules.deciding.greater_is_better else curve.scores
-    rank(results, rows[np.argsort(losses, kind="stable")])
+    by_score = rows[np.argsort(losses, kind="stable")]
+    rank(results, by_score)
     winner, doubt = rules.choose(results, rows, k[scored], curve)
     if not callable(rules.select):
-        rivals = {row: field.candidates[row] for row in rows.tolist()}
-        winner = strays.with_fewest_strays(trial.data, rivals, winner)
+        rivals = {row: field.candidates[row] for row in by_score.tolist()}
+        winner = strays.with_fewest_strays(trial.data, rivals, winner, field.min_size)
     put_first(results, winner)
 
     preferred_k, unscored = {}, {}

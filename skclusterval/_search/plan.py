@@ -1,7 +1,7 @@
 """What a search will fit, and on which rows it will score: settled before any candidate's fit."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -10,43 +10,23 @@ from sklearn.utils.validation import validate_data
 
 from .._clusterers.candidate import Candidate, Sweep
 from .._clusterers.refit import OwnRefit, Refit
-from .._criteria.base import Criterion
 from .._criteria.scorers import InformationCriterion
 from .._data.dataset import Dataset
-from .._data.lazy import header, is_lazy
-from .._data.matrix import count_rows, reject_blurred_integers
+from .._data.lazy import header
+from .._data.matrix import reject_blurred_integers
 from .._data.metrics import EUCLIDEAN, Metric
-from .._data.rows import Rows
-from .._data.types import ColumnLike, Estimator, TableLike
-from .._data.weights import check_weights
+from .._data.types import Estimator
 from .._estimators.clusterer import clusterer_metric, reject_similarities
 from .._estimators.pipelines import count_steps_through, steps_of
 from .._estimators.preprocessing import Preprocessed, preprocess
 from .._estimators.routing import (
-    Arguments,
     check_addresses,
     takes_weights,
 )
 from .._estimators.sweep import EstimatorSweep, Setting, count_shared_steps
 from .._pool import Pool
-
-
-@dataclass(frozen=True, eq=False)
-class Request:
-    """One call of `fit`: its arguments, and the search's options that bear on the plan."""
-
-    X: TableLike
-    y: ColumnLike
-    params: Arguments
-    score_weights: ColumnLike
-    criteria: Sequence[Criterion]
-    metric: Metric | None
-    score_on: str | None
-    seed: int | None  # for users' estimators; None leaves them unseeded
-
-    @property
-    def reads_rows(self) -> bool:
-        return any(criterion.reads_rows for criterion in self.criteria)
+from .request import Request
+from .scoring import unread
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +37,7 @@ class Plan:
     sets_strays_aside: bool = False  # only our own clusterers are fitted again without them
     has_metric: bool = True  # False if no criterion reads the rows, which may then be anything
     scored_on: Callable[[Estimator], str] = lambda winner: "input"
+    sweep_of_one: Callable[[int], Sweep] | None = None  # if candidates can be fitted alone
     predict_arguments: Callable[[Estimator], dict[str, Any]] = lambda winner: {}
 
 
@@ -104,16 +85,9 @@ def plan_estimators(request: Request, settings: Sequence[Setting]) -> Plan:
         refit=sweep,
         has_metric=metric is not None,
         scored_on=lambda winner: ["input__", *(s.path for s in steps_of(winner))][n_scored][:-2],
+        sweep_of_one=lambda row: replace(sweep, settings=[settings[row]]),
         predict_arguments=sweep.predict_arguments,
     )
-
-
-def unread(X: TableLike, sample_weight: ColumnLike) -> Dataset:
-    """Data that no criterion reads, so that X may be anything that its estimator takes."""
-    if is_lazy(X):
-        return Dataset.of(X, sample_weight)
-    rows = Rows(np.empty((count_rows(X), 0)))
-    return Dataset(rows, check_weights(sample_weight, rows.matrix), X)
 
 
 def _check_estimators(request: Request, settings: Sequence[Setting]) -> None:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from .._clusterers.candidate import Candidate
 from .._data.labels import smallest_integer_type
 from .._data.lazy import is_lazy
-from .._data.types import Matrix
+from .._data.types import Column, Matrix
 
 RESULT_COLUMNS = (
     *("k", "params", "algorithm", "n_clusters", "smallest_cluster", "noise_fraction"),
@@ -57,13 +57,22 @@ def put_first(results: dict[str, Any], row: int) -> None:
     ranks[row] = 1
 
 
+def integer_labels(candidate: Candidate) -> Column:
+    """Its labels, or if these are no integers, their positions in sorted order and -1 for noise."""
+    if candidate.labels.dtype.kind in "iu":
+        return candidate.labels
+    codes = candidate.found.codes
+    return np.where(codes < candidate.found.n_clusters, codes, -1)
+
+
 def stack_labels(candidates: Sequence[Candidate]) -> Matrix:
     """One row of labels per candidate, in a small integer type; all -1 where the fit failed."""
-    fitted = [candidate for candidate in candidates if candidate.labels is not None]
-    if is_lazy(fitted[0].labels):
-        largest = max(each.k or each.found.n_clusters for each in fitted)
+    rows = {each: integer_labels(each) for each in candidates if each.labels is not None}
+    first = next(iter(rows.values()))
+    if is_lazy(first):
+        largest = max(each.k or each.found.n_clusters for each in rows)
     else:
-        largest = max(max(int(each.labels.max()), -int(each.labels.min())) for each in fitted)
+        largest = max(max(int(labels.max()), -int(labels.min())) for labels in rows.values())
     dtype = smallest_integer_type(largest)
-    failed = np.full_like(fitted[0].labels, -1, dtype=dtype)
-    return np.stack([failed if c.labels is None else c.labels.astype(dtype) for c in candidates])
+    failed = np.full_like(first, -1, dtype=dtype)
+    return np.stack([rows.get(each, failed).astype(dtype, copy=False) for each in candidates])

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, TypeAlias
 
+import numpy as np
 from sklearn import metrics
 
 from .._clusterers.candidate import Candidate
@@ -23,14 +24,17 @@ from .._criteria.stability import Stability
 from .._criteria.strays import leave_out_strays, mark_rows, set_aside
 from .._criteria.trial import Trial
 from .._data.dataset import Dataset
+from .._data.lazy import is_lazy
+from .._data.matrix import count_rows
 from .._data.options import check_choice
+from .._data.rows import Rows
 from .._data.types import ColumnLike, Estimator, TableLike
+from .._data.weights import check_weights
 from .._estimators.labels import labels_to_score
 from .._estimators.routing import weight_request
 from .._estimators.scorer import SCORER_INDICES, ClusterScorer, index_of, make_cluster_scorer
 from .._estimators.trace import trace
 from .._indices.registry import INDICES
-from .plan import unread
 from .results import RESULT_COLUMNS
 
 # A name, a criterion or a scorer, or a list or dict of them.
@@ -123,6 +127,14 @@ def score_winner(search: Estimator, X: TableLike, y: ColumnLike, weights: Column
     if measurement.problems:
         raise ValueError(measurement.problems[0])
     return float(measurement.scores[0]) * (1 if criterion.greater_is_better else -1)
+
+
+def unread(X: TableLike, sample_weight: ColumnLike) -> Dataset:
+    """Data that no criterion reads, so that X may be anything that its estimator takes."""
+    if is_lazy(X):
+        return Dataset.of(X, sample_weight)
+    rows = Rows(np.empty((count_rows(X), 0)))
+    return Dataset(rows, check_weights(sample_weight, rows.matrix), X)
 
 
 def _members(scoring: Scoring) -> list[Scoring]:

@@ -3,6 +3,8 @@
 import copy
 from typing import Self
 
+import numpy as np
+
 from .._data.lazy import is_lazy
 from .._estimators.pipelines import steps_of, with_steps
 from .._saving import Saved, State
@@ -21,7 +23,7 @@ class SavedSearch(Saved):
         # One read for all labels, since the next one may give the rows in another order.
         state["candidate_labels_"] = state["candidate_labels_"].compute()
         labels = state["candidate_labels_"][state["best_index_"]]
-        state["labels_"] = labels.astype(state["labels_"].dtype)
+        state["labels_"] = labels.astype(np.int32)
         clusterer = copy.copy(clusterer)
         if hasattr(clusterer, "labels_"):
             clusterer.labels_ = state["labels_"]

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._data.lazy import is_lazy
 from .._data.types import Column, ColumnLike, Estimator, MetricLike, TableLike
-from .._estimators.labels import predict_labels
+from .._estimators.labels import predict_labels, predict_lazily
 from .._estimators.pipelines import last_step, steps_of
 from .._estimators.trace import is_transductive
 
@@ -64,7 +64,7 @@ class StandsInForWinner(ClusterMixin, TransformerMixin, MetaEstimatorMixin, Base
             check_is_fitted(self)
         winner = self.best_estimator_
         if self.estimator is None and not params:
-            return predict_labels(winner, X)
+            return predict_lazily(winner, X) if is_lazy(X) else predict_labels(winner, X)
         if not (params or self._record["predict_arguments"]):
             return winner.predict(X)
         path = steps_of(winner)[-1].path

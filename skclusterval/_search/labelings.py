@@ -1,0 +1,122 @@
+"""A search over labels that the user already has."""
+
+from collections.abc import Hashable, Mapping
+from itertools import combinations
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClusterMixin
+
+from .._criteria.scorers import InformationCriterion
+from .._data.matrix import column_names
+from .._data.order import check_same_order
+from .._data.types import ColumnLike, TableLike
+from .._data.weights import check_weights
+from .._geometry.cross_table import adjusted_rand_index, cross_table
+from .._indices.evaluate import list_labelings
+from .._saving import Saved
+from .cluster_search import ClusterSearch
+from .scoring import check_scoring
+
+_MAX_COMPARED_LABELS = 10**8  # over all pairs of labellings; past it, evenly spaced rows stand in
+
+
+class GivenLabels(Saved, ClusterMixin, BaseEstimator):
+    """The estimator of `compare_labelings`: a clusterer whose labels are known beforehand.
+
+    Parameters
+    ----------
+    labelings : dict of arrays
+    labeling : hashable
+        The key of the one that `fit` takes as ``labels_``.
+    """
+
+    def __init__(self, labelings: Mapping[Hashable, NDArray], labeling: Hashable = None) -> None:
+        self.labelings = labelings
+        self.labeling = labeling
+
+    def fit(self, X: TableLike, y: ColumnLike = None, sample_weight: ColumnLike = None) -> Self:
+        """Set ``labels_``. X is not read."""
+        self.labels_ = self.labelings[self.labeling]
+        return self
+
+    def __sklearn_clone__(self) -> Self:
+        return type(self)(self.labelings, self.labeling)  # all candidates share the arrays
+
+
+def compare_labelings(
+    X: TableLike, labelings: Any, *, sample_weight: ColumnLike = None, **options: Any
+) -> ClusterSearch:
+    """Choose among labellings that you already have, such as one per Leiden resolution.
+
+    Parameters
+    ----------
+    X : array, data frame, sparse matrix or Dask collection
+        The rows, or their distances with ``metric="precomputed"``.
+    labelings : data frame, dict or list
+        One labelling per column or value, with labels of any type. Those in a list are named by
+        their position.
+    sample_weight : array-like of shape (n_samples,), optional
+    **options
+        Those of `ClusterSearch`, such as ``scoring``, ``metric`` and ``noise``. Any scoring works
+        that fits nothing again.
+
+    Returns
+    -------
+    ClusterSearch
+        Fitted, with its report and displays. ``best_params_`` is ``{"labeling": name}``, and
+        ``labels_`` that labelling. ``adjusted_rand_`` holds the adjusted Rand index between each
+        pair, in the order of ``results_``; noise counts as one more cluster there.
+
+    Examples
+    --------
+    >>> X = [[0], [1], [2], [10], [11], [12]]
+    >>> labelings = {"halves": list("aaabbb"), "alternate": list("ababab")}
+    >>> search = compare_labelings(X, labelings, scoring="silhouette")
+    >>> search.best_params_, search.adjusted_rand_[0].round(2)
+    ({'labeling': 'halves'}, array([ 1.  , -0.11]))
+    """
+    named = _name_labelings(X, labelings)
+    search = ClusterSearch(GivenLabels(named), {"labeling": list(named)}, **options)
+    for name, criterion in check_scoring(search.scoring).items():
+        if criterion.refits or isinstance(criterion, InformationCriterion):
+            raise ValueError(
+                f"{name} needs the clusterer, and labellings have none. Use an index or "
+                '"consensus", or pass the clusterer to ClusterSearch.'
+            )
+    search.fit(X, sample_weight=sample_weight)
+    search.adjusted_rand_ = _adjusted_rand(search.candidate_labels_, sample_weight)
+    return search
+
+
+def _name_labelings(X: TableLike, labelings: Any) -> dict[Hashable, NDArray]:
+    columns = list_labelings(labelings)
+    if isinstance(labelings, Mapping):
+        names = list(labelings)
+    elif hasattr(labelings, "iloc"):  # only pandas has names that are not text
+        names = labelings.columns.tolist()
+    else:
+        names = column_names(labelings) or list(range(len(columns)))
+    if len(set(names)) < len(names):
+        raise ValueError("labelings has columns of the same name. Give each its own.")
+    for name, column in zip(names, columns):
+        check_same_order(X, column, f"labelings[{name!r}]")
+    # NumPy would spell NaN and numbers as text once a list holds one string.
+    arrays = [np.array(column) for column in columns]
+    return {
+        name: np.array(column, object) if array.dtype.kind == "U" else array
+        for name, column, array in zip(names, columns, arrays)
+    }
+
+
+def _adjusted_rand(labels: NDArray, sample_weight: ColumnLike) -> NDArray:
+    pairs = list(combinations(range(len(labels)), 2))
+    rows = slice(None, None, len(pairs) * labels.shape[1] // _MAX_COMPARED_LABELS + 1)
+    codes = [np.unique(each[rows].clip(min=-1), return_inverse=True)[1] for each in labels]
+    weights = check_weights(sample_weight, labels.T)
+    table = np.ones((len(labels), len(labels)))
+    for a, b in pairs:
+        overlaps = cross_table(codes[a], codes[b], None if weights is None else weights[rows])
+        table[a, b] = table[b, a] = adjusted_rand_index(overlaps)
+    return table

@@ -1,0 +1,81 @@
+"""One call of a search's `fit`: its arguments, and the options that bear on what is fitted."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sklearn.utils.metadata_routing import MetadataRouter
+
+from .._criteria.base import Criterion
+from .._data.metrics import Metric, check_metric
+from .._data.order import check_same_order, has_index
+from .._data.types import ColumnLike, Estimator, TableLike
+from .._estimators.routing import Arguments, is_routing, weight_request
+from .rules import Rules
+from .scoring import scoring_step, weight_alias
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    X: TableLike
+    y: ColumnLike
+    params: Arguments  # for the estimators
+    score_weights: ColumnLike
+    criteria: Sequence[Criterion]
+    metric: Metric | None
+    score_on: str | None
+    seed: int | None  # for users' estimators; None leaves them unseeded
+
+    @classmethod
+    def of(
+        cls,
+        search: Estimator,
+        rules: Rules,
+        seed: int | None,
+        X: TableLike,
+        y: ColumnLike,
+        params: dict[str, Any],
+    ) -> "Request":
+        if search.metric is None and search.metric_params:
+            raise ValueError("metric_params needs a metric whose parameters it sets.")
+        if params.get("sample_weight") is None:
+            params = _without(params, "sample_weight")
+        for name, value in {"y": y, **params}.items():
+            if has_index(value):  # a Pipeline's first step may drop the index of X
+                check_same_order(X, value, name)
+        alias: str | None = "sample_weight"
+        if is_routing():
+            alias = weight_alias(search.scoring, weight_request(search, "fit"))
+        score_weights = params.get(alias) if alias else None
+        return cls(
+            X,
+            y,
+            _for_estimators(search.get_metadata_routing(), params, alias)
+            if is_routing()
+            else params,
+            score_weights,
+            criteria=list(rules.criteria.values()),
+            metric=search.metric and check_metric(search.metric, search.metric_params),
+            score_on=scoring_step(search.scoring, search.score_on),
+            seed=None if search.random_state is None else seed,
+        )
+
+    @property
+    def reads_rows(self) -> bool:
+        return any(criterion.reads_rows for criterion in self.criteria)
+
+
+def _for_estimators(router: MetadataRouter, params: dict[str, Any], alias: str | None) -> Arguments:
+    """The arguments without the scores' own weights. Raises for any that nothing asks for."""
+    estimators = [pair.router for name, pair in router if name != "$self_request"]
+    if alias not in (None, "sample_weight") and not any(
+        e.consumes("fit", [alias]) for e in estimators
+    ):
+        params = _without(params, alias)
+    by_request = {name: value for name, value in params.items() if "__" not in name}
+    router.validate_metadata(method="fit", params=_without(by_request, "sample_weight"))
+    return params
+
+
+def _without(params: dict[str, Any], key: str | None) -> dict[str, Any]:
+    return {name: value for name, value in params.items() if name != key}
