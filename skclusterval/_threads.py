@@ -28,6 +28,7 @@ _PROCESS_WIDE = ["blas", "openmp"] if sys.platform == "win32" else ["blas"]
 
 class _ThisThread(threading.local):
     is_quiet = False
+    allowed = 0  # the threads that BLAS had before this thread held it to one
     interrupted: threading.Event | None = None  # only our own worker threads have one
 
 
@@ -46,12 +47,11 @@ class _SharedContext:
     def _reset(self) -> None:
         self._lock, self._stack, self._n_users = threading.Lock(), ExitStack(), 0
 
-    def __enter__(self) -> Any:
+    def __enter__(self) -> None:
         with self._lock:
             if not self._n_users:
-                self._value = self._stack.enter_context(self._make_context())
+                self._stack.enter_context(self._make_context())
             self._n_users += 1
-            return self._value
 
     def __exit__(self, *exception: object) -> None:
         with self._lock:
@@ -72,7 +72,26 @@ def usable_cores() -> int:
     return joblib.cpu_count()
 
 
-_limits_kept = _SharedContext(lambda: _libraries(*_PROCESS_WIDE).limit())
+@contextmanager
+def _restoring_limits() -> Iterator[None]:
+    """Restore the limits from whichever thread leaves.
+
+    threadpoolctl lets only one thread at a time change OpenBLAS, until that thread leaves a `with`
+    block. So no such block may span the two threads, and one must end the restoring.
+    """
+    libraries = _libraries(*_PROCESS_WIDE)
+    before = [each.num_threads for each in libraries.lib_controllers]
+    try:
+        yield
+    finally:
+        for library, limit in zip(libraries.lib_controllers, before):
+            if library.num_threads != limit:
+                library.set_num_threads(limit)
+                with _libraries().limit():
+                    pass
+
+
+_limits_kept = _SharedContext(_restoring_limits)
 
 
 @contextmanager
@@ -85,15 +104,20 @@ def at_most(n_threads: int, api: str) -> Iterator[int]:
             yield before
 
 
-_single_threaded_blas = _SharedContext(lambda: at_most(1, "blas"))
-
-
-def single_threaded_blas() -> AbstractContextManager[int]:
+@contextmanager
+def single_threaded_blas() -> Iterator[int]:
     """Hold BLAS to one thread, since how it splits a product changes the rounding.
 
-    `run_in_threads` still uses the cores that BLAS was allowed.
+    It gives the number of threads that BLAS was allowed, which `run_in_threads` still uses.
     """
-    return _single_threaded_blas
+    if _this_thread.allowed:
+        yield _this_thread.allowed
+        return
+    with at_most(1, "blas") as _this_thread.allowed:
+        try:
+            yield _this_thread.allowed
+        finally:
+            _this_thread.allowed = 0
 
 
 class _MatchesInQuietThreads(type):
@@ -145,7 +169,7 @@ def run_in_threads(
     """
     with single_threaded_blas() as allowed:
         n_threads = min(len(items), allowed, _MAX_THREADS)
-        if n_threads > 1 and _this_thread.interrupted is None:
+        if n_threads > 1:
             return _run_pooled(work, items, consume, n_threads)
         for item in items:
             stop_if_interrupted()
@@ -169,6 +193,7 @@ def _run_pooled(
 
     def start_worker() -> None:
         _this_thread.interrupted, _this_thread.is_quiet = interrupted, is_quiet
+        _this_thread.allowed = 1
 
     # Few items are in flight, so that results which wait for their turn take little memory.
     pending: deque[Future[Result]] = deque()

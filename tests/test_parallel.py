@@ -5,6 +5,8 @@ import signal
 import subprocess
 import sys
 import textwrap
+import warnings
+from concurrent.futures import ThreadPoolExecutor
 
 import joblib
 import numpy as np
@@ -15,6 +17,7 @@ from sklearn.datasets import make_blobs
 from threadpoolctl import threadpool_info
 
 from skclusterval import ClusterCountSearch
+from skclusterval._threads import quiet
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore:The best k", "ignore:This process .* is multi-threaded"
@@ -82,3 +85,67 @@ def test_ctrl_c_stops_the_search_and_its_workers():
         program.send_signal(signal.SIGINT)
         assert program.stdout.readline() == b"stopped\n"
         assert psutil.wait_procs(workers, timeout=20)[1] == []
+
+
+def run(script):
+    """Run a program with the machine's own thread settings, and return what it prints."""
+    environment = {name: value for name, value in os.environ.items() if "_NUM_THREADS" not in name}
+    command = [sys.executable, "-c", textwrap.dedent(script)]
+    options = {"capture_output": True, "text": True, "timeout": 120, "env": environment}
+    return subprocess.run(command, check=True, **options).stdout
+
+
+@pytest.mark.skipif(os.name != "posix", reason="forks")
+def test_a_search_runs_in_a_forked_process_after_one_in_its_parent():
+    script = """
+        import multiprocessing
+        from sklearn.datasets import make_blobs
+        from skclusterval import ClusterCountSearch, ClusterSearch
+
+        def search(n_rows):
+            X = make_blobs(n_rows, centers=[[0, 0], [20, 0], [0, 20]], random_state=0)[0]
+            fitted = ClusterCountSearch(random_state=0).fit(X)
+            fitted.predict(X), fitted.score(X)
+            return fitted.best_k_, ClusterSearch(random_state=0).fit(X[:300]).best_k_
+
+        search(30_000)
+        with multiprocessing.get_context("fork").Pool(1) as pool:
+            print(pool.apply_async(search, [30_000]).get(timeout=60))
+    """
+    assert run(script) == "(3, 3)\n"
+
+
+def test_searches_in_two_threads_leave_the_process_as_it_was():
+    script = """
+        import warnings
+        from concurrent.futures import ThreadPoolExecutor
+        from sklearn.cluster import KMeans
+        from sklearn.datasets import make_blobs
+        from threadpoolctl import threadpool_info
+        from skclusterval import ClusterCountSearch, Stability
+
+        X = make_blobs(600, centers=[[0, 0], [20, 0], [0, 20]], random_state=0)[0]
+
+        def search(number):
+            estimator = KMeans(n_init=1) if number % 3 else None
+            fitted = ClusterCountSearch(estimator, k_values=[2, 3, 4], scoring=Stability(3)).fit(X)
+            return fitted.report(X), fitted.score(X)
+
+        search(0), search(1)  # libraries may add filters as they are imported
+        before = threadpool_info(), list(warnings.filters)
+        with ThreadPoolExecutor(2) as threads:
+            list(threads.map(search, range(16)))
+        print((threadpool_info(), list(warnings.filters)) == before)
+    """
+    assert run(script) == "True\n"
+
+
+def test_a_quiet_thread_silences_no_other():
+    with (
+        warnings.catch_warnings(record=True, action="always") as caught,
+        ThreadPoolExecutor(1) as other,
+        quiet(),
+    ):
+        warnings.warn("silenced", stacklevel=1)
+        other.submit(warnings.warn, "heard").result()
+    assert [str(each.message) for each in caught] == ["heard"]

@@ -71,6 +71,7 @@ def without_strays(labeling: Labeling, min_size: float, set_aside_size: float = 
         names=labeling.names[~small],
         counts=labeling.counts[~small],
         sizes=labeling.sizes[~small],
+        sums=None if labeling.sums is None else labeling.sums[~small],
         penalized_size=penalized,
     )
 

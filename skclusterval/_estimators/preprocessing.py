@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn import config_context
 from sklearn.base import BaseEstimator
 from sklearn.utils import _safe_indexing  # public, despite its name
@@ -18,7 +19,7 @@ from .._data.types import ColumnLike, Estimator, TableLike
 from .clusterer import parts_of, seeded_clone, shielded
 from .pipelines import steps_of, with_steps
 from .routing import Arguments, fit_arguments, for_rows, only_routing_reaches_weights
-from .trace import is_sampler, transform
+from .trace import is_sampler, is_transductive, transform
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +49,19 @@ class _StandIn(BaseEstimator):
         return self
 
 
+class _FitOnly(BaseEstimator):
+    """Holds a step such as TSNE, which a Pipeline refuses for its lack of `transform`."""
+
+    def __init__(self, step: Estimator) -> None:
+        self.step = step
+
+    def fit_transform(self, X: TableLike, y: ColumnLike = None, **arguments: Any) -> TableLike:
+        return self.step.fit_transform(X, y, **arguments)
+
+    def transform(self, X: TableLike) -> TableLike:
+        return transform(self.step, X)
+
+
 def preprocess(
     pipeline: Estimator, stop: int, before: Preprocessed, params: Arguments, seed: int | None
 ) -> Preprocessed:
@@ -57,7 +71,7 @@ def preprocess(
     if start == stop:
         return before
     steps = [
-        seeded_clone(step, seed) if start <= place < stop else "passthrough"
+        _ready(step, seed) if start <= place < stop else "passthrough"
         for place, step in enumerate(transformers)
     ]
     stand_in = _StandIn()
@@ -70,7 +84,7 @@ def preprocess(
     needs_routing = "sample_weight" in params and only_routing_reaches_weights(part)
     with config_context(enable_metadata_routing=needs_routing or None):
         part.fit(shielded(X, part), y, **fit_arguments(part, params))
-    fitted = [step for _, step in steps_of(part)[:-1]]
+    fitted = [s.step if isinstance(s, _FitOnly) else s for _, s in steps_of(part)[:-1]]
     output, y = stand_in.received_
     is_sampled = before.sampled is not None or any(map(is_sampler, fitted))
     X = output
@@ -83,7 +97,12 @@ def preprocess(
     return Preprocessed(X, y, (*before.transformers, *fitted), sampled, learned)
 
 
-def _present_rows(pipeline: Estimator, params: Arguments) -> Any:
+def _ready(template: Estimator, seed: int | None) -> Estimator:
+    step = seeded_clone(template, seed)
+    return _FitOnly(step) if is_transductive(step) else step
+
+
+def _present_rows(pipeline: Estimator, params: Arguments) -> NDArray | None:
     """The rows of positive weight, if there are others and the steps can do without those."""
     weights = params.get("sample_weight")
     if weights is None or is_lazy(weights) or np.asarray(weights).all():
@@ -91,6 +110,6 @@ def _present_rows(pipeline: Estimator, params: Arguments) -> Any:
     # An encoder would later refuse a category that only the absent rows have.
     if any(getattr(part, "handle_unknown", None) == "error" for part in parts_of(pipeline)):
         return None
-    if not all(hasattr(step, "transform") for _, step in steps_of(pipeline)[:-1]):
+    if any(isinstance(step, _FitOnly) or is_sampler(step) for _, step in steps_of(pipeline)):
         return None
     return np.flatnonzero(weights)

@@ -23,6 +23,7 @@ from .record import is_search
 Arguments = Mapping[str, Any]
 
 FIT_TO_FIT = MethodMapping().add(caller="fit", callee="fit")
+FIT_TO_SCORE = MethodMapping().add(caller="fit", callee="score")
 
 
 def is_routing() -> bool:

@@ -1,5 +1,6 @@
 """Follow X through fitted Pipelines and searches to the clusterer. Nothing is fitted."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -46,14 +47,8 @@ class Trace:
 
     def names_at(self, stage: int) -> list[str] | None:
         """The column names after so many transformers, as far as these keep track of them."""
-        names = column_names(self.stages[0])
-        for (_, step), output in zip(self.transformers[:stage], self.stages[1:]):
-            try:
-                if not is_sampler(step):
-                    names = column_names(output) or [*map(str, step.get_feature_names_out(names))]
-            except (AttributeError, TypeError, ValueError):
-                names = None
-        return names
+        steps = [step for _, step in self.transformers[:stage]]
+        return column_names(self.stages[stage]) or names_after(steps, self.stages[0])
 
 
 def trace(estimator: Estimator, X: TableLike, score_on: str | None = None) -> Trace:
@@ -91,6 +86,17 @@ def transform(step: Estimator, X: TableLike) -> TableLike:
     if not hasattr(step, "embedding_") or len(step.embedding_) != count_rows(X):
         raise other_rows(step, "X does not hold")
     return step.embedding_
+
+
+def names_after(transformers: Sequence[Estimator], X: TableLike) -> list[str] | None:
+    """The names of the columns that fitted transformers make of X, if these keep track of them."""
+    names = column_names(X)
+    for step in (each for each in transformers if not is_sampler(each)):
+        try:
+            names = [*map(str, step.get_feature_names_out(names))]
+        except (AttributeError, TypeError, ValueError):
+            names = None
+    return names
 
 
 def is_sampler(step: Estimator) -> bool:

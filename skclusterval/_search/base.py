@@ -20,7 +20,7 @@ from .._data.types import ColumnLike, MetricParams, RandomStateLike, TableLike
 from .._estimators.labels import predict_lazily
 from .._estimators.pipelines import steps_of
 from .._estimators.record import SearchRecord
-from .._estimators.routing import FIT_TO_FIT
+from .._estimators.routing import FIT_TO_FIT, FIT_TO_SCORE, weight_request
 from .._pool import Pool, progress_bar
 from .._report.report import ClusterReport
 from .._threads import settings_kept
@@ -32,7 +32,7 @@ from .plan import Plan
 from .request import Request
 from .results import put_first, stack_labels
 from .rules import Rules, Select
-from .scoring import Scoring, check_scoring, score_winner
+from .scoring import Scoring, check_scoring, score_winner, scorers_of
 from .storage import SavedSearch
 from .winner import StandsInForWinner, clusterer_has
 
@@ -104,8 +104,9 @@ class BaseSearch(SavedSearch, StandsInForWinner):
         silhouette.
         """
         check_is_fitted(self)
-        validate_data(self, header(X), reset=False, skip_check_array=True)
-        return score_winner(self, X, y, sample_weight)
+        with settings_kept():
+            validate_data(self, header(X), reset=False, skip_check_array=True)
+            return score_winner(self, X, y, sample_weight)
 
     def choose(
         self,
@@ -160,7 +161,8 @@ class BaseSearch(SavedSearch, StandsInForWinner):
 
         Options such as ``sample_weight`` are those of `ClusterReport.from_estimator`.
         """
-        return ClusterReport.from_estimator(self, X, **options)
+        with settings_kept():
+            return ClusterReport.from_estimator(self, X, **options)
 
     @property
     def record_(self) -> SearchRecord:
@@ -179,6 +181,9 @@ class BaseSearch(SavedSearch, StandsInForWinner):
         router = MetadataRouter(owner=type(self).__name__).add_self_request(self)
         for number, template in enumerate(self._templates() if self.estimator is not None else ()):
             router.add(method_mapping=FIT_TO_FIT, **{f"estimator_{number}": template})
+        for number, scorer in enumerate(scorers_of(self.scoring)):
+            if isinstance(weight_request(scorer, "score"), str):  # its weights have an alias
+                router.add(method_mapping=FIT_TO_SCORE, **{f"scorer_{number}": scorer})
         return router
 
     def _check_rules(self) -> Rules:

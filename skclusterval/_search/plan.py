@@ -13,7 +13,7 @@ from .._clusterers.refit import OwnRefit, Refit
 from .._criteria.scorers import InformationCriterion
 from .._data.dataset import Dataset
 from .._data.lazy import header
-from .._data.matrix import reject_blurred_integers
+from .._data.matrix import column_names, reject_blurred_integers
 from .._data.metrics import EUCLIDEAN, Metric
 from .._data.types import Estimator
 from .._estimators.clusterer import clusterer_metric, reject_similarities
@@ -21,9 +21,11 @@ from .._estimators.pipelines import count_steps_through, steps_of
 from .._estimators.preprocessing import Preprocessed, preprocess
 from .._estimators.routing import (
     check_addresses,
+    is_routing,
     takes_weights,
 )
 from .._estimators.sweep import EstimatorSweep, Setting, count_shared_steps
+from .._estimators.trace import names_after
 from .._pool import Pool
 from .request import Request
 from .scoring import unread
@@ -43,7 +45,7 @@ class Plan:
 
 def plan_own_sweep(request: Request, sweep: Sweep, for_resamples: Sweep | None = None) -> Plan:
     """One of our own sweeps, on X as it is. Resamples may have a quicker one."""
-    if others := sorted(request.params.keys() - {"sample_weight"}):
+    if (others := sorted(request.params.keys() - {"sample_weight"})) and not is_routing():
         raise TypeError(f"fit got {others}, but the default estimator takes only sample_weight.")
     count_steps_through([], request.score_on or "input")
     data = Dataset.of(request.X, request.score_weights, request.metric or EUCLIDEAN)
@@ -75,7 +77,10 @@ def plan_estimators(request: Request, settings: Sequence[Setting]) -> Plan:
     if path := steps_of(first)[-1].path:  # weights addressed to the clusterer count in the scores
         weights = params.get(f"{path}sample_weight", weights)
     if metric:
-        data = Dataset.of(shared.X, weights, metric or EUCLIDEAN)
+        data = Dataset.of(shared.X, weights, metric)
+        if column_names(request.X) and not data.rows.names:  # for errors that name a column
+            names = names_after(shared.transformers, request.X)
+            data = replace(data, rows=replace(data.rows, names=names))
     else:
         data = unread(shared.X, weights)
     sweep = EstimatorSweep(settings, shared, params, request.seed)

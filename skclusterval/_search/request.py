@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sklearn.utils.metadata_routing import MetadataRouter
-
 from .._criteria.base import Criterion
 from .._data.metrics import Metric, check_metric
 from .._data.order import check_same_order, has_index
@@ -39,21 +37,20 @@ class Request:
         if search.metric is None and search.metric_params:
             raise ValueError("metric_params needs a metric whose parameters it sets.")
         if params.get("sample_weight") is None:
-            params = _without(params, "sample_weight")
+            params = {name: value for name, value in params.items() if name != "sample_weight"}
         for name, value in {"y": y, **params}.items():
             if has_index(value):  # a Pipeline's first step may drop the index of X
                 check_same_order(X, value, name)
         alias: str | None = "sample_weight"
         if is_routing():
             alias = weight_alias(search.scoring, weight_request(search, "fit"))
-        score_weights = params.get(alias) if alias else None
+            by_request = {n: v for n, v in params.items() if n != "sample_weight" and "__" not in n}
+            search.get_metadata_routing().validate_metadata(method="fit", params=by_request)
         return cls(
             X,
             y,
-            _for_estimators(search.get_metadata_routing(), params, alias)
-            if is_routing()
-            else params,
-            score_weights,
+            params,
+            score_weights=params.get(alias) if alias else None,
             criteria=list(rules.criteria.values()),
             metric=search.metric and check_metric(search.metric, search.metric_params),
             score_on=scoring_step(search.scoring, search.score_on),
@@ -63,19 +60,3 @@ class Request:
     @property
     def reads_rows(self) -> bool:
         return any(criterion.reads_rows for criterion in self.criteria)
-
-
-def _for_estimators(router: MetadataRouter, params: dict[str, Any], alias: str | None) -> Arguments:
-    """The arguments without the scores' own weights. Raises for any that nothing asks for."""
-    estimators = [pair.router for name, pair in router if name != "$self_request"]
-    if alias not in (None, "sample_weight") and not any(
-        e.consumes("fit", [alias]) for e in estimators
-    ):
-        params = _without(params, alias)
-    by_request = {name: value for name, value in params.items() if "__" not in name}
-    router.validate_metadata(method="fit", params=_without(by_request, "sample_weight"))
-    return params
-
-
-def _without(params: dict[str, Any], key: str | None) -> dict[str, Any]:
-    return {name: value for name, value in params.items() if name != key}

@@ -85,11 +85,15 @@ def scoring_step(scoring: Scoring, score_on: str | None) -> str | None:
     return _the_only("score_on", [score_on, *named])
 
 
+def scorers_of(scoring: Scoring) -> list[Scoring]:
+    """The scorers that can make requests for metadata."""
+    kinds = ClusterScorer, SCORER_OF_SCIKIT_LEARN
+    return [each for each in _members(scoring) if isinstance(each, kinds)]
+
+
 def weight_alias(scoring: Scoring, own_request: bool | str | None) -> str | None:
     """With metadata routing, the argument of `fit` that weights the scores, if any does."""
-    scorers = [
-        s for s in _members(scoring) if isinstance(s, (ClusterScorer, SCORER_OF_SCIKIT_LEARN))
-    ]
+    scorers = scorers_of(scoring)
     request = _the_only("request for sample_weight", [weight_request(s, "score") for s in scorers])
     request = own_request if request is None else request
     return request if isinstance(request, str) else None if request is False else "sample_weight"

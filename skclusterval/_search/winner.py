@@ -1,6 +1,7 @@
 """A fitted search stands in for its winner: it has the winner's methods and tags."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from numpy.typing import NDArray
@@ -10,10 +11,12 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from .._data.lazy import is_lazy
+from .._data.matrix import column_names
+from .._data.rows import Rows
 from .._data.types import Column, ColumnLike, Estimator, MetricLike, TableLike
 from .._estimators.labels import predict_labels, predict_lazily
 from .._estimators.pipelines import last_step, steps_of
-from .._estimators.trace import is_transductive
+from .._estimators.trace import is_transductive, trace
 
 Class = TypeVar("Class", bound=type)
 
@@ -65,11 +68,13 @@ class StandsInForWinner(ClusterMixin, TransformerMixin, MetaEstimatorMixin, Base
         winner = self.best_estimator_
         if self.estimator is None and not params:
             return predict_lazily(winner, X) if is_lazy(X) else predict_labels(winner, X)
-        if not (params or self._record["predict_arguments"]):
-            return winner.predict(X)
         path = steps_of(winner)[-1].path
         params = {name.removeprefix(path): value for name, value in params.items()}
-        return winner.predict(X, **self._record["predict_arguments"] | params)
+        try:
+            return winner.predict(X, **self._record["predict_arguments"] | params)
+        except ValueError:
+            _name_missing_values(self, X)
+            raise
 
     @available_if(clusterer_has("predict_proba"))
     def predict_proba(self, X: TableLike) -> NDArray:
@@ -120,3 +125,12 @@ class StandsInForWinner(ClusterMixin, TransformerMixin, MetaEstimatorMixin, Base
         if not clusterer_has("transform")(self):
             tags.transformer_tags = None
         return tags
+
+
+def _name_missing_values(search: StandsInForWinner, X: TableLike) -> None:
+    """If NaN in a frame reaches the clusterer, raise an error that names its columns."""
+    names = column_names(X)
+    if names and names == list(getattr(search, "feature_names_in_", ())) and not is_lazy(X):
+        traced = trace(search, X)
+        rows = Rows.of(traced.scored, traced.metric)
+        replace(rows, names=traced.names_at(traced.scored_stage)).require_finite()
