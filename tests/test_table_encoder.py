@@ -133,6 +133,12 @@ def test_numbers_and_dates_held_as_text(customers):
     assert_allclose(encoder.transform(frame), expected)
 
 
+def test_codes_that_were_made_categories_stay_so(rng):
+    codes = pd.Series(rng.integers(150, size=5000))
+    frame = pd.DataFrame({"a": codes.astype("category"), "b": (codes % 40).astype(str)})
+    assert kinds(TableEncoder().fit(frame)) == {"a": "category", "b": "category"}
+
+
 def test_columns_count_about_equally(rng):
     blocks = [
         encode(rng.integers(n, size=5000).astype(str).astype(object) + "x") for n in (2, 5, 80)

@@ -1,6 +1,7 @@
 """What a column is, whatever its dtype says, and whether it can tell segments apart."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +11,7 @@ from .categories import is_common, level_counts
 
 _CODE_WORDS = {"id", "zip", "zipcode", "postcode", "phone"}
 _FEW_LEVELS = 20  # text with no more is a category, even if it reads as numbers
+_MAX_DIGIT_CODES = 100  # the same, for text that is nothing but digits
 _MIN_ID_ROWS = 20
 _MIN_CODE_DIGITS = 5
 
@@ -20,8 +22,7 @@ def interpret(column: TableColumn, is_wanted: bool) -> TableColumn:
         is_numbered = column.kind == "quantity" and _is_whole(column.values)
         return as_category(column) if is_numbered else column
     parsed = parse_text(column)
-    is_measured = len(column.levels) > _FEW_LEVELS and (is_wanted or not _are_digit_codes(column))
-    return parsed if parsed.kind == "date" or is_measured else column
+    return column if parsed.kind == "quantity" and _are_codes(column.levels, is_wanted) else parsed
 
 
 def reason_to_drop(column: TableColumn, is_wanted: bool) -> str | None:
@@ -53,10 +54,15 @@ def _is_named_as_code(name: str) -> bool:
     return bool(words) and words[-1] in _CODE_WORDS
 
 
-def _are_digit_codes(column: TableColumn) -> bool:
-    """Whether all levels are long runs of digits of one length, as postcodes and accounts are."""
-    pattern = re.compile(rf"\d{{{max(len(str(column.levels[0])), _MIN_CODE_DIGITS)}}}")
-    return all(pattern.fullmatch(str(level)) for level in column.levels)
+def _are_codes(levels: Sequence[object], is_wanted: bool) -> bool:
+    """Whether levels that read as numbers were made categories on purpose."""
+    if len(levels) <= _FEW_LEVELS or not any(isinstance(level, str) for level in levels):
+        return True
+    if not all(str(level).isdigit() for level in levels):
+        return False
+    lengths = {len(str(level)) for level in levels}
+    is_padded = len(lengths) == 1 and max(lengths) >= _MIN_CODE_DIGITS  # as postcodes and accounts
+    return len(levels) <= _MAX_DIGIT_CODES or (is_padded and not is_wanted)
 
 
 def _is_whole(values: NDArray) -> bool:

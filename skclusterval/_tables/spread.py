@@ -13,6 +13,7 @@ _RELATED = 0.1  # the share of a column's variance that the others explain, for 
 _RIDGE = 0.1  # one-hot columns sum to one, so their covariance cannot be inverted as it is
 _MAX_CELLS = 2**22
 _MIN_ROWS = 2_000
+_MAX_WIDTH = 2_000  # the covariance grows with its square, and one column in so many matters little
 
 
 def target_variance(counts: NDArray) -> float:
@@ -41,6 +42,8 @@ def relevance(blocks: Sequence[NDArray]) -> NDArray:
     """
     encoded = np.hstack(blocks)
     n_rows, width = encoded.shape
+    if width > _MAX_WIDTH:
+        return np.ones(len(blocks))
     covariance = encoded.T @ encoded / n_rows
     precision = np.linalg.inv(covariance + _RIDGE * np.eye(width))
     edges = np.cumsum([0, *(block.shape[1] for block in blocks)])

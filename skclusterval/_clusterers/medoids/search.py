@@ -16,13 +16,12 @@ MAX_K = 1_000
 _SAMPLE_ROWS = 20_000  # their loss decides
 _ELIGIBLE_ROWS = 5_000  # of those, the ones that can become medoids
 _PANEL_ROWS = 800  # they shortlist the eligible rows
-_START_ROWS = 400  # starts are tried on these
-_ROWS_PER_CLUSTER = 20  # at least, in the panel and for the starts
+_START_ROWS = 400  # fresh starts are fitted to these
 _N_STARTS = 5
 _SHORTLIST = 40  # replacements per medoid
 _MIN_SHORTLIST = 8
-_FULL_EFFORT_K = 10
-_NEGLIGIBLE_GAIN = 1e-3
+_SMALL_K = 10  # those sizes suit up to this k; beyond it, rows grow and trials shrink in proportion
+_NEGLIGIBLE_GAIN = 1e-3  # of a round of swaps, as a share of the loss
 _LOSS = attrgetter("loss")
 
 
@@ -45,7 +44,7 @@ def choose_medoids(
         return trivial
     sample = Sample(pairs, positions, weights, _SAMPLE_ROWS, rng)
     n_eligible = min(len(sample), _ELIGIBLE_ROWS)
-    panel = sample.table(n_eligible, min(n_eligible, max(_PANEL_ROWS, _ROWS_PER_CLUSTER * ks[-1])))
+    panel = sample.table(n_eligible, min(n_eligible, _more(_PANEL_ROWS, ks[-1])))
 
     best: dict[int, Solution] = {}
     smaller = np.empty(0, np.intp)
@@ -64,21 +63,25 @@ def _starts(
     sample: Sample, panel: NDArray, smaller: NDArray, k: int, rng: np.random.Generator
 ) -> list[NDArray]:
     """A smaller k's medoids with some added, and the best of a few fresh starts."""
-    size = min(panel.shape[1], max(_START_ROWS, _ROWS_PER_CLUSTER * k))
+    size = min(panel.shape[1], _more(_START_ROWS, k))
     weights, all_weights = sample.weights(size), sample.weights(len(sample))
     members = np.union1d(np.arange(size), smaller)
     table, nothing = panel[members, :size], smaller[:0]
     grown = members[grow(table, weights, members.searchsorted(smaller), k, rng)]
     fresh = [
         members[descend(table, weights, grow(table, weights, nothing, k, rng))[0]]
-        for _ in range(_scaled(_N_STARTS, k))
+        for _ in range(_fewer(_N_STARTS, k))
     ]
     return [grown, min(fresh, key=lambda start: sample.lines(start).min(axis=0) @ all_weights)]
 
 
-def _scaled(effort: int, k: int) -> int:
+def _more(n_rows: int, k: int) -> int:
+    return n_rows * max(k, _SMALL_K) // _SMALL_K
+
+
+def _fewer(effort: int, k: int) -> int:
     """Less effort for a large k, where one misplaced medoid is a small part of the loss."""
-    return math.ceil(effort * min(1, _FULL_EFFORT_K / k))
+    return math.ceil(effort * min(1, _SMALL_K / k))
 
 
 def _without_one(sample: Sample, medoids: NDArray) -> NDArray:
@@ -90,8 +93,9 @@ def _without_one(sample: Sample, medoids: NDArray) -> NDArray:
 
 def _refine(sample: Sample, panel: NDArray, medoids: NDArray) -> Solution:
     """Let the panel shortlist replacements, and the whole sample choose, while that gains."""
+    panel = panel[:, : _more(_PANEL_ROWS, len(medoids))]
     weights, panel_weights = sample.weights(len(sample)), sample.weights(panel.shape[1])
-    loss, length = np.inf, min(max(_scaled(_SHORTLIST, len(medoids)), _MIN_SHORTLIST), len(panel))
+    loss, length = np.inf, min(max(_fewer(_SHORTLIST, len(medoids)), _MIN_SHORTLIST), len(panel))
     while True:
         assignment = Assignment(panel[medoids], panel_weights)
         losses = np.vstack([assignment.swap_losses(panel[block]) for block in blocks_of(panel)])
