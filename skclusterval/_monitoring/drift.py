@@ -1,0 +1,154 @@
+"""Do the clusters still hold on new rows?"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._data.labels import check_labelings
+from .._data.options import check_count, draw_seed
+from .._data.types import ColumnLike, Estimator, RandomStateLike, TableLike
+from .._report.tables import is_table
+from .._report.wording import listing
+from .account import ClusterDrift
+from .columns import Movement, find_movement, pair_columns
+from .reach import compare_far_rows
+from .regions import samples_differ
+from .samples import Sample, check_predicts, draw_sample
+from .shares import LEVEL, Both, compare_codes
+from .usage import find_ignored
+
+_FEW_ROWS = 100
+
+
+def cluster_drift(
+    estimator: Estimator,
+    X_reference: TableLike,
+    X_new: TableLike,
+    *,
+    sample_weight_reference: ColumnLike = None,
+    sample_weight_new: ColumnLike = None,
+    sample_size: int | None = 20_000,
+    random_state: RandomStateLike = 0,
+) -> ClusterDrift:
+    """Check whether a fitted clustering still describes new rows. Nothing is refitted.
+
+    Parameters
+    ----------
+    estimator : fitted search, clusterer or Pipeline
+        It must have ``predict``. For one that has not, pass a classifier that has learnt its
+        labels.
+    X_reference, X_new : array, data frame, sparse matrix, documents or Dask collection
+        The rows then, usually those of the fit, and now: as ``predict`` takes them.
+    sample_weight_reference, sample_weight_new : array-like, optional
+        How much each row counts in a share. A heavy row is still one observation.
+    sample_size : int or None, default=20_000
+        The most rows of each table to look at.
+    random_state : int, RandomState or None, default=0
+        Fixes the samples.
+
+    Returns
+    -------
+    ClusterDrift
+
+    Examples
+    --------
+    >>> from sklearn.cluster import KMeans
+    >>> from sklearn.datasets import make_blobs
+    >>> X, _ = make_blobs(2000, centers=3, random_state=0)
+    >>> model = KMeans(3, random_state=0).fit(X[:1000])
+    >>> cluster_drift(model, X[:1000], X[1000:]).drifted
+    False
+    >>> drift = cluster_drift(model, X[:1000], X[1000:] * [1, 3])
+    >>> drift.drifted, list(drift.columns)
+    (True, ['x1'])
+    """
+    check_predicts(estimator)
+    if sample_size is not None:
+        check_count("sample_size", sample_size, minimum=2)
+    seed = draw_seed(random_state)
+    rng = np.random.default_rng(seed)
+    samples = Both(
+        draw_sample(
+            estimator, X_reference, sample_weight_reference, sample_size, rng, "X_reference"
+        ),
+        draw_sample(estimator, X_new, sample_weight_new, sample_size, rng, "X_new"),
+    )
+    weights = Both(samples.then.weights, samples.now.weights)
+    names, n_clusters, codes = _encode_together(samples)
+    shares = compare_codes(codes, weights, len(names))
+    far, far_by_cluster = compare_far_rows(samples, codes, n_clusters)
+    movements, ignored = _compare_columns(samples, weights)
+
+    changed = shares.are_notable_parts(LEVEL)
+    far_share_rose = bool(far.are_notable(LEVEL)[0] and far.now[0] > far.then[0])
+    # What the model shows counts only if the rows themselves differ. `regions` says why.
+    is_unconfirmed = bool(changed.any() or far_share_rose) and not (
+        any(each.is_significant for each in movements)
+        or samples_differ(samples, [each.column for each in movements], n_clusters, seed)
+    )
+    return ClusterDrift(
+        clusters={
+            "cluster": names,
+            "share_reference": shares.then,
+            "share_new": shares.now,
+            "changed": changed & (not is_unconfirmed),
+            "far_share": far_by_cluster[: len(names)],
+        },
+        far_share=float(far.now[0]),
+        far_share_reference=float(far.then[0]),
+        far_share_rose=far_share_rose and not is_unconfirmed,
+        columns=_describe(movements),
+        remarks=[*_remarks(samples, _describe(ignored), is_unconfirmed)],
+    )
+
+
+def _encode_together(samples: Both[Sample]) -> tuple[NDArray, int, Both[NDArray]]:
+    """The clusters' names with any noise last, their number, and each row's place among them."""
+    labels, search = np.concatenate([each.labels for each in samples]), samples.then.trace.search
+    (labeling,) = check_labelings([labels], labels, None, search.noise if search else "ignore")
+    names = np.append(labeling.names, -1) if labeling.noise_size else labeling.names
+    codes = np.split(labeling.codes.astype(np.intp), [len(samples.then.labels)])
+    return names, labeling.n_clusters, Both(*codes)
+
+
+def _compare_columns(
+    samples: Both[Sample], weights: Both[NDArray]
+) -> tuple[list[Movement], list[Movement]]:
+    """How the columns moved: those that the model reads, and those that it ignores."""
+    metric = samples.then.trace.metric
+    # A callable metric may read text in any way, such as letter by letter.
+    is_opaque = metric.is_precomputed or (
+        callable(metric.name) and not is_table(samples.then.table)
+    )
+    columns = [] if is_opaque else pair_columns(Both(samples.then.table, samples.now.table))
+    movements = [find_movement(column, weights, LEVEL / len(columns)) for column in columns]
+    suspects = {each.column.position for each in movements if each.is_significant}
+    ignored = find_ignored(samples, {at for at in suspects if at is not None})
+    used = [each for each in movements if each.column.position not in ignored]
+    unused = [each for each in movements if each.column.position in ignored]
+    return used, unused
+
+
+def _describe(movements: list[Movement]) -> dict[str, str]:
+    described: dict[str, str] = {}
+    for each in sorted(movements, key=lambda each: -each.effect):
+        if each.effect:
+            described.setdefault(each.column.name, each.description)
+    return described
+
+
+def _remarks(samples: Both[Sample], ignored: dict[str, str], is_unconfirmed: bool) -> Iterator[str]:
+    if ignored:
+        yield f"Moved, but not read by the model: {listing([*ignored])}."
+    if is_unconfirmed:
+        yield (
+            "The clusters take the new rows differently, but the rows themselves show no "
+            "difference. Either the change is too slight to confirm, or the model fits its own "
+            "rows more closely than it does others, as with few rows for many columns."
+        )
+    for name, sample in zip(("reference", "new"), samples):
+        if len(sample.labels) < sample.n_rows:
+            yield f"Figures come from {len(sample.labels):,} of the {sample.n_rows:,} {name} rows."
+        elif sample.n_rows < _FEW_ROWS:
+            yield f"With only {sample.n_rows:,} {name} rows, a change must be large to show."
