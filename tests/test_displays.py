@@ -13,12 +13,14 @@ import pytest
 from matplotlib.colors import to_hex
 from numpy.testing import assert_allclose
 from scipy import sparse
-from scipy.spatial.distance import cdist
+from scipy.spatial.distance import cdist, pdist
 from sklearn import metrics
 from sklearn.cluster import DBSCAN, AgglomerativeClustering, KMeans
 from sklearn.datasets import make_blobs
 from sklearn.decomposition import PCA
 from sklearn.exceptions import NotFittedError
+from sklearn.frozen import FrozenEstimator
+from sklearn.manifold import TSNE
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler, normalize
 
@@ -31,12 +33,23 @@ from skclusterval import (
     RivalDisplay,
     SearchDisplay,
     SilhouetteDisplay,
+    compare_labelings,
     davies_bouldin_score,
+    gower_distances,
 )
+from skclusterval._displays.profile import ProfileDisplay
 
 X, LABELS = make_blobs([50, 30, 20, 20], n_features=3, cluster_std=1.5, random_state=2)
 SHUFFLED = np.random.default_rng(0).permutation(X)
 OF_LABELS = [ClusterDisplay, RivalDisplay, SilhouetteDisplay]
+OF_ROWS = [*OF_LABELS, ClustergramDisplay, ProfileDisplay]
+TABLE = pd.DataFrame(
+    {
+        "age": np.where(np.arange(120) % 30, X[:, 0], np.nan),
+        "income": X[:, 1],
+        "plan": np.take([*"abcd"], LABELS),
+    }
+)
 
 
 @pytest.fixture(autouse=True)
@@ -85,10 +98,10 @@ def test_matplotlib_is_needed_only_for_drawing():
     )
     run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert "davies_bouldin" in run.stdout
-    assert "skclusterval[plot]" in run.stderr
+    assert "pip install matplotlib" in run.stderr
 
 
-@pytest.mark.parametrize("kind", [*OF_LABELS, ClustergramDisplay, SearchDisplay])
+@pytest.mark.parametrize("kind", [*OF_ROWS, SearchDisplay])
 def test_convention_and_no_refit(kind, monkeypatch):
     pipeline = make_pipeline(StandardScaler(), ClusterCountSearch(AgglomerativeClustering())).fit(X)
     for estimator in (AgglomerativeClustering, StandardScaler):
@@ -102,7 +115,7 @@ def test_convention_and_no_refit(kind, monkeypatch):
     assert len(plt.get_fignums()) == 1
 
 
-@pytest.mark.parametrize("kind", [*OF_LABELS, ClustergramDisplay])
+@pytest.mark.parametrize("kind", OF_ROWS)
 def test_other_rows_and_unfitted_searches_are_refused(kind):
     search = ClusterCountSearch(AgglomerativeClustering())
     with pytest.raises(NotFittedError):
@@ -185,6 +198,75 @@ def test_precomputed_distances():
     assert len(ClustergramDisplay.from_estimator(search, distances).flows) == 8
     with pytest.raises(ValueError, match="features"):
         ClusterDisplay.from_estimator(search, distances)
+    with pytest.raises(ValueError, match="as features"):
+        ProfileDisplay.from_estimator(search, distances)
+    assert "x2" in ProfileDisplay.from_estimator(search, distances, features=X).profile
+    points = ClusterDisplay.from_estimator(search, distances, coordinates=X[:, :2]).points
+    assert set(points[:, 0]) == set(X[:, 0])
+
+
+def test_rivals_of_distances_are_those_of_medoids():
+    display = RivalDisplay.from_labels(cdist(X, X, "cityblock"), LABELS, metric="precomputed")
+    index = davies_bouldin_score(X, LABELS, metric="manhattan")
+    assert np.nanmax(display.ratios, axis=1).mean() == pytest.approx(index)
+
+
+def test_mixed_tables():
+    search = ClusterCountSearch(metric="gower", k_values=range(2, 7), random_state=0).fit(TABLE)
+    assert np.nanmax(
+        RivalDisplay.from_estimator(search, TABLE).ratios, axis=1
+    ).mean() == pytest.approx(davies_bouldin_score(TABLE, search.labels_, metric="gower"))
+    silhouette = metrics.silhouette_score(
+        gower_distances(TABLE), search.labels_, metric="precomputed"
+    )
+    assert f"{silhouette:.3f}" in SilhouetteDisplay.from_estimator(search, TABLE).ax_.get_title()
+    assert len(ClustergramDisplay.from_estimator(search, TABLE).means) == 5
+    display = ClusterDisplay.from_estimator(search, TABLE)
+    assert display.axis_names == ["principal coordinate 1", "principal coordinate 2"]
+    assert metrics.silhouette_score(display.points, display.codes) > 0.4
+
+
+def test_principal_coordinates_keep_distances_in_a_plane():
+    cells = [[str(x), str(y)] for x, y in X[:40, :2]]
+
+    def distance(first, second):
+        return np.linalg.norm(first.astype(float) - second.astype(float))
+
+    points = ClusterDisplay.from_labels(cells, LABELS[:40], metric=distance).points
+    assert_allclose(np.sort(pdist(points)), np.sort(pdist(X[:40, :2])))
+
+
+@pytest.mark.parametrize("kind", OF_ROWS)
+def test_frozen_pipelines_and_steps_that_cannot_transform(kind, embedded):
+    pipeline = make_pipeline(StandardScaler(), ClusterCountSearch(random_state=0)).fit(X)
+    plain, frozen = (kind.from_estimator(each, X) for each in (pipeline, FrozenEstimator(pipeline)))
+    assert frozen.ax_.get_title() == plain.ax_.get_title()
+    assert frozen.ax_.get_ylim() == plain.ax_.get_ylim()
+    display = kind.from_estimator(embedded, X)
+    if kind is ClusterDisplay:
+        assert_allclose(
+            np.sort(display.points, 0), np.sort(embedded.best_estimator_[0].embedding_, 0)
+        )
+
+
+@pytest.fixture(scope="module")
+def embedded():
+    model = make_pipeline(TSNE(max_iter=300, method="exact"), KMeans())
+    return ClusterCountSearch(model, k_values=range(2, 7), random_state=0).fit(X)
+
+
+def test_strays_and_far_noise_do_not_squash_a_picture():
+    rows = np.r_[X, [[1e6, 1e6, 0]]]
+    with pytest.warns(UserWarning, match="stray"):
+        search = ClusterCountSearch(random_state=0).fit(rows)
+    displays = [
+        ClusterDisplay.from_estimator(search, rows),
+        ClusterDisplay.from_labels(rows, [*LABELS, -1]),
+        ClustergramDisplay.from_estimator(search, rows),
+    ]
+    for display in displays:
+        assert np.ptp(display.ax_.get_ylim()) < 50
+    assert all("1 outlying row left out" in each.ax_.get_title() for each in displays[:2])
 
 
 def test_the_example_saves_figures_only_when_asked(tmp_path, monkeypatch, capsys):
@@ -231,6 +313,51 @@ def test_one_line_per_algorithm_through_its_best():
     assert [len(means) for means in ClustergramDisplay.from_estimator(search, X).means] == [2, 3, 4]
 
 
+@pytest.fixture(scope="module")
+def dbscan():
+    grid = {"min_samples": [3, 8], "eps": [2.5, 1.5, 2, 3]}
+    return ClusterSearch(DBSCAN(), grid, scoring="silhouette").fit(X)
+
+
+def test_the_varied_parameter_with_a_line_per_setting_and_the_noise(dbscan):
+    display = SearchDisplay.from_estimator(dbscan)
+    table = pd.DataFrame(dbscan.results_["params"]).join(pd.DataFrame(dbscan.results_))
+    assert display.noise_ax_.get_xlabel() == "eps"
+    assert legend_of(display.ax_)[:2] == ["min_samples=3", "min_samples=8"]
+    for ax, column in ((display.ax_, "silhouette"), (display.noise_ax_, "noise_fraction")):
+        for line, (_, own) in zip(ax.lines, table.sort_values("eps").groupby("min_samples")):
+            assert_allclose(line.get_xydata(), own[["eps", column]].dropna())
+    other = SearchDisplay.from_estimator(dbscan, param_name="min_samples", ax=plt.subplots()[1])
+    assert (other.ax_.get_xlabel(), len(other.noise_ax_.lines)) == ("min_samples", 5)
+    with pytest.raises(ValueError, match="Valid names: k, eps, min_samples"):
+        SearchDisplay.from_estimator(dbscan, param_name="radius")
+
+
+@pytest.mark.parametrize("size", [None, (3.5, 2.5), (9, 6)])
+def test_legends_cover_no_data(search, dbscan, size):
+    for fitted in (search, dbscan):
+        ax = size and plt.subplots(figsize=size, layout="constrained")[1]
+        display = SearchDisplay.from_estimator(fitted, ax=ax)
+        display.figure_.draw_without_rendering()
+        box = display.ax_.get_legend().get_window_extent()
+        for panel in display.figure_.axes:
+            for line in (each for each in panel.lines if each.get_transform() is panel.transData):
+                assert not box.count_contains(panel.transData.transform(line.get_xydata()))
+
+
+def test_given_labelings_are_drawn_under_their_names():
+    names = np.array([*"dcba"])
+    labelings = {"$fine^{$": names[LABELS], "coarse": names[LABELS // 2], "odd": np.arange(120) % 4}
+    search = compare_labelings(X, labelings, scoring="silhouette")
+    display = SearchDisplay.from_estimator(search)
+    assert [tick.get_text() for tick in display.figure_.axes[-1].get_xticklabels()] == [*labelings]
+    assert_allclose(display.ax_.lines[0].get_ydata(), search.results_["silhouette"])
+    clustergram = ClustergramDisplay.from_estimator(search, X)
+    assert clustergram.names == ["coarse", "$fine^{$", "odd"]
+    assert clustergram.names[clustergram.best_step] == search.best_params_["labeling"]
+    assert ClusterDisplay.from_estimator(search, X).clusters.tolist() == sorted(set(search.labels_))
+
+
 def test_search_display_errors(search):
     with pytest.raises(TypeError, match="ClusterCountSearch"):
         SearchDisplay.from_estimator(KMeans())
@@ -262,8 +389,46 @@ def test_clustergram_with_noise_and_weights(convert):
     display = ClustergramDisplay.from_labels(rows, labelings, sample_weight=[1, 3, 2, 1, 1])
     assert display.flows[0].toarray().tolist() == [[1, 3, 0], [0, 0, 3]]
     assert_allclose(display.means[0], [0.75, 5.5])
-    with pytest.raises(ValueError, match="another number of clusters"):
-        ClustergramDisplay.from_labels(rows, labelings[:1] * 2)
+    with pytest.raises(ValueError, match=r"They have \[3, 2\]"):
+        ClustergramDisplay.from_labels(rows, labelings, best_k=4)
+
+
+def test_labelings_may_share_a_k():
+    frame = pd.DataFrame({"b": [0, 1, 2, 2], "c": [0, 0, 1, 2], "a": [0, 0, 1, 1]})
+    display = ClustergramDisplay.from_labels([[0], [1], [4], [5]], frame, best_k=3)
+    assert [tick.get_text() for tick in display.ax_.get_xticklabels()] == [
+        "a (2)",
+        "b (3)",
+        "c (3)",
+    ]
+    assert display.flows[1].toarray().tolist() == [[1, 0, 0], [1, 0, 0], [0, 1, 1]]
+    assert display.best_step == 1
+
+
+# ProfileDisplay
+
+
+def test_profile_cells_are_in_original_units():
+    labels = np.where(np.arange(120) < 10, -1, LABELS)
+    display = ProfileDisplay.from_labels(TABLE, labels, outcomes={"$churn^{$": LABELS == 2})
+    names = [tick.get_text() for tick in display.ax_.get_yticklabels()]
+    assert (names[:3], names[-1]) == (["share of rows", "age", "age missing"], "$churn^{$")
+    assert [tick.get_text() for tick in display.ax_.get_xticklabels()] == [*"0123", "noise", "all"]
+    cells = np.reshape([text.get_text() for text in display.ax_.texts], (len(names), 6))
+    assert cells[-1, :4].tolist() == ["0.0%", "0.0%", "100.0%", "0.0%"]
+    medians, income = TABLE.income.groupby(labels).median()[[0, 1, 2, 3]], names.index("income")
+    assert_allclose(cells[income, :4].astype(float), medians, rtol=0.01)
+    shades = display.image_.get_array()[income, :4]
+    assert (np.sign(shades) == np.sign(medians - TABLE.income.median())).all()
+
+
+def test_of_many_columns_the_profile_shows_the_most_telling():
+    rows = np.random.default_rng(0).normal(size=(600, 40))
+    labels = np.arange(600) % 20
+    rows[:, [7, 30]] += labels[:, None]
+    ax = ProfileDisplay.from_labels(rows, labels, max_columns=2).ax_
+    assert [tick.get_text() for tick in ax.get_yticklabels()] == ["share of rows", "x7", "x30"]
+    assert "2 of 40 columns" in ax.get_title()
 
 
 # SilhouetteDisplay and RivalDisplay
@@ -326,6 +491,28 @@ def test_two_columns_are_drawn_as_they_are():
         assert_allclose(circle.center, members.mean(axis=0))
         assert circle.radius == pytest.approx(cdist(members, [circle.center]).mean())
     assert len(display.ax_.patches) == 4
+
+
+@pytest.mark.parametrize("convert", [np.array, da.from_array])
+def test_own_coordinates(search, convert):
+    layout = pd.DataFrame(X[:, [2, 0]], columns=["UMAP 1", "UMAP 2"])
+    display = ClusterDisplay.from_labels(convert(X), LABELS, coordinates=layout)
+    assert (display.ax_.get_xlabel(), len(display.ax_.patches)) == ("UMAP 1", 0)
+    assert set(display.points[display.codes == 1, 0]) == set(X[LABELS == 1, 2])
+    with pytest.raises(ValueError, match="two columns and a row for each of the 120"):
+        ClusterDisplay.from_estimator(search, X, coordinates=X)
+    with pytest.raises(ValueError, match="another order"):
+        ClusterDisplay.from_labels(pd.DataFrame(X), LABELS, coordinates=layout[::-1])
+
+
+def test_170_clusters_have_no_circles_and_no_name_covers_another():
+    rows, labels = make_blobs(3400, centers=170, center_box=(-40, 40), random_state=0)
+    display = ClusterDisplay.from_labels(rows, labels)
+    display.figure_.draw_without_rendering()
+    boxes = [text.get_window_extent() for text in display.ax_.texts]
+    assert not display.ax_.patches
+    assert len(boxes) > 120
+    assert all(box.count_overlaps(boxes) == 1 for box in boxes)
 
 
 def test_names_follow_the_pipeline():

@@ -2,54 +2,67 @@
 
 from collections.abc import Iterable, Sequence
 from math import ceil
-from typing import Any
+from types import ModuleType
+from typing import Any, TypeAlias
+
+from numpy.typing import NDArray
 
 from .._indices.measure import check_metric_suits, find_obstacle
 from .._indices.registry import Index
 from .._report.clustering import Clustering
 from .._report.wording import one_line
 
+# matplotlib is optional, so its classes cannot be named here.
+Axes: TypeAlias = Any
+Axis: TypeAlias = Any
+Artist: TypeAlias = Any
+
 # Users' names are shown letter for letter, never as mathtext or TeX.
 LITERAL = {"parse_math": False, "usetex": False}
 LABEL_WIDTH = 24
 MAX_NAMED_CLUSTERS = 50
 MAX_DRAWN_CLUSTERS = 1_000
+_LETTERS_PER_INCH = 13
 
 
 def check_drawable(clustering: Clustering, index: Index | None = None) -> None:
     """Raise before any work if the picture, or the index that it shows, cannot be had."""
-    pyplot()
-    if (k := clustering.labeling.n_clusters) > MAX_DRAWN_CLUSTERS:
-        raise ValueError(
-            f"{k:,} clusters are past the limit of {MAX_DRAWN_CLUSTERS:,} for a display. Draw the "
-            "rows of some of them, or use cluster_report."
-        )
+    check_cluster_count(clustering.labeling.n_clusters)
     if index is not None:
         check_metric_suits([index], clustering.rows.metric)
         if obstacle := find_obstacle(index, clustering.labeling):
             raise ValueError(f"{obstacle} ClusterDisplay and cluster_report can show it.")
 
 
-def pyplot() -> Any:
+def check_cluster_count(k: int) -> None:
+    pyplot()
+    if k > MAX_DRAWN_CLUSTERS:
+        raise ValueError(
+            f"{k:,} clusters are past the limit of {MAX_DRAWN_CLUSTERS:,} for a display. Draw the "
+            "rows of some of them, or use cluster_report."
+        )
+
+
+def pyplot() -> ModuleType:
     try:
         import matplotlib.pyplot
     except ImportError as error:
         raise ImportError(
-            'Drawing needs matplotlib. Install it with: pip install "skclusterval[plot]"'
+            "Drawing needs matplotlib. Install it with: pip install matplotlib"
         ) from error
     return matplotlib.pyplot
 
 
-def axes_or_new(ax: Any, width: float, height: float) -> Any:
+def axes_or_new(ax: Axes, width: float, height: float) -> Axes:
     """The given Axes, or those of a new figure of this size in inches."""
     return pyplot().subplots(figsize=(width, height), layout="constrained")[1] if ax is None else ax
 
 
-def drop_frame(ax: Any) -> None:
+def drop_frame(ax: Axes) -> None:
     ax.spines[["top", "right"]].set_visible(False)
 
 
-def short_names(names: Iterable[Any], width: int = LABEL_WIDTH) -> list[str]:
+def short_names(names: Iterable[object], width: int = LABEL_WIDTH) -> list[str]:
     """Names cut to fit a plot. Those that would then look alike are numbered."""
     short = [one_line(name, width) for name in names]
     if len(set(short)) == len(short):
@@ -57,20 +70,44 @@ def short_names(names: Iterable[Any], width: int = LABEL_WIDTH) -> list[str]:
     return [f"{name} ({position + 1})" for position, name in enumerate(short)]
 
 
-def name_ticks(axis: Any, positions: Any, names: Sequence[str], **style: Any) -> None:
+def name_ticks(
+    axis: Axis, positions: NDArray | range, names: Sequence[str], **style: object
+) -> None:
     """Label each position, or every few where there are too many to read."""
     shown = slice(None, None, ceil(len(names) / MAX_NAMED_CLUSTERS))
     size = "medium" if len(names) <= 12 else "small" if len(names) <= 30 else "x-small"
     axis.set_ticks(positions[shown], names[shown], fontsize=size, **LITERAL, **style)
 
 
-def add_legend(ax: Any, handles: Sequence[Any], names: Sequence[str], **style: Any) -> None:
+def name_columns(ax: Axes, names: Sequence[str]) -> None:
+    """Label the places 0, 1, 2... along the bottom, slanted if the names would touch."""
+    longest = max(len(line) for name in names for line in name.split("\n"))
+    inches = ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi
+    is_crowded = min(len(names), MAX_NAMED_CLUSTERS) * (longest + 1) > _LETTERS_PER_INCH * inches
+    slant = {"rotation": 45 if len(names) <= 20 else 90, "ha": "right", "va": "center"}
+    style = {**slant, "rotation_mode": "anchor"} if is_crowded else {}
+    name_ticks(ax.xaxis, range(len(names)), names, **style)
+
+
+def add_side_legend(
+    ax: Axes, handles: Sequence[Artist], names: Sequence[str], gap: float = 0.01
+) -> None:
+    place = {"loc": "upper left", "bbox_to_anchor": (1 + gap, 1), "borderaxespad": 0}
+    _add_legend(ax, handles, names, ncols=ceil(len(names) / 22), **place)
+
+
+def add_top_legend(ax: Axes, handles: Sequence[Artist], names: Sequence[str]) -> float:
+    """A legend inside the Axes. Returns the share of their height to keep clear of data."""
+    legend = _add_legend(ax, handles, names, loc="upper right", ncols=2)
+    share = (ax.bbox.y1 - legend.get_window_extent().y0) / ax.bbox.height
+    return min(1.3 * share, 0.6)  # with room to spare, since the layout may yet shrink the Axes
+
+
+def _add_legend(
+    ax: Axes, handles: Sequence[Artist], names: Sequence[str], **style: object
+) -> Artist:
     # Names are filled in afterwards, since a legend skips those that start with an underscore.
-    legend = ax.legend(handles, [" "] * len(handles), **{"fontsize": "small", **style})
+    legend = ax.legend(handles, [" "] * len(handles), fontsize="small", edgecolor="none", **style)
     for text, name in zip(legend.get_texts(), names):
         text.set(text=name, **LITERAL)
-
-
-def add_side_legend(ax: Any, handles: Sequence[Any], names: Sequence[str]) -> None:
-    place = {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "borderaxespad": 0}
-    add_legend(ax, handles, names, frameon=False, ncols=ceil(len(names) / 22), **place)
+    return legend

@@ -1,23 +1,24 @@
 """How rows move between clusters as k grows."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
-from typing import Any, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
+from .._criteria.strays import mark_rows, set_aside
 from .._data.dataset import Dataset
-from .._data.labels import check_labelings
+from .._data.labels import Labeling
 from .._data.matrix import column_names
-from .._data.metrics import check_metric
-from .._data.rows import Rows
 from .._data.types import (
     ColumnLike,
     Estimator,
+    MetricLike,
+    MetricParams,
     TableLike,
 )
-from .._data.weights import check_weights
 from .._estimators.record import SearchRecord, find_record
 from .._estimators.trace import trace
 from .._indices.evaluate import list_labelings
@@ -27,7 +28,16 @@ from .._partition.overlaps import overlaps
 from .._partition.partition import Partition
 from .._report.clustering import Clustering
 from .._report.wording import one_line
-from .canvas import LITERAL, axes_or_new, check_drawable, drop_frame
+from .canvas import (
+    LITERAL,
+    Axes,
+    axes_or_new,
+    check_cluster_count,
+    drop_frame,
+    name_columns,
+    short_names,
+)
+from .curves import K_AXIS
 from .palette import COLOURS, INK, NOISE_GREY, cluster_colours
 from .plane import as_features, choose_plane
 
@@ -56,6 +66,10 @@ class ClustergramDisplay:
     axis_name : str
     best_k : int, optional
         The winner's number of clusters.
+    best_step : int, optional
+        The winner's position among the labellings; by default the first with `best_k` clusters.
+    names : list of str, optional
+        The labellings' names.
 
     Attributes
     ----------
@@ -80,10 +94,12 @@ class ClustergramDisplay:
         *,
         means: Sequence[NDArray],
         sizes: Sequence[NDArray],
-        flows: Sequence[Any],
+        flows: Sequence[sparse.csr_array],
         colours: Sequence[NDArray],
         axis_name: str,
         best_k: int | None = None,
+        best_step: int | None = None,
+        names: Sequence[str] | None = None,
     ) -> None:
         self.means = means
         self.sizes = sizes
@@ -91,12 +107,22 @@ class ClustergramDisplay:
         self.colours = colours
         self.axis_name = axis_name
         self.best_k = best_k
+        has_no_step = best_step is None and best_k is not None
+        self.best_step = [*map(len, means)].index(best_k or 0) if has_no_step else best_step
+        self.names = names
 
     @classmethod
     def from_estimator(
-        cls, estimator: Estimator, X: TableLike, *, sample_weight: ColumnLike = None, ax: Any = None
+        cls,
+        estimator: Estimator,
+        X: TableLike,
+        *,
+        sample_weight: ColumnLike = None,
+        ax: Axes = None,
     ) -> Self:
         """Draw a fitted search: for each k, the best candidate of the winning algorithm.
+
+        Of `compare_labelings` it draws every labelling, under its name.
 
         Parameters
         ----------
@@ -112,86 +138,93 @@ class ClustergramDisplay:
                 "The candidates' labels belong to the rows that the search was fitted on, and X "
                 "holds others. Pass the same rows in the same order."
             )
-        labelings = [search.candidate_labels[position] for position in _one_per_k(search)]
-        names = fitted.names_at(fitted.scored_stage)
-        rows = Rows.of(fitted.scored, fitted.metric)
-        return cls._draw(rows, labelings, sample_weight, fitted.noise, names, search.best_k, ax)
+        data = Dataset.of(fitted.scored, sample_weight, fitted.metric)
+        # Strays lie far out, and as clusters of their own they would flatten all the other lines.
+        if len(strays := np.union1d(search.strays, search.set_aside)):
+            data, _ = set_aside(data, mark_rows(data, strays.astype(np.intp)))
+        rows, names = _choose_candidates(search)
+        labelings = [
+            search.labels if row == search.best_index else search.candidate_labels[row]
+            for row in rows
+        ]
+        steps = _Steps(data.encode(labelings, fitted.noise), names, rows.index(search.best_index))
+        return cls._of(data, fitted.names_at(fitted.scored_stage), steps).plot(ax)
 
     @classmethod
     def from_labels(
         cls,
         X: TableLike,
-        labelings: Iterable[Any],
+        labelings: TableLike,
         *,
         sample_weight: ColumnLike = None,
         noise: str = "penalize",
-        metric: str = "euclidean",
+        metric: MetricLike = "euclidean",
+        metric_params: MetricParams = None,
         best_k: int | None = None,
-        ax: Any = None,
+        ax: Axes = None,
     ) -> Self:
-        """Draw up to 100 labellings of the same rows, each with another number of clusters.
+        """Draw up to 100 labellings of the same rows, by rising number of clusters.
 
         Parameters
         ----------
         X, labelings, sample_weight, noise
-            As in `evaluate_many`.
-        metric : str, default="euclidean"
+            As in `evaluate_many`. Labellings in a dict or a data frame keep their names.
+        metric : str or callable, default="euclidean"
             With "cosine", rows are scaled to length 1. With "precomputed", a row's distances
             serve as its features.
+        metric_params : dict, optional
         best_k : int, optional
-            The labelling to mark, and to take the colours from.
+            The first labelling with so many clusters is marked, and gives the colours.
         ax : Axes, optional
             By default those of a new figure.
         """
-        rows, columns = Rows.of(X, check_metric(metric)), list_labelings(labelings)
-        check_inputs_suit([], rows, sampling=None)
-        return cls._draw(rows, columns, sample_weight, noise, column_names(X), best_k, ax)
-
-    @classmethod
-    def _draw(
-        cls,
-        rows: Rows,
-        columns: list[Any],
-        sample_weight: ColumnLike,
-        noise: str,
-        names: list[str] | None,
-        best_k: int | None,
-        ax: Any,
-    ) -> Self:
+        data, columns = (
+            Dataset.of(X, sample_weight, metric, metric_params),
+            list_labelings(labelings),
+        )
+        check_inputs_suit([], data.rows, sampling=None)
         if len(columns) > _MAX_LABELINGS:
             raise ValueError(
                 f"A clustergram holds at most {_MAX_LABELINGS} labellings, not {len(columns):,}. "
                 "Give some of them to from_labels."
             )
-        rows = as_features(rows)
-        weights = check_weights(sample_weight, rows.matrix)
-        labelings = check_labelings(columns, rows.matrix, weights, noise)
-        labelings.sort(key=lambda labeling: labeling.n_clusters)
-        counts = [labeling.n_clusters for labeling in labelings]
-        if 0 in counts or len(set(counts)) < len(counts) or best_k not in (None, *counts):
+        encoded = data.encode(columns, noise)
+        counts = [labeling.n_clusters for labeling in encoded]
+        if 0 in counts or best_k not in (None, *counts):
             raise ValueError(
-                "Each labelling must have another number of clusters, at least 1, and best_k "
-                f"must be one of them. They have {counts}."
+                "Each labelling must have at least one cluster, and best_k must be the number of "
+                f"clusters of one of them. They have {counts}."
             )
-        check_drawable(Clustering(Dataset(rows, weights), labelings[-1], noise))
-
-        best = counts.index(best_k) if best_k else 0
-        plane = choose_plane(
-            Clustering(Dataset(rows, weights), labelings[best], noise), names, n_axes=1
+        names = (
+            [*map(str, labelings)] if isinstance(labelings, Mapping) else column_names(labelings)
         )
-        batch, steps = Batch(Dataset(rows, weights), labelings), range(len(labelings))
-        tables = overlaps(batch, [*((step, best) for step in steps), *pairwise(steps)])
-        palette = cluster_colours(labelings[best].names) if best_k else [COLOURS[0]] * counts[0]
-        return cls(
-            means=[plane.place(Partition(batch, step).centroids)[:, 0] for step in steps],
-            sizes=[labeling.sizes for labeling in labelings],
-            flows=tables[len(steps) :],
-            colours=[_inherit(palette, table) for table in tables[: len(steps)]],
-            axis_name=plane.axis_names[0],
-            best_k=best_k,
-        ).plot(ax)
+        steps = _Steps(encoded, names, counts.index(best_k) if best_k else None)
+        return cls._of(data, column_names(X), steps).plot(ax)
 
-    def plot(self, ax: Any = None) -> Self:
+    @classmethod
+    def _of(cls, data: Dataset, columns: Sequence[str] | None, steps: "_Steps") -> Self:
+        labelings, names, best = steps.by_rising_k()
+        check_cluster_count(labelings[-1].n_clusters)
+        data, columns = as_features(data.without_left_out(labelings), columns, n_axes=1)
+        guide = best or 0
+        plane = choose_plane(Clustering(data, labelings[guide], "ignore"), columns, n_axes=1)
+        batch, places = Batch(data, labelings), range(len(labelings))
+        tables = overlaps(batch, [*((place, guide) for place in places), *pairwise(places)])
+        palette = cluster_colours(labelings[guide].names)
+        if best is None:
+            palette[:] = COLOURS[0]
+        return cls(
+            means=[plane.place(Partition(batch, place).centroids)[:, 0] for place in places],
+            sizes=[labeling.sizes for labeling in labelings],
+            flows=tables[len(places) :],
+            colours=[_inherit(palette, table) for table in tables[: len(places)]],
+            axis_name=plane.axis_names[0],
+            best_k=None if best is None else labelings[best].n_clusters,
+            best_step=best,
+            names=names,
+        )
+
+    def plot(self, ax: Axes = None) -> Self:
         """Draw on the given Axes, or on a new figure."""
         k = [len(means) for means in self.means]
         ax = axes_or_new(ax, np.clip(0.35 * len(k), 6.4, 11), 4.8)
@@ -203,42 +236,65 @@ class ClustergramDisplay:
             edges = {"edgecolors": "white", "linewidths": 0.6}
             ax.scatter([step] * k[step], means, areas, colours, zorder=3, **edges)
         title = "Clustergram"
-        if self.best_k is not None:
-            ax.axvline(k.index(self.best_k), color=INK, linewidth=0.8, linestyle=":")
-            title += f", coloured by the winner: k = {self.best_k}"
+        if self.best_step is not None:
+            ax.axvline(self.best_step, color=INK, linewidth=0.8, linestyle=":")
+            title += f", coloured by the winner: k = {k[self.best_step]}"
 
-        shown = slice(None, None, len(k) // 31 + 1)
-        ax.set_xticks(range(len(k))[shown], k[shown])
-        ax.set(title=title, xlabel="number of clusters, k", xlim=(-0.6, len(k) - 0.6))
-        ax.set_ylabel(f"mean of {one_line(self.axis_name, 50)}", **LITERAL)
+        if self.names is None:
+            shown = slice(None, None, len(k) // 31 + 1)
+            ax.set_xticks(range(len(k))[shown], k[shown])
+        else:
+            name_columns(ax, [f"{name} ({n})" for name, n in zip(short_names(self.names), k)])
+        x_name = K_AXIS if self.names is None else "labelling (number of clusters)"
+        ax.set(title=title, xlabel=x_name, xlim=(-0.6, len(k) - 0.6))
+        y_name = one_line(self.axis_name, 50).replace(" (", "\n(", 1)
+        ax.set_ylabel(f"mean of {y_name}", **LITERAL)
         ax.margins(y=0.08)
         drop_frame(ax)
         self.ax_, self.figure_ = ax, ax.figure
         return self
 
-    def _draw_flows(self, ax: Any, step: int, total: float) -> None:
+    def _draw_flows(self, ax: Axes, step: int, total: float) -> None:
         from matplotlib.collections import LineCollection
 
         flows = self.flows[step].tocoo()
         ends = np.stack([self.means[step][flows.row], self.means[step + 1][flows.col]], axis=1)
         segments = np.stack(np.broadcast_arrays([step, step + 1], ends), axis=2)
         # Lines take the colour of their end that is nearer to the winner.
-        is_before = self.best_k is not None and len(self.means[step]) < self.best_k
+        is_before = step < (self.best_step or 0)
         colours = self.colours[step + 1][flows.col] if is_before else self.colours[step][flows.row]
         widths = np.maximum(_WIDEST_LINE * flows.data / total, 0.2)
         ax.add_collection(LineCollection([*segments], linewidths=widths, colors=colours, alpha=0.6))
 
 
-def _inherit(palette: Any, overlap: Any) -> NDArray:
+class _Steps(NamedTuple):
+    labelings: list[Labeling]
+    names: list[str] | None
+    best: int | None
+
+    def by_rising_k(self) -> "_Steps":
+        """Those that share a k keep their order. One that is all noise has nothing to draw."""
+        counts = [labeling.n_clusters for labeling in self.labelings]
+        order = [at for at in np.argsort(counts, kind="stable").tolist() if counts[at]]
+        return _Steps(
+            [self.labelings[at] for at in order],
+            self.names and [self.names[at] for at in order],
+            None if self.best is None else order.index(self.best),
+        )
+
+
+def _inherit(palette: NDArray, overlap: sparse.csr_array) -> NDArray:
     """Per cluster, the colour of the winner's cluster that holds most of it; grey if none does."""
     return np.where(overlap.sum(axis=1) > 0, np.take(palette, overlap.argmax(axis=1)), NOISE_GREY)
 
 
-def _one_per_k(search: SearchRecord) -> list[int]:
-    """For each number of clusters, the best-ranked candidate of the winning algorithm."""
-    results, chosen = search.results, dict[int, int]()
-    algorithm = results["algorithm"][search.best_index]
-    for position in np.argsort(results["rank"], kind="stable").tolist():
-        if results["n_clusters"][position] and results["algorithm"][position] == algorithm:
-            chosen.setdefault(results["n_clusters"][position], position)
-    return list(chosen.values())
+def _choose_candidates(search: SearchRecord) -> tuple[list[int], list[str] | None]:
+    """The rows of `results` to draw, and their names if they are a user's labellings."""
+    results = search.results
+    are_given = all([*params] == ["labeling"] for params in results["params"])
+    algorithm, chosen = results["algorithm"][search.best_index], dict[int, int]()
+    for row in np.argsort(results["rank"], kind="stable").tolist():
+        if results["n_clusters"][row] and results["algorithm"][row] == algorithm:
+            chosen.setdefault(row if are_given else results["n_clusters"][row], row)
+    rows = sorted([*chosen.values()][:_MAX_LABELINGS])
+    return rows, [str(results["params"][row]["labeling"]) for row in rows] if are_given else None

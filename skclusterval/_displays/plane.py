@@ -1,17 +1,22 @@
 """Where rows and centroids go on the page."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data.blocks import to_dense
+from .._data.blocks import spans, to_dense
 from .._data.dataset import Dataset
 from .._data.labels import check_labelings
+from .._data.lazy import align_column
+from .._data.matrix import check_matrix, column_names
 from .._data.metrics import EUCLIDEAN
 from .._data.rows import Rows
+from .._data.types import TableLike
 from .._geometry.euclidean import Points
+from .._geometry.pairs import distances_to
 from .._geometry.projection import find_projection
 from .._indices.measure import Sampling
 from .._partition.batch import Batch, Needs
@@ -19,17 +24,70 @@ from .._partition.partition import Partition
 from .._partition.sampling import sample_each
 from .._report.clustering import SAMPLE_SIZE, Clustering
 
+# Principal coordinates come from each row's distances to some rows, the landmarks.
+_LANDMARKS = (30, 300)  # the fewest, as for a callable metric, and the most
+_LANDMARK_DISTANCES = 3 * 10**7  # about a second's worth
+
 
 class Plane(NamedTuple):
     """Coordinates along one or two axes."""
 
-    place: Any  # from Points, as rows hold them, to coordinates
+    place: Callable[[Points], NDArray]  # from Points, as rows hold them, to coordinates
     axis_names: list[str]
 
 
-def as_features(rows: Rows) -> Rows:
-    """Rows that have centroids: any metric but the cosine gives way to the Euclidean."""
-    return rows if rows.metric.has_centroids else Rows.of(rows.matrix, EUCLIDEAN)
+def as_features(
+    data: Dataset, names: Sequence[str] | None, n_axes: int
+) -> tuple[Dataset, Sequence[str] | None]:
+    """Rows that have centroids, and their columns' names.
+
+    Any metric but the cosine gives way to the Euclidean. Rows that are not points, as with
+    categories or missing cells, become their principal coordinates.
+    """
+    rows = data.rows
+    if rows.metric.has_centroids:
+        return data, names
+    is_points = rows.has_coordinates and rows.metric.name != "nan_euclidean"
+    if is_points or rows.metric.is_precomputed:
+        return Dataset(Rows.of(rows.matrix, EUCLIDEAN), data.weights), names
+    flat = Rows.of(_principal_coordinates(data, n_axes))
+    return Dataset(flat, data.weights), [f"principal coordinate {i + 1}" for i in range(n_axes)]
+
+
+def at_coordinates(data: Dataset, coordinates: TableLike) -> tuple[Dataset, list[str]]:
+    """The user's places for the rows, held as those are, and the names of the two axes."""
+    matrix = check_matrix(coordinates)
+    if matrix.shape != (len(data), 2):
+        raise ValueError(
+            f"coordinates must have two columns and a row for each of the {len(data):,} rows of "
+            f"X, but has shape {matrix.shape}."
+        )
+    columns = [align_column(matrix[:, axis], data.rows.matrix) for axis in range(2)]
+    names = column_names(coordinates) or ["coordinate 1", "coordinate 2"]
+    return Dataset(Rows.of(np.stack(columns, axis=1)), data.weights), names
+
+
+def _principal_coordinates(data: Dataset, n_axes: int) -> NDArray:
+    """Classical scaling of some landmarks, among which all rows are then placed."""
+    rows = data.rows.checked()
+    weights = np.ones(len(rows)) if data.weights is None else np.asarray(data.weights)
+    count = 0 if callable(rows.metric.name) else _LANDMARK_DISTANCES // len(rows)
+    count = min(int(np.clip(count, *_LANDMARKS)), int(np.count_nonzero(weights)))
+    rng = np.random.default_rng(0)
+    landmarks = rows.subset(np.sort(rng.choice(len(rows), count, False, weights / weights.sum())))
+    squares = distances_to(landmarks, landmarks.matrix) ** 2
+    centring = np.eye(count) - 1 / count
+    spreads, axes = np.linalg.eigh(-centring @ squares @ centring / 2)
+    spreads, axes = spreads[::-1][:n_axes], axes[:, ::-1][:, :n_axes]
+    axes = axes / np.sqrt(np.where(spreads > 1e-9 * spreads[0], spreads, np.inf))
+
+    def place(block: NDArray) -> NDArray:
+        distances = distances_to(replace(landmarks, matrix=block), landmarks.matrix)
+        return (squares.mean(axis=0) - distances**2) @ axes / 2
+
+    if rows.is_lazy:
+        return rows.map_rows(place, like=axes[:0])
+    return np.concatenate([place(rows.matrix[span]) for span in spans(len(rows), 2**15)])
 
 
 def choose_plane(clustering: Clustering, names: Sequence[str] | None, n_axes: int) -> Plane:

@@ -1,6 +1,6 @@
 """The matrix of Davies-Bouldin ratios."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,14 +9,15 @@ from .._data.dataset import Dataset
 from .._data.types import (
     ColumnLike,
     Estimator,
+    MetricLike,
+    MetricParams,
     TableLike,
 )
 from .._estimators.trace import trace
 from .._indices.registry import INDICES
-from .._partition.rivals import ratio_strips
 from .._report.clustering import Clustering
 from .._report.wording import number
-from .canvas import axes_or_new, check_drawable, name_ticks, short_names
+from .canvas import Axes, axes_or_new, check_drawable, name_columns, name_ticks, short_names
 from .palette import INK, cluster_colours
 
 _MAX_ANNOTATED_CLUSTERS = 12
@@ -26,8 +27,8 @@ class RivalDisplay:
     """The Davies-Bouldin ratio of each pair of clusters, with each row's worst rival framed.
 
     Make it with `from_estimator` or `from_labels`. A ratio is the two clusters' scatters, added,
-    over the distance between their centroids. The index is the mean of the framed ratios, before
-    any penalty for noise.
+    over the distance between their centroids, or their medoids where the metric has no centroids.
+    The index is the mean of the framed ratios, before any penalty for noise.
 
     Parameters
     ----------
@@ -58,7 +59,12 @@ class RivalDisplay:
 
     @classmethod
     def from_estimator(
-        cls, estimator: Estimator, X: TableLike, *, sample_weight: ColumnLike = None, ax: Any = None
+        cls,
+        estimator: Estimator,
+        X: TableLike,
+        *,
+        sample_weight: ColumnLike = None,
+        ax: Axes = None,
     ) -> Self:
         """Draw a fitted search, clusterer or Pipeline, in the space and metric of its clusterer.
 
@@ -79,31 +85,29 @@ class RivalDisplay:
         *,
         sample_weight: ColumnLike = None,
         noise: str = "penalize",
-        metric: str = "euclidean",
-        ax: Any = None,
+        metric: MetricLike = "euclidean",
+        metric_params: MetricParams = None,
+        ax: Axes = None,
     ) -> Self:
         """Draw any labelling with 2 to 1,000 clusters.
 
         Parameters
         ----------
-        X, labels, sample_weight, noise, metric
+        X, labels, sample_weight, noise, metric, metric_params
             As in `davies_bouldin_score`.
         ax : Axes, optional
             By default those of a new figure.
         """
-        return cls._draw(Clustering.of(Dataset.of(X, sample_weight, metric), labels, noise), ax)
+        data = Dataset.of(X, sample_weight, metric, metric_params)
+        return cls._draw(Clustering.of(data, labels, noise), ax)
 
     @classmethod
-    def _draw(cls, clustering: Clustering, ax: Any) -> Self:
+    def _draw(cls, clustering: Clustering, ax: Axes) -> Self:
         check_drawable(clustering, INDICES["davies_bouldin"])
-        partition = clustering.partition
-        rivals = partition.rivals().worst  # first, since it may sharpen the centroids
-        strips = ratio_strips(partition.centroids, partition.scatter())
-        ratios = np.concatenate([strip for _, strip in strips])
-        np.fill_diagonal(ratios, np.nan)
-        return cls(ratios=ratios, rivals=rivals, clusters=clustering.labeling.names).plot(ax)
+        rivals, names = clustering.partition.rivals(), clustering.labeling.names
+        return cls(ratios=rivals.all_ratios(), rivals=rivals.worst, clusters=names).plot(ax)
 
-    def plot(self, ax: Any = None) -> Self:
+    def plot(self, ax: Axes = None) -> Self:
         """Draw on the given Axes, or on a new figure."""
         k, names = len(self.clusters), short_names(self.clusters)
         longest = max(map(len, names))
@@ -125,8 +129,7 @@ class RivalDisplay:
             for row, column in np.argwhere(~np.eye(k, dtype=bool)):
                 self._annotate(ax, row, column, self.image_.norm(shades[row, column]) > 0.6)
 
-        slant = {"rotation": 45 if k <= 20 else 90, "ha": "right", "rotation_mode": "anchor"}
-        name_ticks(ax.xaxis, range(k), names, **({**slant, "va": "center"} if longest > 2 else {}))
+        name_columns(ax, names)
         name_ticks(ax.yaxis, range(k), names)
         mean = self.ratios[np.arange(k), self.rivals].mean()
         title = f"Worst rivals, framed: mean ratio {'undefined' if mean != mean else number(mean)}"
@@ -134,7 +137,7 @@ class RivalDisplay:
         self.ax_, self.figure_ = ax, ax.figure
         return self
 
-    def _mark_cells(self, ax: Any) -> None:
+    def _mark_cells(self, ax: Axes) -> None:
         """Frame the worst rivals, and put each cluster's colour on the diagonal."""
         from matplotlib.collections import PatchCollection
         from matplotlib.patches import Circle, Rectangle
@@ -149,7 +152,7 @@ class RivalDisplay:
             )
         )
 
-    def _annotate(self, ax: Any, row: int, column: int, is_dark: bool) -> None:
+    def _annotate(self, ax: Axes, row: int, column: int, is_dark: bool) -> None:
         ratio = self.ratios[row, column]
         ax.text(
             column,

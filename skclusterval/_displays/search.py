@@ -1,32 +1,50 @@
-"""Each score of a search against k."""
+"""Each score of a search, against what the search varied."""
 
 from collections.abc import Mapping, Sequence
 from itertools import cycle
 from math import ceil
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._criteria.curves import curve_points
 from .._data.options import check_choice
-from .._data.types import Estimator
+from .._data.types import ColumnLike, Estimator
 from .._estimators.record import find_record
 from .._report.layout import direction
 from .._report.wording import one_line
-from .canvas import LITERAL, add_legend, drop_frame, pyplot, short_names
+from .canvas import (
+    LITERAL,
+    Artist,
+    Axes,
+    add_side_legend,
+    add_top_legend,
+    drop_frame,
+    name_columns,
+    pyplot,
+    short_names,
+)
+from .curves import K_AXIS, arrange
 from .palette import COLOURS, INK
 
 _MARKERS = "osDPh*p"
-_PANELS_PER_ROW = 2
+_MAX_STACKED = 4  # panels; more are set in two columns
+_MAX_TOP_ENTRIES = 6  # of a legend inside the Axes
+_LEGEND_NAME_WIDTH = 36
+_NOISE = "noise share"
+
+Legend = dict[str, Artist]
 
 
 class SearchDisplay:
-    """Each score of a search against k, with the winner ringed. Make it with `from_estimator`.
+    """Each score of a search against the parameter that it varied, with the winner ringed.
 
-    There is one panel per score and one line per algorithm, through its best candidate for each
-    k. Bars are standard errors. An infinite score is a triangle on the top or bottom edge, and a
-    candidate without a score is a cross on the k axis.
+    Make it with `from_estimator`. There is one panel per score, and one line for each setting of
+    the other parameters. Several algorithms are drawn against k, each through its best candidate
+    for that k. Bars are standard errors. An infinite score is a triangle on the top or bottom
+    edge, and a candidate without a score is a cross on the bottom edge. Smaller panels give the
+    number of clusters found and the share of noise.
 
     Parameters
     ----------
@@ -38,6 +56,8 @@ class SearchDisplay:
         The winner's row.
     k : ndarray, optional
         Each candidate's number of clusters; by default ``results["k"]``.
+    param_name : str, optional
+        As in `from_estimator`.
 
     Attributes
     ----------
@@ -45,6 +65,8 @@ class SearchDisplay:
         One panel per score.
     ax_ : Axes
         The first of them.
+    noise_ax_ : Axes or None
+        Where the share of noise is drawn, if any candidate has noise.
     figure_ : Figure
 
     Examples
@@ -60,19 +82,26 @@ class SearchDisplay:
     def __init__(
         self,
         *,
-        results: Mapping[str, Any],
+        results: Mapping[str, ColumnLike],
         greater_is_better: Mapping[str, bool],
         best_index: int,
         k: NDArray | None = None,
+        param_name: str | None = None,
     ) -> None:
         self.results = results
         self.greater_is_better = greater_is_better
         self.best_index = best_index
         self.k = np.asarray(results["k"] if k is None else k)
+        self.param_name = param_name
 
     @classmethod
     def from_estimator(
-        cls, estimator: Estimator, *, scoring: str | Sequence[str] | None = None, ax: Any = None
+        cls,
+        estimator: Estimator,
+        *,
+        scoring: str | Sequence[str] | None = None,
+        param_name: str | None = None,
+        ax: Axes = None,
     ) -> Self:
         """Draw a fitted search's scores.
 
@@ -81,6 +110,9 @@ class SearchDisplay:
         estimator : fitted search, or Pipeline that ends in one
         scoring : str or list of str, optional
             Which of the search's scores to draw. By default all.
+        param_name : str, optional
+            The parameter on the horizontal axis, or "k" for the number of clusters. By default
+            it is the one with the most values, numbers first.
         ax : Axes or array of Axes, optional
             As in `plot`.
         """
@@ -95,86 +127,180 @@ class SearchDisplay:
             greater_is_better={name: directions[name] for name in names},
             best_index=search.best_index,
             k=results["k"] if search.varies_k else np.where(found > 0, found, results["k"]),
+            param_name=param_name,
         ).plot(ax)
 
-    def plot(self, ax: Any = None) -> Self:
-        """Draw on a new figure, on one Axes per score, or the first score alone on one Axes."""
-        self.axes_ = self._new_panels() if ax is None else np.ravel(np.array(ax, dtype=object))
-        if len(self.axes_) not in (1, len(self.greater_is_better)):
-            raise ValueError(
-                f"ax holds {len(self.axes_)} Axes, but there are {len(self.greater_is_better)} "
-                "scores. Pass one Axes for each, or choose the scores with scoring."
-            )
-        legend: dict[str, Any] = {}
-        for panel, name in zip(self.axes_, self.greater_is_better):
-            legend.update(self._draw_panel(panel, name))
+    def plot(self, ax: Axes = None) -> Self:
+        """Draw on a new figure, on one Axes per score, or the first score alone on one Axes.
+
+        On given Axes, the share of noise is a dotted line against a second scale.
+        """
+        results = self.results
+        self._curves = arrange(results["params"], results["algorithm"], self.k, self.param_name)
+        names = dict.fromkeys(self._curves.lines)
+        self._styles = dict(zip(names, zip(cycle(COLOURS), cycle(_MARKERS))))
+        noise = np.asarray(results["noise_fraction"], dtype=np.float64)
+        found = np.where(np.isnan(noise), np.nan, results["n_clusters"])
+        extras = {"clusters": found} if self._curves.name != K_AXIS and np.nanstd(found) else {}
+        extras |= {_NOISE: noise} if (noise > 0).any() else {}
+
+        if ax is None:
+            self.axes_, strips = self._new_panels([*extras])
+        else:
+            self.axes_ = self._check_panels(ax)
+            strips = {_NOISE: self.axes_[0].twinx()} if _NOISE in extras else {}
         self.ax_, self.figure_ = self.axes_[0], self.axes_[0].figure
-        add_legend(self.ax_, [*legend.values()], short_names([*legend], 30), loc="best")
+        self.noise_ax_ = strips.get(_NOISE)
+
+        legend: Legend = {}
+        for panel, name in zip(self.axes_, self.greater_is_better):
+            legend |= self._draw_panel(panel, name)
+        for name, strip in strips.items():
+            line = self._draw_strip(strip, name, extras[name], is_overlaid=ax is not None)
+            legend |= {} if ax is None else {name: line}
+        panels = [*self.axes_, *strips.values()] if ax is None else [*self.axes_]
+        for panel in panels:
+            self._label_x(panel)
+            drop_frame(panel)
+        for panel in panels[: -self._count_columns(len(panels))] if ax is None else ():
+            panel.set_xlabel("")
+            panel.tick_params(labelbottom=False)
+        self._add_legend(legend, panels, is_own_figure=ax is None)
         return self
 
-    def _new_panels(self) -> NDArray:
-        n_panels = len(self.greater_is_better)
-        n_rows, n_columns = ceil(n_panels / _PANELS_PER_ROW), min(n_panels, _PANELS_PER_ROW)
-        size = (6.4, 4.2) if n_panels == 1 else (4.8 * n_columns, 3.3 * n_rows)
-        figure = pyplot().figure(figsize=size, layout="constrained")
-        return np.array([figure.add_subplot(n_rows, n_columns, i + 1) for i in range(n_panels)])
+    def _check_panels(self, ax: Axes) -> NDArray:
+        panels = np.ravel(np.array(ax, dtype=object))
+        if len(panels) not in (1, len(self.greater_is_better)):
+            raise ValueError(
+                f"ax holds {len(panels)} Axes, but there are {len(self.greater_is_better)} "
+                "scores. Pass one Axes for each, or choose the scores with scoring."
+            )
+        return panels
 
-    def _draw_panel(self, ax: Any, name: str) -> dict[str, Any]:
+    @staticmethod
+    def _count_columns(n_panels: int) -> int:
+        return 1 + (n_panels > _MAX_STACKED)
+
+    def _new_panels(self, extras: list[str]) -> tuple[NDArray, dict[str, Axes]]:
+        n_scores, n_panels = len(self.greater_is_better), len(self.greater_is_better) + len(extras)
+        n_columns = self._count_columns(n_panels)
+        heights = [3.4 if n_scores == 1 else 2.4] * ceil(n_scores / n_columns)
+        heights += [1.2] * (ceil(n_panels / n_columns) - len(heights))
+        width = 1.6 + 4.8 * n_columns + 2 * (len(self._styles) > 1)
+        figure = pyplot().figure(figsize=(width, sum(heights) + 0.8), layout="constrained")
+        grid = figure.add_gridspec(len(heights), n_columns, height_ratios=heights)
+        panels = [figure.add_subplot(grid[0])]
+        panels += [figure.add_subplot(grid[i], sharex=panels[0]) for i in range(1, n_panels)]
+        return np.array(panels[:n_scores]), dict(zip(extras, panels[n_scores:]))
+
+    def _draw_panel(self, ax: Axes, name: str) -> Legend:
         """Draw one score, and return the legend's entries."""
-        scores = np.asarray(self.results[name], dtype=np.float64)
-        algorithms = np.asarray(self.results["algorithm"])
-        scored = dict.fromkeys(algorithms[~np.isnan(scores)].tolist())
-        legend = {}
-        styles = zip(dict.fromkeys(algorithms.tolist()), cycle(COLOURS), cycle(_MARKERS))
-        for algorithm, colour, marker in styles:
-            if algorithm in scored:
-                own = np.flatnonzero(algorithms == algorithm)
-                line = self._draw_algorithm(ax, name, own, colour, marker)
-                legend.update({algorithm: line} if len(set(algorithms)) > 1 else {})
+        scores, x = np.asarray(self.results[name], dtype=np.float64), self._curves.x
+        legend: Legend = {}
+        for line, (colour, marker) in self._styles.items():
+            own = self._rows_of(line)
+            if not np.isnan(scores[own]).all():
+                drawn = self._draw_scores(ax, name, own, colour, marker)
+                legend |= {line: drawn} if len(self._styles) > 1 else {}
 
-        best_k = self.k[self.best_index]
-        ring = ax.axvline(best_k, color=INK, linewidth=0.8, linestyle=":", zorder=1)
+        best_x = x[self.best_index]
+        ring = ax.axvline(best_x, color=INK, linewidth=0.8, linestyle=":", zorder=1)
         if np.isfinite(best_score := scores[self.best_index]):
-            (ring,) = ax.plot(best_k, best_score, "o", color=INK, ms=13, mfc="none", mew=1.5)
-        legend[f"winner: k = {best_k}"] = ring
+            (ring,) = ax.plot(best_x, best_score, "o", color=INK, ms=13, mfc="none", mew=1.5)
+        legend[f"winner: k = {self.k[self.best_index]}"] = ring
 
         for words, is_marked, edge, marker in (
             ("infinite", scores == np.inf, 1, "^"),
             ("minus infinite", scores == -np.inf, 0, "v"),
-            ("no score", np.isnan(scores) & (self.k > 0), 0, "x"),
+            ("no score", np.isnan(scores), 0, "x"),
         ):
-            if len(k := self.k[is_marked]):
-                on_edge = {"transform": ax.get_xaxis_transform(), "clip_on": False}
-                (legend[words],) = ax.plot(k, [edge] * len(k), marker, color=INK, **on_edge)
+            if len(places := x[is_marked & ~np.isnan(x)]):
+                style = {"transform": ax.get_xaxis_transform(), "clip_on": False, "color": INK}
+                (legend[words],) = ax.plot(places, [edge] * len(places), marker, **style)
 
-        self._label(ax, name)
+        ax.set_title(f"{one_line(name, 30)} ({direction(self.greater_is_better[name])})", **LITERAL)
+        ax.margins(y=0.1)
         return legend
 
-    def _draw_algorithm(self, ax: Any, name: str, own: NDArray, colour: str, marker: str) -> Any:
-        k, scores = self.k[own], np.asarray(self.results[name], dtype=np.float64)[own]
-        best, _ = curve_points(k, scores, self.greater_is_better[name])
+    def _rows_of(self, line: str) -> NDArray:
+        return np.flatnonzero((np.array(self._curves.lines) == line) & ~np.isnan(self._curves.x))
+
+    def _draw_scores(self, ax: Axes, name: str, own: NDArray, colour: str, marker: str) -> Artist:
+        x, scores = self._curves.x[own], np.asarray(self.results[name], dtype=np.float64)[own]
+        best, _ = curve_points(x, scores, self.greater_is_better[name])
         scores = np.where(np.isfinite(scores), scores, np.nan)
-        size = 5 if len(best) <= 40 else 2
-        (line,) = ax.plot(k[best], scores[best], color=colour, marker=marker, markersize=size)
+        (line,) = ax.plot(x[best], scores[best], color=colour, marker=marker, **self._weight)
         if (errors := self.results.get(f"{name}_se")) is not None:
             bars = np.asarray(errors, dtype=np.float64)[own][best]
             bars[~np.isfinite(bars)] = np.nan
-            ax.errorbar(k[best], scores[best], bars, fmt="none", color=colour, capsize=3)
+            ax.errorbar(x[best], scores[best], bars, fmt="none", color=colour, capsize=3)
         others = np.setdiff1d(np.flatnonzero(~np.isnan(scores)), best)
-        ax.scatter(k[others], scores[others], s=12, color=colour, marker=marker, alpha=0.4)
+        ax.scatter(x[others], scores[others], s=12, color=colour, marker=marker, alpha=0.4)
         return line
 
-    def _label(self, ax: Any, name: str) -> None:
-        ax.set_title(f"{one_line(name, 30)} ({direction(self.greater_is_better[name])})", **LITERAL)
-        ax.set_xlabel("number of clusters, k")
-        ax.margins(y=0.1)
-        k = np.unique(self.k[self.k > 0])
-        if k[-1] > 10 * np.median(k):  # a few huge counts, as from DBSCAN, would crowd the rest
-            ax.set_xscale("log")
-            ax.xaxis.set_major_formatter("{x:g}")
-        elif k[-1] - k[0] < 12:
-            ax.set_xticks(np.arange(k[0], k[-1] + 1))
-            ax.set_xlim(k[0] - 0.5, k[-1] + 0.5)
+    @property
+    def _weight(self) -> dict[str, float]:
+        """Lines and markers are finer where the candidates are many."""
+        return {"ms": 5, "lw": 1.5} if len(self.k) <= 60 else {"ms": 2.5, "lw": 1}
+
+    def _draw_strip(self, ax: Axes, name: str, values: NDArray, is_overlaid: bool) -> Artist:
+        """Another figure of the candidates, along the lines of the first score."""
+        from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+        for line, (colour, marker) in self._styles.items():
+            own = self._rows_of(line)
+            own = own[np.lexsort((np.asarray(self.results["rank"])[own], self._curves.x[own]))]
+            x, first = np.unique(self._curves.x[own], return_index=True)
+            style = {"linestyle": ":"} if is_overlaid else {"marker": marker}
+            (drawn,) = ax.plot(x, values[own[first]], color=colour, **style, **self._weight)
+        ax.axvline(self._curves.x[self.best_index], color=INK, lw=0.8, linestyle=":", zorder=1)
+        ax.set_ylabel(name)
+        ax.spines["top"].set_visible(False)
+        if name == _NOISE:
+            ax.yaxis.set_major_formatter(PercentFormatter(1))
+        elif np.nanmax(values) > 10 * max(self.k[self.best_index], 3):
+            ax.set_yscale("symlog", linthresh=1, linscale=0.3)
+            ax.yaxis.set_major_formatter("{x:g}")
+            ax.set_ylim(bottom=0)
         else:
-            ax.locator_params(axis="x", integer=True, steps=[1, 2, 5, 10])
-        drop_frame(ax)
+            ax.yaxis.set_major_locator(MaxNLocator(4, integer=True, min_n_ticks=1))
+        return drawn
+
+    def _label_x(self, ax: Axes) -> None:
+        from matplotlib.ticker import LogLocator, NullFormatter
+
+        ax.set_xlabel(one_line(self._curves.name, 50), **LITERAL)
+        x = np.unique(self._curves.x[~np.isnan(self._curves.x)])
+        is_whole = not (x % 1).any()
+        if self._curves.ticks:
+            name_columns(ax, short_names(self._curves.ticks))
+            ax.set_xlim(-0.5, len(x) - 0.5)
+        elif x[0] > 0 and x[-1] > 10 * x[0] and x[-1] > 3 * np.median(x):  # steps that widen
+            ax.set_xscale("log")
+            ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if x[-1] < 500 * x[0] else (1,)))
+            ax.xaxis.set_major_formatter("{x:g}")
+            ax.xaxis.set_minor_formatter(NullFormatter())
+        elif is_whole and x[-1] - x[0] < 12:
+            ax.set_xticks(np.arange(x[0], x[-1] + 1))
+            ax.set_xlim(x[0] - 0.5, x[-1] + 0.5)
+        else:
+            ax.locator_params(axis="x", integer=is_whole, steps=[1, 2, 5, 10])
+
+    def _add_legend(self, legend: Legend, panels: Sequence[Axes], is_own_figure: bool) -> None:
+        entries = [*legend.values()], short_names(legend, _LEGEND_NAME_WIDTH)
+        if is_own_figure and len(self._styles) > 1:
+            add_side_legend(panels[self._count_columns(len(panels)) - 1], *entries)
+        elif len(legend) > _MAX_TOP_ENTRIES:
+            add_side_legend(self.ax_, *entries, gap=0.01 if self.noise_ax_ is None else 0.2)
+        else:
+            clear = add_top_legend(self.ax_, *entries)
+            _make_headroom(self.ax_, clear)
+            if self.noise_ax_ is not None and not is_own_figure:
+                top = min(self.noise_ax_.get_ylim()[1], 1 + 1e-9)
+                self.noise_ax_.set_yticks([t for t in self.noise_ax_.get_yticks() if 0 <= t <= top])
+                _make_headroom(self.noise_ax_, clear)
+
+
+def _make_headroom(ax: Axes, share: float) -> None:
+    low, high = ax.get_ylim()
+    ax.set_ylim(low, low + (high - low) / (1 - share))

@@ -1,7 +1,7 @@
 """The silhouette of every row, cluster by cluster."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +20,7 @@ from .._indices.measure import Sampling
 from .._indices.registry import INDICES
 from .._partition.batch import Needs
 from .._report.clustering import SAMPLE_SIZE, Clustering
-from .canvas import axes_or_new, check_drawable, drop_frame, name_ticks, short_names
+from .canvas import Axes, axes_or_new, check_drawable, drop_frame, name_ticks, short_names
 from .palette import INK, cluster_colours
 
 _MAX_STEPS = 300  # per cluster; finer ones would be thinner than a pixel
@@ -77,7 +77,7 @@ class SilhouetteDisplay:
         sample_weight: ColumnLike = None,
         sample_size: int | None = SAMPLE_SIZE,
         random_state: RandomStateLike = 0,
-        ax: Any = None,
+        ax: Axes = None,
     ) -> Self:
         """Draw a fitted search, clusterer or Pipeline, in the space and metric of its clusterer.
 
@@ -105,7 +105,7 @@ class SilhouetteDisplay:
         metric_params: MetricParams = None,
         sample_size: int | None = SAMPLE_SIZE,
         random_state: RandomStateLike = 0,
-        ax: Any = None,
+        ax: Axes = None,
     ) -> Self:
         """Draw any labelling with 2 to 1,000 clusters.
 
@@ -123,7 +123,11 @@ class SilhouetteDisplay:
 
     @classmethod
     def _draw(
-        cls, clustering: Clustering, sample_size: Any, random_state: RandomStateLike, ax: Any
+        cls,
+        clustering: Clustering,
+        sample_size: int | None,
+        random_state: RandomStateLike,
+        ax: Axes,
     ) -> Self:
         check_drawable(clustering, INDICES["silhouette"])
         partition = clustering.pair_partition(Needs.SUMS, Sampling.of(sample_size, random_state))
@@ -134,7 +138,7 @@ class SilhouetteDisplay:
             sample_size=clustering.sample_size_of(partition),
         ).plot(ax)
 
-    def plot(self, ax: Any = None) -> Self:
+    def plot(self, ax: Axes = None) -> Self:
         """Draw on the given Axes, or on a new figure."""
         k = len(self.clusters)
         ax = axes_or_new(ax, 6.4, np.clip(0.27 * k, 4.2, 10))
