@@ -106,7 +106,7 @@ def find_centroids(
 
     columns = [labeling.codes for labeling in labelings]
     squares, *totals = rows.reduce(sums, weights, *columns, min_rows=8 * max(counts))
-    if not squares < np.inf:  # so clean data needs no pass to check it
+    if not squares < np.inf:  # a finite sum proves the rows finite, which saves a pass
         rows.require_finite()
     if rows.is_sparse:
         totals = [with_short_indices(sparse.csr_array(total).sorted_indices()) for total in totals]
@@ -164,7 +164,7 @@ class _Members(NamedTuple):
     def among(cls, block: RowBlock, codes: NDArray, weights: NDArray | None) -> "_Members":
         slots = np.full(int(codes.max()) + 1, -1)
         order = np.arange(len(codes)) if weights is None else np.argsort(weights)
-        slots[codes[order]] = order  # the last one stays
+        slots[codes[order]] = order  # of several rows for one slot, the last one stays
         kept = slots[slots >= 0]
         return cls(codes[kept], take_rows(block, kept), None if weights is None else weights[kept])
 

@@ -30,7 +30,9 @@ def find_copies(rows: Rows, positions: NDArray | None = None) -> Copies:
         originals, sets = find_copies(rows.subset(positions).as_numbers())
         return Copies(positions[originals], sets)
     step = 2 * BLOCK_CELLS // cells_per_row(rows.matrix) + 1
-    direction = np.sin(np.square(np.arange(1.0, rows.shape[1] + 1)))  # parallel to no grid
+    direction = np.sin(
+        np.square(np.arange(1.0, rows.shape[1] + 1))
+    )  # irregular, so grid points differ
 
     keys = np.empty(len(positions))
     for span in spans(len(positions), step):
@@ -77,7 +79,9 @@ def _hash_rows(block: RowBlock) -> NDArray[np.uint64]:
     """64 bits per row, the same whether its zeros are stored or not."""
     values = block if is_dense(block) else block.data
     columns = np.arange(block.shape[1]) if is_dense(block) else block.indices
-    bits = np.where(np.isnan(values), np.nan, values + 0.0).view(np.uint64)  # one NaN, one zero
+    bits = np.where(np.isnan(values), np.nan, values + 0.0).view(
+        np.uint64
+    )  # as 0.0 and -0.0 are equal
     terms = scramble(bits) * (scramble(columns.astype(np.uint64) + np.uint64(1)) | np.uint64(1))
     if is_dense(block):
         return np.einsum("ij->i", terms)
@@ -101,6 +105,6 @@ def _copies_by_distance(distances: NDArray, positions: NDArray) -> Copies:
     totals = np.empty(len(originals))
     for strip in spans(len(originals), BLOCK_CELLS // len(distances) + 1):
         tile = distances[originals[strip]].take(originals, axis=1)
-        totals[strip] = np.sort(tile).sum(axis=1, dtype=np.float64)  # sorted, to round alike
+        totals[strip] = np.sort(tile).sum(axis=1, dtype=np.float64)  # alike in any row order
     order = np.argsort(totals, kind="stable")
     return Copies(originals[order], np.argsort(order)[sets])

@@ -78,6 +78,8 @@ def _search(pairs: Pairs, rows: NDArray, weights: NDArray) -> tuple[NDArray, NDA
         added = others[np.argsort(apart, kind="stable")[: 2 * _MIN_FINALISTS]]
         finalists = np.append(finalists, added)
         sums = np.append(sums, _sums(pairs, added, rows, weights))
+        if sums[-len(added) :].min() > sums.min():
+            break
     return finalists, sums
 
 
@@ -98,19 +100,23 @@ def _smallest(rows: NDArray, sums: NDArray) -> NDArray:
 
 def _sums(pairs: Pairs, sources: NDArray, targets: NDArray, weights: NDArray) -> NDArray:
     """Per source, the weighted sum of its distances to the targets."""
-    total = np.zeros(len(sources))
+    total, rising = np.zeros(len(sources)), np.argsort(sources)  # rows are read faster in order
+    by_position = np.argsort(targets)
+    sources, targets, weights = sources[rising], targets[by_position], weights[by_position]
     if len(sources) < len(targets):  # prepare the few, and stream the many
         for block in spans(len(sources), pairs.tile_rows):
-            total[block] = sum(_sums_by_strip(pairs, targets, sources[block], weights, axis=0))
+            total[rising[block]] = sum(_sums_by_strip(pairs, targets, sources[block], weights, 0))
     else:
         for block in spans(len(targets), pairs.tile_rows):
-            total += np.hstack(_sums_by_strip(pairs, sources, targets[block], weights[block], 1))
+            parts = _sums_by_strip(pairs, sources, targets[block], weights[block], 1)
+            total[rising] += np.concatenate(parts)
     return total
 
 
 def _sums_by_strip(
     pairs: Pairs, many: NDArray, few: NDArray, weights: NDArray, axis: int
 ) -> list[NDArray]:
+    """Weighted sums along an axis of the tiles, which have a line for each of `many`."""
     distances = pairs.to(few)
 
     def visit(strip: slice) -> NDArray:

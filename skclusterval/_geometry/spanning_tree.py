@@ -36,11 +36,13 @@ def spanning_tree(
     partner, lengths = np.arange(n), np.zeros((2, n))  # each row's shortest known way out
     tree_ends, tree_lengths = [np.empty((2, 0), np.intp)], [np.empty((2, 0))]
     while n_components := component.max():
-        # A way out that is still open is still the shortest. One that has closed bounds the next.
+        # A row's best edge stays its best while it leads to another component. Once it does not,
+        # its length is a lower bound for that row's next edge.
         is_open = component[partner] != component
         bound = np.full(n_components + 1, np.inf)
         np.minimum.at(bound, component[is_open], lengths[0, is_open])
-        is_searched = component != np.bincount(component).argmax()  # the largest can wait
+        # The largest component costs most to search, and the others' edges suffice to join it.
+        is_searched = component != np.bincount(component).argmax()
         stale = np.flatnonzero(
             is_searched & ~is_open & (lengths[0] <= bound[component] * (1 + TIE))
         )

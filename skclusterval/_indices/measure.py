@@ -193,7 +193,7 @@ def _partitions(
                     f"past the limit of {MAX_ALL_PAIRS_ROWS:,} rows. Use davies_bouldin instead."
                 )
             yield Partition(sample.batch)
-    elif rows.metric.depends_on_rows:  # and so on which of them are noise
+    elif rows.metric.depends_on_rows:  # its variances differ with the rows that are left out
         for labeling in labelings:
             yield Partition(Batch(data, [labeling], needs))
     else:

@@ -85,7 +85,8 @@ class Partition:
             return split[0]
 
         def measure(centroids: Points) -> float:
-            # From the heaviest cluster's centroid, since the mean is near it; or the sparsest.
+            # Measuring from one centroid keeps the digits. The heaviest is nearest to the mean,
+            # but the lightest keeps sparse centroids sparse.
             reference = self.sizes.argmin() if self.batch.rows.is_sparse else self.sizes.argmax()
             moved = centroids - centroids[np.full(self.n_clusters, reference)]
             return column_scatter(moved, self.sizes).sum()

@@ -64,7 +64,8 @@ def densities(batch: Batch, radii: tuple[float, ...]) -> list[NDArray]:
     def summarize(
         position: int, squared: NDArray, own: NDArray, codes: NDArray, weights: Weights
     ) -> NDArray:
-        to_midpoints = (own[:, None] + squared) / 2 - spacings[position][codes] / 4  # Apollonius
+        # Apollonius' theorem gives the distance to a midpoint from those to the two ends.
+        to_midpoints = (own[:, None] + squared) / 2 - spacings[position][codes] / 4
         limit = radii[position] ** 2 * (1 + 1e-9)  # rows on the boundary count
         near = [(each <= limit).astype(np.float64) for each in (squared, to_midpoints)]
         return np.stack([cluster_sums(n, codes, weights, squared.shape[1])[:-1] for n in near])
