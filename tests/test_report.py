@@ -491,7 +491,7 @@ def test_names_stay_text_in_html():
 
 def test_text_columns_line_up():
     names = np.array(["a", "two\nlines", "x" * 200, "bc"])[LABELS]
-    lines = str(cluster_report(X, names, n_features=0)).splitlines()[1:6]
+    lines = str(cluster_report(X, names, n_features=0)).split("\n\n")[1].splitlines()[1:]
     assert len({len(line) for line in lines}) == 1
     assert len(lines[0]) < 140
 

@@ -19,6 +19,8 @@ from .clustering import Clustering
 from .wording import one_line
 
 _SMALLEST_SAMPLE = 1_000
+_MOST_RESCORED = 20  # of more candidates, the other indices see the best of each k
+_COMPARED_ROWS = 50_000
 _SAME_BUT_FOR_STRAYS = 0.95
 
 
@@ -44,6 +46,7 @@ class Choice:
     preferred_k: dict[str, int]
     estimated: dict[str, int]  # for preferences that rest on samples, their size
     alternatives: list[Contender]  # good clusterings that differ from the winner
+    by_own_rule: bool  # the scoring chose, and has no doubt; `select` and the user had no say
     scored_on: str | None  # the step whose output was scored, if later steps followed it
 
 
@@ -52,6 +55,7 @@ def describe_choice(
     searched: Clustering | None,
     sampling: Sampling | None,
     scored_on: str | None,
+    has_select: bool,
 ) -> Choice:
     """With `searched`, the rows of the fit, default indices that it skipped get a say too."""
     results = search.results
@@ -70,6 +74,9 @@ def describe_choice(
     preferred_k = dict(search.preferred_k)
     estimated: dict[str, int] = {}
     if searched is not None and len(scored) > 1:
+        if not search.varies_k and len(scored) > _MOST_RESCORED:
+            best_of_each_k = np.unique(results["n_clusters"][scored], return_index=True)[1]
+            scored = scored[np.sort(best_of_each_k)[:_MOST_RESCORED]]
         added, estimated = _score_defaults(search, scored, searched, sampling)
         k = results["n_clusters"][scored]
         for name, scores in added.items():
@@ -81,7 +88,16 @@ def describe_choice(
     others = [] if search.varies_k else find_alternatives(search)[1:]
     alternatives = [_contender(search, position) for position in others]
     return Choice(
-        scoring, greater, winner, runner_up, margin, preferred_k, estimated, alternatives, scored_on
+        scoring,
+        greater,
+        winner,
+        runner_up,
+        margin,
+        preferred_k,
+        estimated,
+        alternatives,
+        not (has_select or search.doubt),
+        scored_on,
     )
 
 
@@ -127,7 +143,8 @@ def _is_winners_partition(search: SearchRecord, position: int) -> bool:
         return True
     if any(np.ptp(search.results[name][both]) for name in ("n_clusters", "noise_fraction")):
         return False
-    own, winners = np.asarray(search.candidate_labels[both], dtype=np.int64)
+    step = search.candidate_labels.shape[1] // _COMPARED_ROWS + 1
+    own, winners = np.asarray(search.candidate_labels[:, ::step][both], dtype=np.int64)
     if "stray_fraction" in search.results and search.results["stray_fraction"][both].any():
         # Strays aside, that is: a candidate that only sheds a few rows is no alternative either.
         codes = [np.unique(each, return_inverse=True)[1] for each in (own, winners)]

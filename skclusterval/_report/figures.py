@@ -12,9 +12,9 @@ from .._partition.batch import Needs
 from .._partition.diameters import cluster_diameters
 from .._partition.partition import Partition
 from .clustering import Clustering
+from .steps import COORDINATE_METRICS
 
 _TYPICAL_ROWS = 3
-_SUMS_OVER_COLUMNS = ("euclidean", "sqeuclidean", "manhattan", "chebyshev", "minkowski")
 
 
 class Figures(NamedTuple):
@@ -84,6 +84,6 @@ def _most_central(partition: Partition) -> list[NDArray]:
 
 def _column_scatter(partition: Partition) -> NDArray | None:
     rows = partition.batch.rows
-    if rows.metric.name not in _SUMS_OVER_COLUMNS or "w" in rows.metric.params:
+    if rows.metric.name not in COORDINATE_METRICS or "w" in rows.metric.params:
         return None
     return column_scatter(rows.take(slice(None)), partition.row_weights / partition.size)

@@ -1,14 +1,17 @@
 """The report's content as a few titled grids of text, which both renderings show."""
 
+import textwrap
+
 import numpy as np
 
 from .._indices.registry import DEFAULT_INDICES, INDICES
 from .choice import Choice, Contender
 from .findings import Findings
-from .render import Grid
+from .render import Grid, Opening
 from .wording import NAME_WIDTH, count, number, one_line
 
 MAX_SHOWN_CLUSTERS = 50
+_EVIDENCE_WIDTH = 76
 # What a sample tells about the figure for all rows.
 _SAMPLED = {
     "silhouette": "~",
@@ -21,6 +24,10 @@ _SAMPLED = {
 
 def direction(greater_is_better: bool) -> str:
     return f"{'higher' if greater_is_better else 'lower'} is better"
+
+
+def opening(report: Findings) -> Opening:
+    return Opening(f"Verdict: {report.verdict}", report.reason)
 
 
 def lay_out(report: Findings) -> list[Grid]:
@@ -36,8 +43,8 @@ def _cluster_grid(report: Findings) -> Grid:
         "cluster": [one_line(name, NAME_WIDTH) for name in clusters["cluster"][shown]],
         "size": [count(size) for size in clusters["size"][shown]],
     }
-    for name in ("scatter", "diameter", "silhouette", "rival_ratio"):
-        if np.isnan(clusters[name]).all():
+    for name in ("scatter", "diameter", "silhouette", "stability", "rival_ratio"):
+        if name not in clusters or np.isnan(clusters[name]).all():
             continue
         if name == "rival_ratio":
             columns["rival"] = [one_line(rival, NAME_WIDTH) for rival in clusters["rival"][shown]]
@@ -75,8 +82,10 @@ def _search_grid(choice: Choice) -> Grid:
         for role, contender in (("winner", choice.winner), ("runner-up", choice.runner_up))
         if contender is not None
     ]
-    if choice.runner_up is not None:
+    if choice.margin >= 0:
         rows.append(("margin", number(choice.margin)))
+    elif choice.margin < 0 and choice.by_own_rule:
+        rows.append(("rule", f"{one_line(choice.scoring)} does not simply take the best score"))
     rows += [(one_line(name), f"prefers k = {k}") for name, k in choice.preferred_k.items()]
     rows += [
         ("alternative", f"{each.description}, score {number(each.score, 4)}")
@@ -99,9 +108,9 @@ def _describe(contender: Contender) -> str:
         for name, value in contender.evidence.items()
     )
     summary = f"{contender.description}, score {number(contender.score, 4)}"
-    return f"{summary}\n({evidence})" if evidence else summary
+    return "\n".join([summary, *textwrap.wrap(evidence and f"({evidence})", _EVIDENCE_WIDTH)])
 
 
 def _figure(report: Findings, name: str, value: float) -> str:
     mark = _SAMPLED.get(name, "") if report.sample_size else ""
-    return mark + (f"{value:z.3f}" if name == "silhouette" else number(value))
+    return mark + (f"{value:z.3f}" if name in ("silhouette", "stability") else number(value))

@@ -11,8 +11,10 @@ from .._estimators.trace import Trace
 from .choice import Choice, short_params
 from .clustering import Clustering
 from .figures import Figures
-from .wording import listing, number, one_line
+from .wording import listing, number, one_line, percent
 
+_SMALL_SHARE = 0.02
+_DISSOLVED = 0.5  # a Jaccard similarity, after Hennig
 _NEAR_TIE = 0.02  # of the winner's score
 _NEAR_TIE_IN_INFORMATION = 2.0  # BIC and AIC have no natural zero, so only differences count
 
@@ -28,9 +30,22 @@ def remark_on_clusters(clustering: Clustering, figures: Figures) -> Iterator[str
             f"{_clusters(labeling.names[is_alone], 'is', 'are each')} a single row, probably an "
             "outlier. Such a cluster has no scatter, which flatters Davies-Bouldin."
         )
+    shares = labeling.sizes / (labeling.sizes.sum() + labeling.noise_size)
+    is_small = (shares < min(_SMALL_SHARE, shares.mean() / 5)) & (labeling.sizes > 1)
+    if is_small.any():
+        share = "at most " * int(is_small.sum() > 1) + percent(shares[is_small].max())
+        yield (
+            f"{_clusters(labeling.names[is_small], 'is', 'are')} very small, with {share} of the "
+            "rows: a rare kind, or outliers. A search's min_cluster_size rules such clusters out."
+        )
+    if "stability" in clusters and (dissolves := clusters["stability"] < _DISSOLVED).any():
+        yield (
+            f"{_clusters(labeling.names[dissolves], 'has', 'have')} a stability below "
+            f"{_DISSOLVED}: a fit to other rows of the same data would find other clusters."
+        )
     if (coincide := np.isinf(clusters["rival_ratio"])).any():
         yield (
-            f"{_clusters(labeling.names[coincide], 'shares', 'each share')} a centroid with "
+            f"{_clusters(labeling.names[coincide], 'shares', 'each share')} a centre with "
             "another, so Davies-Bouldin is infinite."
         )
     if (is_mixed := clusters["silhouette"] < 0).any():
@@ -92,7 +107,8 @@ def _remark_on_method(clustering: Clustering, figures: Figures) -> Iterator[str]
     if not metric.has_centroids:
         yield (
             "This metric has no centroids, so scatter, rivals and Davies-Bouldin are measured from "
-            "medoids. Sums of squares and Calinski-Harabasz are left out."
+            f"medoids{' of the sample' * bool(figures.sample_size)}. Sums of squares and "
+            "Calinski-Harabasz are left out."
         )
     elif metric.name == "cosine":
         yield (
@@ -121,7 +137,7 @@ def _remark_on_margin(choice: Choice) -> Iterator[str]:
         tolerance, words = _NEAR_TIE * size, f"{_NEAR_TIE:.0%}"
     if abs(choice.margin) <= tolerance:
         yield f"A near tie: {runner_up.description} scores within {words} of the winner."
-    elif choice.margin < 0:
+    elif choice.margin < 0 and not choice.by_own_rule:
         yield (
             f"The selection rule decided, not the best score, which is {number(runner_up.score)} "
             f"for {runner_up.description}."

@@ -18,16 +18,30 @@ class Grid(NamedTuple):
     footer: str = ""
 
 
-def as_text(grids: Sequence[Grid], remarks: Sequence[str]) -> str:
+class Opening(NamedTuple):
+    title: str
+    text: str
+
+
+def as_text(grids: Sequence[Grid], remarks: Sequence[str], opening: Opening | None = None) -> str:
     sections = [[grid.title, *_text_lines(grid)] for grid in grids]
+    if opening:
+        lines = textwrap.wrap(
+            opening.text, _TEXT_WIDTH, initial_indent="  ", subsequent_indent="  "
+        )
+        sections.insert(0, [opening.title, *lines])
     if remarks:
         wrapper = textwrap.TextWrapper(_TEXT_WIDTH, "  - ", "    ", break_on_hyphens=False)
         sections.append(["Remarks", *map(wrapper.fill, remarks)])
     return "\n\n".join("\n".join(lines) for lines in sections)
 
 
-def as_html(grids: Sequence[Grid], remarks: Sequence[str]) -> str:
+def as_html(grids: Sequence[Grid], remarks: Sequence[str], opening: Opening | None = None) -> str:
     parts = [_html_table(grid) for grid in grids]
+    if opening:
+        parts.insert(
+            0, f"<p><strong>{escape(opening.title)}</strong><br>{escape(opening.text)}</p>"
+        )
     if remarks:
         items = "".join(f"<li>{escape(remark)}</li>" for remark in remarks)
         parts.append(f"<p><strong>Remarks</strong></p><ul>{items}</ul>")

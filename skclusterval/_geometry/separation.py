@@ -1,0 +1,137 @@
+"""Signs that clusters are parted by more than an arbitrary cut, read from squared distances.
+
+Any metric will do: centres and projections follow from the distances as if they were Euclidean.
+"""
+
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.stats import rankdata
+
+from .._data.blocks import cluster_sums, group_rows
+
+_WINDOWS_BETWEEN_CENTRES = 3  # the width over which rows are counted: centre, middle and centre
+_STEPS_BETWEEN_CENTRES = 12
+_TUBE_SHARE = 0.8  # of two clusters' rows lie in the tube around the line through their centres
+_NEIGHBORS = (5, 25)  # half the root of the number of rows, within these bounds
+_CHANCE_CORRELATION = 0.1  # sparse rows reach further, and so find more foreign neighbours anyway
+
+
+class Axes:
+    """The rows' places on the lines between cluster centres. Each cluster needs three rows."""
+
+    def __init__(self, squared: NDArray, codes: NDArray, weights: NDArray) -> None:
+        self.codes, self.k = codes, int(codes.max()) + 1
+        self.shares = weights / np.bincount(codes, weights)[codes]
+        means = self._means(squared).T
+        self.scatter = np.diagonal(self._means(means)) / 2
+        self.to_centres = means - self.scatter  # squared, from each row
+        self.between = (self._means(self.to_centres) - self.scatter[:, None]).clip(min=0)
+
+    @np.errstate(divide="ignore", invalid="ignore")
+    def gaps(self) -> NDArray:
+        """How far apart each two centres lie, in standard deviations of their rows on that line.
+
+        Each row is measured from the centre of the others in its cluster, and the centres' own
+        sampling error is taken off. Otherwise any few rows in many columns would seem far apart.
+        """
+        codes, shares, rest = self.codes, self.shares, 1 - self.shares
+        own = self.to_centres[np.arange(len(codes)), codes]
+        concentration = np.bincount(codes, shares**2)
+        to_others = self.to_centres - self.scatter * concentration / (1 - concentration)
+        scatter = (self.scatter[codes] - shares * own / rest) / rest
+        concentration = (concentration[codes] - shares**2) / rest**2
+        to_own = own / rest**2 - scatter * concentration / (1 - concentration)
+        margins = to_others - to_own[:, None]
+        means = self._means(margins)
+        variances = self._means(np.square(margins - means[codes]))
+        gaps = (means + means.T) / np.sqrt((variances + variances.T) / 2)
+        return np.where(np.isnan(gaps), 0, gaps)
+
+    def dips(self, is_counted: NDArray) -> tuple[float, float]:
+        """How the count of rows falls between each cluster and its nearest, as two z-scores.
+
+        One is for the clearest dip anywhere on one line, and one for all midpoints together.
+        """
+        nearest = np.where(np.eye(self.k, dtype=bool), np.inf, self.between).argmin(axis=1)
+        pairs = {(min(pair), max(pair)) for pair in enumerate(nearest.tolist())}
+        counts = np.array([self._count_along(*pair, is_counted) for pair in pairs])
+        before = np.maximum.accumulate(counts, axis=1)
+        peaks = np.minimum(before, np.maximum.accumulate(counts[:, ::-1], axis=1)[:, ::-1])
+        ends, middles = counts[:, [0, -1]].min(axis=1), counts[:, _STEPS_BETWEEN_CENTRES // 2]
+        return _excess(peaks, counts).max(), _excess(ends.sum(), middles.sum()).item()
+
+    def _count_along(self, first: int, second: int, is_counted: NDArray) -> NDArray:
+        """The rows in windows from one centre to another, whatever their cluster.
+
+        Those of the two clusters alone would dip in any cloud, where third clusters take the
+        rows from between them.
+        """
+        length = self.between[first, second] or np.inf
+        start, end = self.to_centres[:, first], self.to_centres[:, second]
+        along = (start - end) / (2 * length) + 0.5  # 0 at one centre, and 1 at the other
+        aside = start - self.between[first, second] * along**2
+        radius = np.quantile(aside[np.isin(self.codes, (first, second))], _TUBE_SHARE)
+        places = np.sort(along[is_counted & (aside <= radius + 1e-9 * length)])
+        steps, half = np.linspace(0, 1, _STEPS_BETWEEN_CENTRES + 1), 0.5 / _WINDOWS_BETWEEN_CENTRES
+        return np.searchsorted(places, steps + half) - np.searchsorted(places, steps - half)
+
+    def _means(self, values: NDArray) -> NDArray:
+        return cluster_sums(values, self.codes, self.shares, self.k)[:-1]
+
+
+class NeighborLinks:
+    """Links from each of some distinct rows to its nearest. They follow clusters of any shape."""
+
+    def __init__(self, squared: NDArray, codes: NDArray, k: int) -> None:
+        self.squared, self.codes, self.k = squared, codes, k
+        self.n_neighbors = min(int(np.clip(len(codes) ** 0.5 / 2, *_NEIGHBORS)), len(codes) - 1)
+        groups = group_rows(codes, k)
+        # The neighbours of a smaller cluster's rows would lie outside it, however far away.
+        self.groups = {c: rows for c, rows in enumerate(groups) if len(rows) > 2 * self.n_neighbors}
+
+    @cached_property
+    def neighbors(self) -> NDArray:
+        nearest = np.argpartition(self.squared, self.n_neighbors, axis=1)
+        return nearest[:, : self.n_neighbors + 1].copy()
+
+    @cached_property
+    def contact(self) -> tuple[NDArray, NDArray]:
+        """The links between each two clusters, and those across the narrower one's middle."""
+        k, halves = self.k, 2 * self.codes.astype(np.intp)
+        for rows in self.groups.values():
+            one_end = rows[self.squared[rows[0], rows].argmax()]
+            other_end = rows[self.squared[one_end, rows].argmax()]
+            along = self.squared[one_end, rows] - self.squared[other_end, rows]
+            halves[rows] += along > np.median(along)
+        cells = (halves[:, None] * 2 * k + halves[self.neighbors]).ravel()
+        links = np.bincount(cells, minlength=4 * k * k).reshape(2 * k, 2 * k)
+        links = links + links.T
+        across = np.diagonal(links[::2, 1::2])
+        between = links.reshape(k, 2, k, 2).sum(axis=(1, 3))
+        return between, np.minimum(across, across[:, None])
+
+    def thinning(self) -> float:
+        """How much sparser the rows are where their neighbours are foreign, as a z-score.
+
+        The strongest cluster does not count, since even one cloud has one densest part.
+        """
+        reach = np.take_along_axis(self.squared, self.neighbors, axis=1).mean(axis=1)
+        foreign = (self.codes[self.neighbors] != self.codes[:, None]).mean(axis=1)
+        scores = [
+            (_rank_correlation(reach[rows], foreign[rows]) - _CHANCE_CORRELATION) * len(rows) ** 0.5
+            for rows in self.groups.values()
+        ]
+        rest = np.sort(scores)[::-1][1:]
+        return float((rest.cumsum() / np.sqrt(np.arange(len(rest)) + 1)).max(initial=0))
+
+
+def _rank_correlation(first: NDArray, second: NDArray) -> float:
+    a, b = (rankdata(values) - (len(values) + 1) / 2 for values in (first, second))
+    return a @ b / max(np.sqrt((a @ a) * (b @ b)), 1)
+
+
+def _excess(first: NDArray, second: NDArray) -> NDArray:
+    """The z-score of the difference of two counts."""
+    return (first - second) / np.sqrt(first + second + 1)

@@ -1,0 +1,158 @@
+"""The verdict, and the remarks on clusters that should not be trusted."""
+
+import dask.array as da
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from scipy import sparse
+from scipy.spatial.distance import cdist
+from sklearn.cluster import DBSCAN, KMeans
+from sklearn.datasets import make_circles, make_moons
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from skclusterval import ClusterCountSearch, KMedoids, cluster_report, cluster_stability
+from skclusterval._geometry.separation import Axes
+
+
+def blobs(apart, n_rows=600, n_columns=5, k=3):
+    labels = np.arange(n_rows) % k
+    noise = np.random.default_rng(0).normal(size=(n_rows, n_columns))
+    return noise + apart / 2**0.5 * np.eye(k, n_columns)[labels], labels
+
+
+def cut(X, k):
+    return KMeans(k, n_init=1, random_state=0).fit_predict(X)
+
+
+def remarks(report):
+    return " ".join(report.remarks)
+
+
+@pytest.mark.parametrize("draw", ["uniform", "normal", "exponential", "lognormal", "poisson"])
+def test_a_cut_cloud_has_no_clusters(draw):
+    verdicts = []
+    for n_columns in (2, 5, 20, 50):
+        X = getattr(np.random.default_rng(0), draw)(size=(500, n_columns)) * 1.0
+        verdicts += [cluster_report(X, cut(X, k)).verdict for k in (2, 4, 8)]
+    assert verdicts.count("none") >= 11
+    assert "clear" not in verdicts
+
+
+@pytest.mark.parametrize(
+    ("case", "verdict"),
+    [
+        (blobs(6), "clear"),
+        (blobs(6, n_columns=50), "clear"),  # the silhouette is 0.13
+        (make_moons(300, noise=0.05, random_state=0), "clear"),
+        (make_circles(300, noise=0.05, factor=0.4, random_state=0), "clear"),
+        (blobs(4), "overlapping"),
+        (make_moons(3_000, noise=0.15, random_state=0), "overlapping"),
+        ((blobs(12)[0], cut(blobs(12)[0], 7)), "overlapping"),
+        ((blobs(12)[0], np.random.default_rng(0).integers(0, 3, 600)), "none"),
+        ((blobs(12)[0], np.zeros(600)), "none"),
+        (([[0], [1], [4], [5]], [0, 0, 1, 1]), "none"),
+    ],
+)
+def test_verdicts(case, verdict):
+    report = cluster_report(*case)
+    assert report.verdict == verdict
+    assert str(report).startswith(f"Verdict: {verdict}\n  {report.reason[:30]}")
+    assert f"Verdict: {verdict}" in report._repr_html_()
+
+
+@pytest.mark.parametrize(("apart", "verdict"), [(0, "none"), (7, "clear")])
+def test_the_verdict_holds_in_any_form(apart, verdict):
+    X = blobs(apart, 300)[0]
+    labels = cut(X, 3)
+    for rows, metric in [
+        (X * 1e-100, "euclidean"),
+        (X + 1e9, "euclidean"),
+        (sparse.csr_array(X), "euclidean"),
+        (da.from_array(X, chunks=100), "euclidean"),
+        (X + 2, "cosine"),
+        (X, "manhattan"),
+        (X, "gower"),
+        (cdist(X, X), "precomputed"),
+    ]:
+        assert cluster_report(rows, labels, metric=metric).verdict == verdict, metric
+    assert cluster_report(X.repeat(8, axis=0), labels.repeat(8)).verdict == verdict
+
+
+def test_gaps_are_in_standard_deviations_however_many_columns():
+    X, labels = blobs(5, n_rows=90, n_columns=100, k=2)
+    squared = cdist(X, X, "sqeuclidean")
+    assert Axes(squared, labels, np.ones(90)).gaps()[0, 1] == pytest.approx(4.6, abs=0.6)
+    assert abs(Axes(squared, np.arange(90) // 45, np.ones(90)).gaps()[0, 1]) < 0.6
+
+
+def test_weights_shape_the_density():
+    X = np.random.default_rng(0).uniform(-1, 1, (2_000, 2))
+    labels, weights = X[:, 0] > 0, np.exp(-np.square((abs(X[:, 0]) - 0.6) / 0.2))
+    assert cluster_report(X, labels).verdict == "none"
+    assert cluster_report(X, labels, sample_weight=100 * weights).verdict == "clear"
+
+
+def test_noise_makes_no_gaps():
+    X = np.random.default_rng(0).uniform(-1, 1, (1_000, 2))
+    assert cluster_report(X, np.where(abs(X[:, 0]) < 0.2, -1, X[:, 0] > 0)).verdict == "none"
+    assert cluster_report(X, DBSCAN(eps=0.06, min_samples=6).fit_predict(X)).verdict == "none"
+    X, labels = blobs(8)
+    X[:5], labels[:5] = [[1e12], [np.nan], [50], [-50], [3]], -1
+    assert cluster_report(X, labels).verdict == "clear"
+
+
+def test_a_rare_far_cluster_is_clear_and_remarked_on():
+    X = np.random.default_rng(0).normal(size=(30_000, 3))
+    labels = np.arange(30_000) < 30
+    X[labels] += 8
+    report = cluster_report(X, labels * 1, sample_size=1_000)
+    assert report.verdict == "clear"
+    assert "Cluster 1 is very small, with 0.1% of the rows" in remarks(report)
+
+
+@pytest.mark.parametrize(("spacing", "verdict"), [(12, "clear"), (0, "none")])
+def test_very_many_clusters(spacing, verdict):
+    rng, grid = np.random.default_rng(0), np.indices((20, 20)).reshape(2, -1).T.repeat(20, axis=0)
+    X = grid * spacing + rng.normal(size=grid.shape) if spacing else grid + rng.random(grid.shape)
+    assert cluster_report(X, np.arange(len(X)) // 20, n_features=0).verdict == verdict
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "gower"])
+def test_the_levels_of_a_column_are_no_clusters(metric):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"plan": rng.choice(list("abc"), 400), "age": rng.normal(0, 0.1, 400)})
+    X = frame if metric == "gower" else pd.get_dummies(frame, dtype=float)
+    labels = KMedoids(3, metric=metric).fit_predict(X)
+    report = cluster_report(X, labels, metric=metric, features=frame)
+    assert report.verdict == "none"
+    assert "just the levels, or groups of levels, of one column, plan:" in remarks(report)
+    X["age"] += labels
+    assert cluster_report(X, labels, metric=metric).verdict == "clear"
+
+
+def test_a_numeric_flag_that_is_the_clusters():
+    X, labels = blobs(6)
+    features = np.column_stack([X, labels == 1, np.arange(600) % 7])
+    assert "one column, x5:" in remarks(cluster_report(X, labels == 1, features=features))
+    assert "levels" not in remarks(cluster_report(X, labels, features=features))
+
+
+def test_a_column_with_nearly_all_the_variance():
+    frame = pd.DataFrame(blobs(6)[0], columns=list("abcde")) * [1, 1, 100, 1, 1]
+    search = ClusterCountSearch(random_state=0, k_values=[3])
+    assert "Column c holds >99.9% of the variance" in remarks(search.fit(frame).report(frame))
+    search.set_params(estimator=make_pipeline(StandardScaler(), KMeans()))
+    assert "variance" not in remarks(search.fit(frame).report(frame))
+
+
+def test_stability_is_a_column():
+    X = blobs(0, 200)[0]
+    search = ClusterCountSearch(k_values=[6], random_state=0).fit(X)
+    report = search.report(X, stability=True)
+    expected = cluster_stability(search, X, random_state=0).jaccard
+    assert_allclose(report.to_pandas()["stability"], expected)
+    assert f"{expected[0]:.3f}" in str(report)
+    assert "a stability below 0.5" in remarks(report)
+    assert "stability" not in search.report(X).clusters
