@@ -19,34 +19,31 @@ _CHANCE_CORRELATION = 0.1  # sparse rows reach further, and so find more foreign
 
 
 class Axes:
-    """The rows' places on the lines between cluster centres. Each cluster needs three rows."""
+    """The rows' places on the lines between cluster centres. Each cluster needs three rows.
+
+    A row is measured from the centre of the others in its cluster, and the centres' sampling
+    error is taken off. Otherwise any few rows in many columns would seem to lie far apart.
+    """
 
     def __init__(self, squared: NDArray, codes: NDArray, weights: NDArray) -> None:
         self.codes, self.k = codes, int(codes.max()) + 1
-        self.shares = weights / np.bincount(codes, weights)[codes]
-        means = self._means(squared).T
-        self.scatter = np.diagonal(self._means(means)) / 2
-        self.to_centres = means - self.scatter  # squared, from each row
-        self.between = (self._means(self.to_centres) - self.scatter[:, None]).clip(min=0)
+        self.shares = shares = weights / np.bincount(codes, weights)[codes]
+        to_rows, own = self._means(squared).T, (np.arange(len(codes)), codes)
+        # Half the mean squared distance between distinct rows is their variance.
+        pair_sums, pair_shares = self._means(to_rows[own]), self._means(1 - shares)
+        self.to_centres = to_rows - pair_sums / pair_shares / 2  # squared
+        sums_without = pair_sums[codes] - 2 * shares * to_rows[own]
+        shares_without = pair_shares[codes] - 2 * shares * (1 - shares)
+        self.to_centres[own] = to_rows[own] / (1 - shares) - sums_without / shares_without / 2
+        self.margins = self.to_centres - self.to_centres[own][:, None]
+        self.mean_margins = self._means(self.margins)
+        self.between = (self.mean_margins + self.mean_margins.T).clip(min=0) / 2  # squared
 
     @np.errstate(divide="ignore", invalid="ignore")
     def gaps(self) -> NDArray:
-        """How far apart each two centres lie, in standard deviations of their rows on that line.
-
-        Each row is measured from the centre of the others in its cluster, and the centres' own
-        sampling error is taken off. Otherwise any few rows in many columns would seem far apart.
-        """
-        codes, shares, rest = self.codes, self.shares, 1 - self.shares
-        own = self.to_centres[np.arange(len(codes)), codes]
-        concentration = np.bincount(codes, shares**2)
-        to_others = self.to_centres - self.scatter * concentration / (1 - concentration)
-        scatter = (self.scatter[codes] - shares * own / rest) / rest
-        concentration = (concentration[codes] - shares**2) / rest**2
-        to_own = own / rest**2 - scatter * concentration / (1 - concentration)
-        margins = to_others - to_own[:, None]
-        means = self._means(margins)
-        variances = self._means(np.square(margins - means[codes]))
-        gaps = (means + means.T) / np.sqrt((variances + variances.T) / 2)
+        """How far apart each two centres lie, in standard deviations of their rows on that line."""
+        variances = self._means(np.square(self.margins - self.mean_margins[self.codes]))
+        gaps = 2 * self.between / np.sqrt((variances + variances.T) / 2)
         return np.where(np.isnan(gaps), 0, gaps)
 
     def dips(self, is_counted: NDArray) -> tuple[float, float]:

@@ -22,6 +22,7 @@ from .wording import listing
 _SAMPLE_SIZE = 3_000  # all their distances are held at once
 _SAMPLED_PER_CLUSTER = 20
 _MIN_ROWS = 5  # of a cluster that is judged
+_LIGHTEST_SHARE = 1e-4
 _MOST_NOISE = 0.25  # around clusters that are clear
 # Gaps are in standard deviations. The halves of a normal cloud have 2.6, and of a uniform one 3.5.
 _CLEAR_GAP, _REAL_GAP = 4.5, 4.0
@@ -146,7 +147,10 @@ def _draw(clustering: Clustering, sampling: Sampling | None) -> tuple[Rows, NDAr
     enough, seed = max(size, _SAMPLED_PER_CLUSTER * k), sampling.seed if sampling else 0
     batch = sample_each(data, [groups], Needs.SUMS, enough, seed)[0].batch
     rows, codes, weights = batch.rows, batch.labelings[0].codes, batch.row_weights
-    weights = weights / weights.max()
+    # Rounding would take over if one row outweighed the rest of its cluster by more than this.
+    heaviest = np.zeros(codes.max() + 1)
+    np.maximum.at(heaviest, codes, weights)
+    weights = np.maximum(weights, _LIGHTEST_SHARE * heaviest[codes]) / weights.max()
     if len(rows) <= _SAMPLE_SIZE:
         return rows, codes, weights
     # Of very many clusters, those around the largest: the ones left out must leave no gaps.
