@@ -1,8 +1,8 @@
 """Rows to their nearest centre.
 
 `KMeans.predict` expands |x - c|^2 around zero, which fails on data far from zero or of extreme
-scale. Where it is sound it gives the labels, so that even rows on a border get the label that the
-fitted estimator predicts. Elsewhere they come from distances that keep their digits.
+scale. There the labels come from distances that keep their digits. Where it is sound, float32 rows
+still go through it: those within rounding of a border then get the label that the model predicts.
 """
 
 import copy
@@ -122,10 +122,13 @@ _shared_template = cache(fitted_template)
 def _labeller(centres: RowBlock, dtype: np.dtype, is_sparse: bool) -> Callable[[RowBlock], NDArray]:
     """A function from a block to its labels."""
     k, n_columns = centres.shape
-    is_affordable = is_dense(centres) or k * n_columns <= DENSE_TABLE_CELLS
-    if is_affordable and kmeans_can_tell_apart(centres, dtype):
+    fits_densely = is_dense(centres) or k * n_columns <= DENSE_TABLE_CELLS
+    needs_kmeans = fits_densely if is_sparse else dtype == np.float32
+    if needs_kmeans and kmeans_can_tell_apart(centres, dtype):
         model = kmeans_with_centres(centres.astype(dtype), _shared_template(1))
         return lambda block: model.predict(with_short_indices(block))
+    if not is_sparse and kmeans_can_tell_apart(centres, np.float64):  # the same formula, faster
+        return lambda block: nearest(block.astype(np.float64, copy=False), to_dense(centres))[0]
 
     centres = (sparse.csr_array if is_sparse else to_dense)(centres).astype(np.float64)
     firsts = np.sort(find_copies(Rows(centres))[0])  # of equal centres, only one gets rows

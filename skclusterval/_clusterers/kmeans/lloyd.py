@@ -94,9 +94,9 @@ def nearest(X: RowBlock, centres: RowBlock) -> tuple[NDArray, NDArray]:
 
 def argmin_and_min(costs: NDArray) -> tuple[NDArray, NDArray]:
     """Along the first axis, where NumPy's own argmin is several times slower."""
-    least = costs.min(axis=0)
-    positions = np.arange(len(costs), dtype=np.min_scalar_type(len(costs)))
-    return ((costs == least).view(np.uint8).T * positions).T.max(axis=0), least
+    least, n = costs.min(axis=0), len(costs)
+    countdown = np.arange(n - 1, -1, -1, dtype=np.min_scalar_type(n))  # the first of a tie wins
+    return n - 1 - ((costs == least).view(np.uint8).T * countdown).T.max(axis=0), least
 
 
 def spread_seeds(sample: WeightedRows, n_seeds: int, rng: Generator) -> tuple[NDArray, ...]:
