@@ -64,6 +64,14 @@ def test_the_search_in_large_clusters(monkeypatch, d):
     assert scv.davies_bouldin_score(X[order], labels[order], metric="manhattan") == close(value)
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_the_search_in_clusters_with_two_modes(monkeypatch, seed):
+    X, modes = blobs(2400, 6, 4, spread=6, seed=seed)
+    expected = scv.davies_bouldin_score(X, modes // 2, metric="manhattan")
+    monkeypatch.setattr(medoids, "MAX_EXACT_ROWS", 0)
+    assert scv.davies_bouldin_score(X, modes // 2, metric="manhattan") == close(expected)
+
+
 def test_dask_rows():
     da = pytest.importorskip("dask.array")
     X, labels = blobs(500)

@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from .._data.blocks import spans
 from .._threads import map_in_threads, stop_if_interrupted
 from .copies import find_copies, spread_evenly
+from .neighbors import NeighborSearch
 from .pairs import Pairs
 from .spanning_tree import TIE
 
@@ -15,7 +16,7 @@ MAX_EXACT_ROWS = 10_000
 MAX_EXACT_CLUSTER_ROWS = 500
 # A search round ranks the candidates by their distances to r rows and keeps 8 / r of the cluster.
 _FIRST_REFERENCES, _GROWTH, _KEPT = 32, 4, 8
-_MIN_FINALISTS = 16
+_MIN_FINALISTS = _N_REGIONS = 16
 _SECOND_CHANCES = 2
 _TIE_REFERENCES = 1_000  # the rows that stand for all, where tied medoids are compared
 
@@ -84,13 +85,27 @@ def _search(pairs: Pairs, rows: NDArray, weights: NDArray) -> tuple[NDArray, NDA
 
 
 def _shortlist(pairs: Pairs, rows: NDArray, weights: NDArray) -> NDArray:
-    """Ever fewer candidates, judged on ever more rows. Each round costs 32 distances per row."""
+    """Ever fewer candidates, judged on ever more rows, at about the same cost in each round.
+
+    A cluster may have several modes, whose best rows are almost equally good. So it is cut into
+    regions: the samples are stratified by them, and each region keeps some candidates.
+    """
+    seeds, _ = spread_evenly(rows, weights, _N_REGIONS)
+    regions = NeighborSearch(pairs, seeds, ordered_ties=True).nearest(rows)[1][:, 0]
+    regions = (regions[:, None] == seeds).argmax(axis=1)  # numbered by value, not by position
+    order = np.argsort(regions, kind="stable")
+    rows, weights, regions = rows[order], weights[order], regions[order]
     candidates, n_references = rows, _FIRST_REFERENCES
-    while n_references < len(rows) / 2 and len(candidates) > _MIN_FINALISTS:
+    while n_references < len(rows) / 2 and len(candidates) > _MIN_FINALISTS + _N_REGIONS:
         sums = _sums(pairs, candidates, *spread_evenly(rows, weights, n_references))
         n_kept = max(_KEPT * len(rows) // n_references, _MIN_FINALISTS)
-        candidates = candidates[np.sort(np.argsort(sums, kind="stable")[:n_kept])]
-        n_references *= _GROWTH
+        order = np.lexsort((sums, regions))
+        ranks_in_region = np.arange(len(order)) - regions.searchsorted(regions)
+        kept = np.union1d(
+            np.argsort(sums, kind="stable")[:n_kept],
+            order[ranks_in_region < n_kept / (2 * _N_REGIONS)],
+        )
+        candidates, regions, n_references = candidates[kept], regions[kept], n_references * _GROWTH
     return candidates
 
 

@@ -132,7 +132,9 @@ class NeighborSearch:
             slots = np.take_along_axis(slots, order, axis=1)
             return np.take_along_axis(values, order, axis=1), self.pool[slots]
 
-        return _in_strips(scan, spans(n_queries, min(self.pairs.tile_rows, 128)))
+        side = self.pairs.tile_rows
+        height = min(max(min(side, 128), side**2 // len(self.pool)), _PART_ROWS)
+        return _in_strips(scan, spans(n_queries, height))
 
 
 def _smallest(tile: NDArray, count: int) -> NDArray:
