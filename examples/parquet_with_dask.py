@@ -27,11 +27,7 @@ def main() -> None:
         print(f"k = {search.best_k_}, Davies-Bouldin {search.best_score_:.3f}")
 
         # The workers label each partition as they write it.
-        model = search.best_estimator_
-        labelled = readings.map_partitions(
-            lambda part: part.assign(cluster=model.predict(part)),
-            meta={**readings.dtypes, "cluster": "int32"},
-        )
+        labelled = readings.assign(cluster=search.labels_)
         labelled.to_parquet(Path(folder, "labelled"))
         print(dd.read_parquet(Path(folder, "labelled")).head())
 

@@ -155,3 +155,28 @@ def test_the_tally_of_lazy_labels_sums_the_rows():
     (labeling,) = data.encode([LABELS * 5 - 5], "ignore")
     terms = np.column_stack([X, (X**2).sum(axis=1)]) * TABLE[["weight"]].to_numpy()
     assert labeling.sums == close(np.array([terms[k == LABELS].sum(axis=0) for k in (1, 2, 3)]))
+
+
+def test_a_searchs_labels_can_be_assigned_to_the_frame(shuffled):
+    search = scv.ClusterCountSearch(k_values=[4], random_state=0).fit(shuffled[COLUMNS])
+    assert search.best_score_ == close(scv.davies_bouldin_score(X, LABELS))
+    table = shuffled.assign(
+        cluster=search.labels_, again=search.predict(shuffled[COLUMNS])
+    ).compute()
+    assert len(table.groupby(["label", "cluster", "again"])) == 4
+    report = search.report(shuffled[COLUMNS], sample_size=200)
+    assert report.overall["davies_bouldin"] == close(search.best_score_)
+
+
+def test_a_stray_in_a_shuffled_frame_is_set_aside(scheduler):
+    table = pd.concat([TABLE, TABLE[:1].assign(a=1e6)], ignore_index=True)
+    frame = SHUFFLES["merge"](dd.from_pandas(table, 4))
+    with pytest.warns(UserWarning, match="1 row is a stray"):
+        search = scv.ClusterCountSearch(k_values=[4], random_state=0).fit(frame[COLUMNS])
+    assert search.best_score_ == close(scv.davies_bouldin_score(X, LABELS) * 3001 / 3000)
+
+
+def test_a_running_number_in_a_dask_frame_is_named():
+    frame = dd.from_pandas(TABLE[COLUMNS].assign(customer=range(3000)), 3)
+    with pytest.warns(UserWarning, match="running numbers or IDs, 'customer'"):
+        scv.ClusterCountSearch(k_values=[3]).fit(frame)

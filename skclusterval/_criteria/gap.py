@@ -95,7 +95,7 @@ class GapStatistic(Criterion):
         _check_can_be_simulated(rows, self.reference)
 
     def measure(self, trial: Trial) -> Measurement:
-        everything = rows_to_resample(trial)
+        everything = rows_to_resample(trial, fraction=1)
         # The references have small clusters too, so only far strays are left out.
         found = [candidate.found for candidate in trial.candidates]
         data, labelings = everything.data, labelings_of(everything, found)

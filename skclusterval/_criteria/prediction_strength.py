@@ -64,7 +64,7 @@ class PredictionStrength(Criterion):
         require_in_memory(self.name, rows)
 
     def measure(self, trial: Trial) -> Measurement:
-        everything = rows_to_resample(trial)
+        everything = rows_to_resample(trial, fraction=0.5)
         if (n_rows := len(everything.data)) < 4:
             raise ValueError(f"prediction_strength needs at least 4 rows, but X has {n_rows}.")
         units = resampling_units(everything.data.rows, max(trial.k))

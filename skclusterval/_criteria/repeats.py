@@ -22,8 +22,8 @@ from .base import Measurement
 from .strays import find_far_strays
 from .trial import Trial
 
-# More rows than these would change no criterion's answer, and only slow every refit.
-_ENOUGH_ROWS, _ROWS_PER_CLUSTER = 20_000, 500
+# More rows in a refit would hardly change a criterion's answer, and only take longer.
+_ENOUGH_ROWS, _ROWS_PER_CLUSTER = 10_000, 250
 
 
 @dataclass(frozen=True)
@@ -75,15 +75,15 @@ def _quietly(one_round: Callable[..., Sequence[Score]], *arguments: Any) -> Sequ
         return one_round(*arguments)
 
 
-def rows_to_resample(trial: Trial) -> Resample:
-    """The rows that have weight, without the far strays, on which no resample should depend."""
+def rows_to_resample(trial: Trial, fraction: float) -> Resample:
+    """The rows with weight, but for far strays. Each refit will take `fraction` of them."""
     found = [candidate.found for candidate in trial.candidates]
     is_far = find_far_strays(trial.data, found, trial.min_cluster_size)
     rows = present_rows(trial.data, np.flatnonzero([] if is_far is None else is_far))
     if not isinstance(trial.refit, OwnRefit):  # a user's estimator is fitted as a loop would fit it
         return rows
     finest = max(trial.labelings, key=lambda labeling: labeling.n_clusters)
-    return representative_rows(rows, finest, trial.seed, may_weight=True)
+    return representative_rows(rows, finest, fraction, trial.seed, may_weight=True)
 
 
 def present_rows(data: Dataset, far_strays: NDArray) -> Resample:
@@ -97,10 +97,10 @@ def present_rows(data: Dataset, far_strays: NDArray) -> Resample:
 
 
 def representative_rows(
-    rows: Resample, labeling: Labeling, seed: int, may_weight: bool
+    rows: Resample, labeling: Labeling, fraction: float, seed: int, may_weight: bool
 ) -> Resample:
     """A sample of many rows. With weights it has enough of each cluster, however small."""
-    size = max(_ENOUGH_ROWS, _ROWS_PER_CLUSTER * labeling.n_clusters)
+    size = int(max(_ENOUGH_ROWS, _ROWS_PER_CLUSTER * labeling.n_clusters) / fraction)
     if len(rows.data) <= size:
         return rows
     if not may_weight:

@@ -76,7 +76,7 @@ class Stability(Criterion):
         require_in_memory(self.name, rows)
 
     def measure(self, trial: Trial) -> Measurement:
-        everything = rows_to_resample(trial)
+        everything = rows_to_resample(trial, self.fraction)
         units = resampling_units(everything.data.rows, max(trial.k))
         arguments = everything, trial.labelings, units, self.fraction
         repeated = run_repeats(trial, self.n_resamples, _recover_clusters, *arguments)

@@ -4,7 +4,6 @@ After a merge, `set_index` or the like, a partition's rows come in another order
 computation. So whatever is paired row by row must share one shuffle, within one computation.
 """
 
-import pickle
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -147,15 +146,3 @@ def check_length(what: str, column: Any, X: TableLike) -> None:
         raise ValueError(
             f"Inconsistent lengths: X has {X.shape[0]} rows, but {what} has {column.shape[0]}."
         )
-
-
-class PicklableGraph:
-    """Unpickles as the object that it holds, whose Dask graph plain pickle could not write."""
-
-    def __init__(self, value: Any) -> None:
-        self.value = value
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        import cloudpickle
-
-        return pickle.loads, (cloudpickle.dumps(self.value),)
