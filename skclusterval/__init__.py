@@ -10,6 +10,7 @@ from ._criteria.prediction_strength import PredictionStrength
 from ._criteria.stability import Stability
 from ._displays.clustergram import ClustergramDisplay
 from ._displays.clusters import ClusterDisplay
+from ._displays.profile import ProfileDisplay
 from ._displays.rivals import RivalDisplay
 from ._displays.search import SearchDisplay
 from ._displays.silhouette import SilhouetteDisplay
@@ -35,6 +36,9 @@ from ._indices.pairwise import (
 )
 from ._indices.registry import get_index_names
 from ._indices.silhouette import silhouette_samples, silhouette_score, simplified_silhouette_score
+from ._monitoring.account import ClusterDrift
+from ._monitoring.drift import cluster_drift
+from ._monitoring.matching import match_clusters
 from ._report.report import ClusterReport, cluster_report
 from ._search.cluster_search import ClusterSearch
 from ._search.count_search import ClusterCountSearch
@@ -48,6 +52,7 @@ __version__ = "0.2.0"
 __all__ = [
     "ClusterCountSearch",
     "ClusterDisplay",
+    "ClusterDrift",
     "ClusterReport",
     "ClusterScorer",
     "ClusterSearch",
@@ -61,6 +66,7 @@ __all__ = [
     "PortfolioClusterer",
     "PreciseKMeans",
     "PredictionStrength",
+    "ProfileDisplay",
     "RivalDisplay",
     "SearchDisplay",
     "SilhouetteDisplay",
@@ -71,6 +77,7 @@ __all__ = [
     "banfeld_raftery_score",
     "c_index_score",
     "calinski_harabasz_score",
+    "cluster_drift",
     "cluster_report",
     "cluster_stability",
     "compare_labelings",
@@ -84,6 +91,7 @@ __all__ = [
     "get_scorer_names",
     "gower_distances",
     "make_cluster_scorer",
+    "match_clusters",
     "mcclain_rao_score",
     "neighbor_agreement_score",
     "pbm_score",

@@ -144,3 +144,8 @@ def test_labelings_of_a_dask_array():
 def test_labelings_that_cannot_be_compared(labelings, options, message):
     with pytest.raises(ValueError, match=message):
         compare_labelings(pd.DataFrame(X), labelings, **options)
+
+
+def test_given_labels_have_no_stability():
+    with pytest.raises(ValueError, match="no clusterer that could be fitted"):
+        scv.cluster_stability(compare_labelings(X, LABELINGS, scoring="dunn"), X)

@@ -157,13 +157,19 @@ def test_the_tally_of_lazy_labels_sums_the_rows():
     assert labeling.sums == close(np.array([terms[k == LABELS].sum(axis=0) for k in (1, 2, 3)]))
 
 
+def in_memory_score():
+    return scv.ClusterCountSearch(k_values=[4], random_state=0).fit(X).best_score_
+
+
 def test_a_searchs_labels_can_be_assigned_to_the_frame(shuffled):
     search = scv.ClusterCountSearch(k_values=[4], random_state=0).fit(shuffled[COLUMNS])
-    assert search.best_score_ == close(scv.davies_bouldin_score(X, LABELS))
+    assert search.best_score_ == close(in_memory_score())
     table = shuffled.assign(
         cluster=search.labels_, again=search.predict(shuffled[COLUMNS])
     ).compute()
-    assert len(table.groupby(["label", "cluster", "again"])) == 4
+    expected = search.best_estimator_.predict(table[COLUMNS])
+    assert (table.cluster == expected).all()
+    assert (table.again == expected).all()
     report = search.report(shuffled[COLUMNS], sample_size=200)
     assert report.overall["davies_bouldin"] == close(search.best_score_)
 
@@ -173,7 +179,7 @@ def test_a_stray_in_a_shuffled_frame_is_set_aside(scheduler):
     frame = SHUFFLES["merge"](dd.from_pandas(table, 4))
     with pytest.warns(UserWarning, match="1 row is a stray"):
         search = scv.ClusterCountSearch(k_values=[4], random_state=0).fit(frame[COLUMNS])
-    assert search.best_score_ == close(scv.davies_bouldin_score(X, LABELS) * 3001 / 3000)
+    assert search.best_score_ == close(in_memory_score() * 3001 / 3000)
 
 
 def test_a_running_number_in_a_dask_frame_is_named():

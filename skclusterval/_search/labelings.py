@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClusterMixin
 
 from .._criteria.scorers import InformationCriterion
-from .._data.matrix import column_names
+from .._data.lazy import is_lazy
+from .._data.matrix import column_names, count_rows
 from .._data.order import check_same_order
 from .._data.types import ColumnLike, TableLike
 from .._data.weights import check_weights
@@ -37,8 +38,14 @@ class GivenLabels(Saved, ClusterMixin, BaseEstimator):
         self.labeling = labeling
 
     def fit(self, X: TableLike, y: ColumnLike = None, sample_weight: ColumnLike = None) -> Self:
-        """Set ``labels_``. X is not read."""
-        self.labels_ = self.labelings[self.labeling]
+        """Set ``labels_``. Of X, only the number of rows is looked at."""
+        labels = self.labelings[self.labeling]
+        if not is_lazy(X) and count_rows(X) != len(labels):
+            raise ValueError(
+                f"Inconsistent lengths: X has {count_rows(X)} rows, but the labelling has "
+                f"{len(labels)}. Given labels have no clusterer that could be fitted to other rows."
+            )
+        self.labels_ = labels
         return self
 
     def __sklearn_clone__(self) -> Self:
@@ -98,10 +105,15 @@ def _name_labelings(X: TableLike, labelings: Any) -> dict[Hashable, NDArray]:
         names = labelings.columns.tolist()
     else:
         names = column_names(labelings) or list(range(len(columns)))
-    if len(set(names)) < len(names):
-        raise ValueError("labelings has columns of the same name. Give each its own.")
     for name, column in zip(names, columns):
         check_same_order(X, column, f"labelings[{name!r}]")
+        if not is_lazy(X) and len(column) != count_rows(X):
+            raise ValueError(
+                f"Inconsistent lengths: X has {count_rows(X)} rows, but labelings[{name!r}] has "
+                f"{len(column)}."
+            )
+    if len(set(names)) < len(names):
+        raise ValueError("labelings has columns of the same name. Give each its own.")
     # NumPy would spell NaN and numbers as text once a list holds one string.
     arrays = [np.array(column) for column in columns]
     return {
