@@ -237,6 +237,22 @@ def test_columns_in_another_order_or_type():
     assert list(cluster_drift(model, JANUARY, new.assign(plan="b")).columns) == ["plan"]
 
 
+def test_frames_of_two_libraries():
+    new = pl.from_pandas(FEBRUARY.assign(age=FEBRUARY.age + 15))
+    assert list(cluster_drift(SEGMENTS, JANUARY, new).columns) == ["age"]
+
+
+@pytest.mark.parametrize("n_levels", [300, 10**9])
+def test_a_category_of_many_rare_levels_is_not_drift(n_levels):
+    rng = np.random.default_rng(0)
+    then, now = (
+        pd.DataFrame({"age": rng.normal(size=300), "town": rng.integers(0, n_levels, 300)})
+        for _ in range(2)
+    )
+    then, now = (each.assign(town="t" + each.town.astype(str)) for each in (then, now))
+    assert not cluster_drift(KMedoids(3, metric="gower").fit(then), then, now).drifted
+
+
 def test_documents():
     rng = np.random.default_rng(0)
     topics = [[f"{topic}{i}" for i in range(30)] for topic in ("sport", "money", "vote")]

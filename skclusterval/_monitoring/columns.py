@@ -172,13 +172,14 @@ def _pair(position: int, then: TableColumn, now: TableColumn) -> Iterator[Column
     pooled = np.concatenate(codes)
     counts = np.bincount(pooled[~np.isnan(pooled)].astype(np.intp), minlength=len(levels))
     used = np.flatnonzero(counts)
-    is_free_text = (
-        len(used) > counts.sum() / 2 and sum(" " in levels[at] for at in used) > len(used) / 2
-    )
+    is_varied = len(used) > min(_MAX_LEVELS, counts.sum() / 2)
+    is_free_text = is_varied and np.median([len(levels[at].split()) for at in used]) > 2
     if is_free_text and (words := [*_word_columns(then.name, position, levels, codes)]):
         yield from words
         return
-    kept = used[np.argsort(-counts[used], kind="stable")[:_MAX_LEVELS]]
+    # Ties go by name: by position they would favour the reference's levels, and seem a change.
+    repeated = [at for at in used if counts[at] > 1]
+    kept = sorted(repeated, key=lambda at: (-counts[at], levels[at]))[:_MAX_LEVELS]
     new_codes = np.append(np.full(len(levels), len(kept), float), np.nan)
     new_codes[kept] = range(len(kept))
     values = Both(*(new_codes[np.fmin(each, len(levels)).astype(np.intp)] for each in codes))

@@ -55,6 +55,8 @@ def _with_new_columns(tables: Both[TableLike], positions: set[int]) -> TableLike
     if not (names and new_names):
         return np.where(np.isin(range(tables.then.shape[1]), [*positions]), *tables[::-1])
     then, now = (nw.from_native(each, eager_only=True) for each in tables)
+    if now.implementation is not then.implementation:
+        now = nw.from_arrow(now, backend=then.implementation)
     return then.with_columns(now[:, new_names.index(names[at])] for at in positions).to_native()
 
 
