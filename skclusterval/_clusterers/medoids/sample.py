@@ -10,13 +10,20 @@ _N_PIVOTS = 8
 
 
 def distance_table(pairs: Pairs, sources: NDArray, targets: NDArray, unit: float) -> NDArray:
-    """Distances in float32, with a line per source."""
+    """Distances in float32 and in units of a typical one, with a line per source.
+
+    Gower's distance skips missing cells, which would bring a row with many gaps near to all others
+    and make it every cluster's medoid. So a source's gaps count as a typical distance here.
+    """
     table, to_targets = np.empty((len(sources), len(targets)), np.float32), pairs.to(targets)
 
     def fill(strip: slice) -> None:
         np.divide(to_targets(sources[strip]), unit, out=table[strip], casting="same_kind")
 
     map_in_threads(fill, pairs.strips(len(sources), len(targets)))
+    if pairs.rows.metric.name == "gower":
+        gaps = np.isnan(pairs.rows.matrix[sources]).mean(axis=1, keepdims=True, dtype=np.float32)
+        table += gaps * (1 - table)
     return table
 
 
