@@ -1,8 +1,10 @@
 """Draw the pictures in docs/images:  python docs/make_images.py"""
 
 import re
+from contextlib import chdir
 from io import BytesIO
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import matplotlib.pyplot as plt
 from PIL import Image
@@ -15,6 +17,7 @@ from skclusterval import (
     ClusterCountSearch,
     ClusterDisplay,
     ClustergramDisplay,
+    ProfileDisplay,
     RivalDisplay,
     SearchDisplay,
     SilhouetteDisplay,
@@ -32,7 +35,7 @@ def save(figure, name):
 
 
 def draw_wine():
-    X = load_wine().data
+    X = load_wine(as_frame=True).data
     model = make_pipeline(StandardScaler(), KMeans(n_init=10))
     search = ClusterCountSearch(model, random_state=0).fit(X)
 
@@ -41,21 +44,31 @@ def draw_wine():
     ClusterDisplay.from_estimator(search, X, ax=right)
     save(figure, "readme.png")
 
-    figure = plt.figure(figsize=(12, 8.4), layout="constrained")
-    top, bottom = figure.subfigures(2)
-    first, *others = *top.subplots(1, 2), *bottom.subplots(1, 3)
-    SearchDisplay.from_estimator(search, ax=first)
-    for kind, ax in zip(
-        [ClustergramDisplay, SilhouetteDisplay, RivalDisplay, ClusterDisplay], others
-    ):
+    figure, axes = plt.subplots(3, 2, figsize=(11.5, 12.6), layout="constrained")
+    SearchDisplay.from_estimator(search, ax=axes[0, 0])
+    kinds = [ClustergramDisplay, SilhouetteDisplay, RivalDisplay, ClusterDisplay]
+    for kind, ax in zip(kinds, axes.flat[1:]):
         kind.from_estimator(search, X, ax=ax)
+    ProfileDisplay.from_estimator(search, X, max_columns=8, ax=axes[2, 1])
     save(figure, "displays.png")
 
 
+def run_page(name):
+    """The variables of a page's own code, so that its pictures and figures agree."""
+    page, namespace = (DOCS / name).read_text("utf-8"), {}
+    with TemporaryDirectory() as folder, chdir(folder):
+        exec("\n".join(re.findall(r"(?ms)^```python\n(.*?)^```", page)), namespace)
+    return namespace
+
+
+def draw_plots_page():
+    namespace = run_page("plots.md")
+    save(namespace["by_eps"].figure_, "search-by-eps.png")
+    save(namespace["on_layout"].figure_, "own-coordinates.png")
+
+
 def draw_four_clusterings():
-    """The data comes from the page's own code, so that picture and figures agree."""
-    page, namespace = (DOCS / "davies-bouldin.md").read_text("utf-8"), {}
-    exec("\n".join(re.findall(r"(?ms)^```python\n(.*?)^```", page)), namespace)
+    namespace = run_page("davies-bouldin.md")
     figure, axes = plt.subplots(2, 2, figsize=(8.4, 5.2), layout="constrained")
     for ax, (name, example) in zip(axes.flat, namespace["examples"].items()):
         ClusterDisplay.from_labels(*example, ax=ax)
@@ -65,4 +78,5 @@ def draw_four_clusterings():
 
 if __name__ == "__main__":
     draw_wine()
+    draw_plots_page()
     draw_four_clusterings()

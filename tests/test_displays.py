@@ -30,6 +30,7 @@ from skclusterval import (
     ClustergramDisplay,
     ClusterSearch,
     GapStatistic,
+    ProfileDisplay,
     RivalDisplay,
     SearchDisplay,
     SilhouetteDisplay,
@@ -37,7 +38,6 @@ from skclusterval import (
     davies_bouldin_score,
     gower_distances,
 )
-from skclusterval._displays.profile import ProfileDisplay
 
 X, LABELS = make_blobs([50, 30, 20, 20], n_features=3, cluster_std=1.5, random_state=2)
 SHUFFLED = np.random.default_rng(0).permutation(X)
@@ -513,6 +513,16 @@ def test_170_clusters_have_no_circles_and_no_name_covers_another():
     assert not display.ax_.patches
     assert len(boxes) > 120
     assert all(box.count_overlaps(boxes) == 1 for box in boxes)
+
+
+def test_names_do_not_hide_tight_clusters():
+    rows = np.repeat(np.indices((8, 8)).reshape(2, -1).T, 3, axis=0)
+    display = ClusterDisplay.from_labels(rows, np.arange(192) // 3)
+    display.figure_.draw_without_rendering()
+    points = display.ax_.transData.transform(rows)
+    assert [text.get_window_extent().count_contains(points) for text in display.ax_.texts] == [
+        0
+    ] * 64
 
 
 def test_names_follow_the_pipeline():

@@ -25,9 +25,14 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
-from skclusterval import ClusterCountSearch, ClusterSearch, KMedoids, TableEncoder
-from skclusterval._monitoring.drift import cluster_drift
-from skclusterval._monitoring.matching import match_clusters
+from skclusterval import (
+    ClusterCountSearch,
+    ClusterSearch,
+    KMedoids,
+    TableEncoder,
+    cluster_drift,
+    match_clusters,
+)
 
 BLOBS, _ = make_blobs(1200, n_features=3, centers=3, random_state=1)
 THEN, NOW = BLOBS[:600], BLOBS[600:]

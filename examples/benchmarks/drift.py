@@ -1,12 +1,14 @@
 """How often cluster_drift raises an alarm, with and without a change in the data.
 
-    python examples/benchmarks/drift.py [folder of .npz files that hold X and y]
+    python examples/benchmarks/drift.py [FOLDER]
 
 Each trial splits a data set at random, fits a model on one part, and checks the other part against
-it: as it is, and after each change. Without a folder, scikit-learn's small data sets are used.
+it: as it is, and after each change. FOLDER holds .npz files with `X`, and the classes as `y`
+or as the first row of `labels`. Without it, scikit-learn's small data sets are used.
 """
 
 import sys
+import warnings
 from collections import defaultdict
 from itertools import product
 from pathlib import Path
@@ -15,18 +17,20 @@ import numpy as np
 from sklearn import datasets
 from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from skclusterval._monitoring.drift import cluster_drift
+from skclusterval import cluster_drift
 
 SIZES = [50, 250, 1000]  # rows in each part
 
 
 def load(folder):
     if folder:
-        return [(file["X"], file["y"]) for file in map(np.load, sorted(Path(folder).glob("*.npz")))]
+        files = map(np.load, sorted(Path(folder).glob("*.npz")))
+        return [(file["X"], file["y"] if "y" in file else file["labels"][0]) for file in files]
     loaders = datasets.load_digits, datasets.load_wine, datasets.load_breast_cancer
     return [loader(return_X_y=True) for loader in loaders]
 
@@ -68,4 +72,5 @@ def main(folder=None):
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore", ConvergenceWarning)
     main(*sys.argv[1:])

@@ -252,7 +252,7 @@ class ClusterDisplay:
         counts = np.bincount(codes + 1)[codes + 1]
         layers = np.where(codes < 0, 0, 1 + (counts < min(20, np.median(counts) / 4)))
         order = np.lexsort((np.random.default_rng(0).random(len(x)), layers))
-        size = np.clip(1200 / len(x) ** 0.7, 2 if len(colours) <= MAX_NAMED_CLUSTERS else 6, 30)
+        size = np.clip(1200 / len(x) ** 0.7, 2 if len(colours) <= MAX_NAMED_CLUSTERS else 8, 30)
         self.scatter_ = ax.scatter(
             x[order],
             y[order],
@@ -301,7 +301,7 @@ class ClusterDisplay:
             else np.array([np.median(each, axis=0) for each in groups])
         )
         if len(names) > MAX_NAMED_CLUSTERS:
-            tag_many_clusters(ax, places, names, sizes=[*map(len, groups)])
+            tag_many_clusters(ax, groups, names)
         else:
             tags = names if is_short else [str(number + 1) for number in range(len(names))]
             tag_clusters(ax, places, tags, colours)

@@ -21,22 +21,30 @@ def tag_clusters(ax: Axes, places: NDArray, tags: Sequence[str], colours: NDArra
         ax.text(*place, tag, size=size, color=ink_on(colour), bbox=disc, **_CENTRED)
 
 
-def tag_many_clusters(
-    ax: Axes, places: NDArray, names: Sequence[str], sizes: Sequence[int]
-) -> None:
-    """Bare names, largest cluster first. One that would cover another is left out."""
+def tag_many_clusters(ax: Axes, groups: Sequence[NDArray], names: Sequence[str]) -> None:
+    """Bare names, largest group of points first. One that would cover another is left out."""
     from matplotlib.patheffects import withStroke
 
     ax.autoscale_view()
     ax.apply_aspect()
-    pixels = ax.transData.transform(places)
     tags = [one_line(name, _SMALL_TAG_LETTERS) for name in names]
     letter = _SMALL_TAG_POINTS * ax.figure.dpi / 72
     halves = np.array([[0.33 * len(tag) + 0.15, 0.55] for tag in tags]) * letter
+    pixels = np.array([_place_tag(ax.transData.transform(each), letter) for each in groups])
+    places = ax.transData.inverted().transform(pixels)
     halo = [withStroke(linewidth=2, foreground="white")]
+    style = {"size": _SMALL_TAG_POINTS, "color": INK, "path_effects": halo, **_CENTRED}
     placed: list[int] = []
-    for at in np.argsort(np.negative(sizes), kind="stable"):
+    for at in np.argsort([-len(each) for each in groups], kind="stable"):
         if (abs(pixels[placed] - pixels[at]) >= halves[placed] + halves[at]).any(axis=1).all():
             placed.append(at)
-            style = {"size": _SMALL_TAG_POINTS, "color": INK, "path_effects": halo, **_CENTRED}
             ax.text(*places[at], tags[at], **style)
+
+
+def _place_tag(pixels: NDArray, letter_height: float) -> NDArray:
+    """Amid the points, or just above them if it would hide them."""
+    middle = np.median(pixels, axis=0)
+    low, high = np.quantile(pixels[:, 1], [0.1, 0.9])
+    if high - low < 2 * letter_height:
+        middle[1] = high + 0.9 * letter_height
+    return middle
