@@ -6,8 +6,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._geometry.euclidean import Points, distance_strips
-
 _COINCIDENT = 1e-14  # centres this close, next to their scatter, differ only by rounding
 
 
@@ -53,7 +51,3 @@ def compare_centres(centres: Centres) -> Rivals:
         start += len(distances)
     worst, worst_ratio, nearest = map(np.concatenate, zip(*parts))
     return Rivals(worst, worst_ratio, nearest, farthest, centres)
-
-
-def ratio_strips(centroids: Points, scatter: NDArray) -> Iterator[tuple[NDArray, NDArray]]:
-    return Centres(scatter, lambda: distance_strips(centroids)).ratio_strips()
