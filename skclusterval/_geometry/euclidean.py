@@ -98,7 +98,7 @@ class SquaredDistancesTo:
             tile = padded @ self._factor
         else:
             tile = self._add_norms(self._sparse_product(moved), moved)
-        if tile.min() < self._all_trusted_from:
+        if not tile.min() >= self._all_trusted_from:
             i, j = np.divmod(np.flatnonzero(tile < self._trusted_from), tile.shape[1])
             tile[i, j] = np.square(paired_distances(points, i, self.targets, j))
         return tile
