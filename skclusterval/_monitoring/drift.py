@@ -11,7 +11,8 @@ from .._data.types import ColumnLike, Estimator, RandomStateLike, TableLike
 from .._report.tables import is_table
 from .._report.wording import listing
 from .account import ClusterDrift
-from .columns import Movement, find_movement, pair_columns
+from .columns import pair_columns
+from .movement import Movement, find_movement
 from .reach import compare_far_rows
 from .regions import samples_differ
 from .samples import Sample, check_predicts, draw_sample

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from itertools import count, islice
 from math import floor
 from numbers import Real
-from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -102,10 +101,10 @@ def _best_partners(overlaps: sparse.csr_array) -> NDArray:
 
 
 def _new_names(taken: Sequence[object], n_names: int) -> list[object]:
-    numbers: list[Any] = [name for name in taken if isinstance(name, Real)]
+    numbers = [floor(float(name)) for name in taken if isinstance(name, Real)]
     digits = [name for name in taken if isinstance(name, str) and name.isdecimal()]
     if len(numbers) == len(taken):
-        return [*islice(count(int(max([-1, *map(floor, numbers)])) + 1), n_names)]
+        return [*islice(count(max([-1, *numbers]) + 1), n_names)]
     if len(digits) == len(taken):  # as scanpy names its clusters
         return [*map(str, islice(count(max(map(int, digits)) + 1), n_names))]
     used = set(taken)

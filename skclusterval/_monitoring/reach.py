@@ -115,7 +115,6 @@ def _choose_landmarks(labels: NDArray, is_clustered: NDArray, is_slow: bool) -> 
     order = np.argsort(codes, kind="stable")
     places = np.arange(len(order)) - np.searchsorted(codes[order], codes[order])
     n_first = _CALLABLE_LANDMARKS if is_slow else _LANDMARKS
-    of_each = order[np.argsort(places, kind="stable")][
-        : min(n_first, (places < _LANDMARKS_PER_CLUSTER).sum())
-    ]
+    n_extra = min(n_first, int((places < _LANDMARKS_PER_CLUSTER).sum()))
+    of_each = order[np.argsort(places, kind="stable")[:n_extra]]
     return np.union1d(clustered[:n_first], clustered[of_each])

@@ -11,7 +11,8 @@ from sklearn.cluster import KMeans
 
 from .._geometry.pairs import distances_to
 from .._threads import quiet
-from .columns import ColumnPair, find_movement
+from .columns import ColumnPair
+from .movement import find_movement
 from .reach import precomputed_distances, scored_rows
 from .samples import Sample
 from .shares import LEVEL, Both, compare_codes
@@ -30,10 +31,9 @@ def samples_differ(
     """Whether they fill KMeans' regions differently, or lie at other distances from the centres."""
     weights = Both(*(each.weights[:_MAX_ROWS] for each in samples))
     if columns:
+        fitted = samples.then.trace
         pooled = _coordinates(
-            columns,
-            is_scaled=bool(samples.then.trace.transformers)
-            or samples.then.trace.metric.name in _SELF_SCALING,
+            columns, bool(fitted.transformers) or fitted.metric.name in _SELF_SCALING
         )
     else:
         n_viewpoints = min(_N_VIEWPOINTS, len(weights.then) // 2)
@@ -48,16 +48,14 @@ def samples_differ(
         regions = compare_codes(Both(*np.split(model.labels_, boundary)), weights, n_regions)
         gaps = np.linalg.norm(pooled - model.cluster_centers_[model.labels_], axis=1)
         column = ColumnPair("", None, "quantity", Both(*np.split(gaps, boundary)))
-        if (
-            regions.are_significant(level).any()
-            or find_movement(column, weights, level).is_significant
-        ):
+        movement = find_movement(column, weights, level)
+        if regions.are_significant(level).any() or movement.is_significant:
             return True
     return False
 
 
 def _coordinates(columns: list[ColumnPair], is_scaled: bool) -> NDArray:
-    """The rows of both samples as numbers, reference first."""
+    """The rows of both samples as numbers, reference first. Scaled, if the model may scale."""
     parts = []
     for column in columns:
         values = np.concatenate([each[:_MAX_ROWS] for each in column.values])

@@ -1,5 +1,7 @@
 """Has the share of some kind of row changed by more than chance, and by enough to matter?"""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -52,37 +54,32 @@ class Shares(NamedTuple):
 
 def compare_codes(codes: Both[NDArray], weights: Both[NDArray], n_codes: int) -> Shares:
     """The shares of the rows with each code from 0 to `n_codes` - 1."""
-
-    def sums(power: int) -> Both[NDArray]:
-        return Both(
-            *(np.bincount(c, (w / w.mean()) ** power, n_codes) for c, w in zip(codes, weights))
-        )
-
-    return _compare(sums(1), sums(2), weights)
+    return _compare(partial(np.bincount, minlength=n_codes), codes, weights)
 
 
 def compare_marks(marks: Both[NDArray], weights: Both[NDArray]) -> Shares:
     """The shares of the rows that are marked in each line of a boolean matrix."""
-
-    def sums(power: int) -> Both[NDArray]:
-        return Both(*(m @ (w / w.mean()) ** power for m, w in zip(marks, weights)))
-
-    return _compare(sums(1), sums(2), weights)
+    return _compare(np.matmul, marks, weights)
 
 
-def _compare(sums: Both[NDArray], squares: Both[NDArray], weights: Both[NDArray]) -> Shares:
+def _compare(
+    add_up: Callable[..., NDArray], kinds: Both[NDArray], weights: Both[NDArray]
+) -> Shares:
     """Given how many rows of a kind there are in all, the new rows' part of them is binomial.
 
     Unlike a z-test, this holds for rare kinds and for samples of very different sizes.
     """
+    weights = Both(*(each / each.mean() for each in weights))
+    sums = np.array([*map(add_up, kinds, weights)])
     sizes = np.array([[len(each)] for each in weights])
-    shares, n_rows = np.clip(np.array(sums) / sizes, 0, 1), sizes.sum()
+    shares, n_rows = np.clip(sums / sizes, 0, 1), sizes.sum()
     pooled = (shares * sizes).sum(axis=0) / n_rows
     rarer = np.where(pooled > 0.5, 1 - shares, shares)
 
     # Uneven weights make a share less certain, as if there were fewer rows: the design effect.
-    all_squares = np.array([[np.square(each / each.mean()).sum()] for each in weights])
-    inside, outside = np.array(squares), all_squares - np.array(squares)
+    all_squares = np.array([[each @ each] for each in weights])
+    inside = np.array([*map(add_up, kinds, map(np.square, weights))])
+    outside = all_squares - inside
     variances = (inside * (1 - pooled) ** 2 + outside * pooled**2).sum(axis=0) / n_rows
     design_effects = np.maximum(variances / np.maximum(pooled * (1 - pooled), 1e-12), 1)
     # A sample may by chance hold no heavy row of a rare kind, so Kish's overall effect is a floor.
