@@ -30,7 +30,7 @@ for name, (X, truth) in data_sets.items():
     )
 
 print("\nThe evidence for the five best candidates on the rings:")
-results, parts = search.results_, ["valleys", "isolation", "gaussian"]
+results, parts = search.results_, ["agreement", "valleys", "gaussian"]
 print(f"{'algorithm':18}{'k':>3}{'score':>11}", *(f"{part:>10}" for part in parts))
 for row in np.argsort(results["rank"])[:5]:
     evidence = (f"{results[f'consensus_{part}'][row]:10.2f}" for part in parts)

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from ._clusterers.kmeans import PreciseKMeans
-from ._clusterers.portfolio import PortfolioClusterer, axes, gaussians, labellers
+from ._clusterers.portfolio import PortfolioClusterer
 from ._data import blocks, content_hash, metrics, rows
 from ._data.lazy import is_lazy
 from ._data.types import TableLike
@@ -108,6 +108,27 @@ def _as_numbers(cells: NDArray) -> NDArray:
     return np.nan_to_num(cells.astype(np.float64), posinf=0, neginf=0)
 
 
+def _upgrade_portfolio_clusterer(state: State) -> State:
+    state |= {"k_values": None, "metric_params": None}
+    if "_labeller" not in state:
+        return state
+    labeller, model = vars(state.pop("_labeller")), state["_model"]
+    if "axes" in labeller:
+        model = {"kind": "gaussians", "axes": vars(labeller["axes"]), "mixture": vars(model)}
+    elif "sample" in labeller:
+        metric = labeller["metric"].name, dict(labeller["metric"].params)
+        model = {"kind": "rows", "sample": labeller["sample"], "metric": metric, "labels": model}
+    else:
+        model = {"kind": "centres", "centres": model}
+    name = metrics.check_metric(state["metric"]).name
+    return state | {"_model": model, "_reduction": None, "_metric": (name, {})}
+
+
+def _receiver(name: str) -> type:
+    """A class that only holds the attributes which a class of that name stored."""
+    return type(name, (), {})
+
+
 def _provide(path: str, *things: Any) -> None:
     """Let pickle find classes and functions in a module that no longer has them."""
     parts = ["skclusterval", *path.split(".")]
@@ -118,6 +139,8 @@ def _provide(path: str, *things: Any) -> None:
 
 
 UPGRADES["BaseSearch"] = _upgrade_search
+UPGRADES["ClusterSearch"] = lambda state: state | {"k_values": None}
+UPGRADES["PortfolioClusterer"] = _upgrade_portfolio_clusterer
 UPGRADES["ClusterScorer"] = lambda state: state | {"score_on": None}
 content_hash.MATCHERS["marks"] = _has_marks
 
@@ -131,12 +154,10 @@ _provide("_geometry.rows", rows.Rows)
 _provide("_geometry.blocks", blocks.with_short_indices, blocks.spans)
 
 # The winners of ClusterSearch().
-_provide("_criteria.consensus.axes", axes.Axes)
-_provide("_criteria.consensus.gaussians", gaussians.Gaussians)
+_provide("_criteria.consensus.axes", _receiver("Axes"))
+_provide("_criteria.consensus.gaussians", _receiver("Gaussians"))
 _provide("_search.portfolio.clusterer", PortfolioClusterer)
 _provide(
     "_search.portfolio.labellers",
-    labellers.NearestCentre,
-    labellers.LikeliestGaussian,
-    labellers.NearestRow,
+    *map(_receiver, ["NearestCentre", "LikeliestGaussian", "NearestRow"]),
 )

@@ -4,22 +4,22 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
-from scipy.sparse.csgraph import laplacian
 from scipy.stats import multivariate_normal
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.cluster import DBSCAN, AgglomerativeClustering, KMeans
-from sklearn.datasets import make_blobs, make_circles, make_moons
+from sklearn.datasets import load_digits, load_iris, make_blobs, make_circles, make_moons
 from sklearn.metrics import adjusted_rand_score, pairwise_distances, silhouette_score
 
 from skclusterval import ClusterCountSearch, ClusterSearch
 from skclusterval._clusterers.portfolio import sample
 from skclusterval._clusterers.portfolio.gaussians import Gaussians, monomials
 from skclusterval._clusterers.portfolio.landscape import Landscape
-from skclusterval._criteria.consensus.evidence import examine
+from skclusterval._criteria.consensus.evidence import prominences
+from skclusterval._criteria.consensus.rand import rand_indices
 from skclusterval._data.dataset import Dataset
 from skclusterval._data.rows import Rows
 
-PARTS = ["consensus_valleys", "consensus_isolation", "consensus_gaussian"]
+PARTS = [f"consensus_{kind}" for kind in ("modularity", "valleys", "gaussian")]
 MOONS, MOON = make_moons(300, noise=0.06, random_state=0)
 BLOBS, BLOB = make_blobs(300, centers=[[0, 0], [9, 0], [0, 9], [9, 9]], random_state=0)
 HALVES = (MOONS[:, 0] > 0.5).astype(int)
@@ -46,14 +46,23 @@ def scores(*arguments, **options):
     return judge(*arguments, **options).results_["consensus"]
 
 
-def test_the_score_is_the_sum_of_its_evidence():
+def test_the_score_is_the_rand_index_with_clusters_that_are_beyond_doubt():
     search = judge(MOONS, MOON_LABELINGS)
-    results = search.results_
+    expected = [adjusted_rand_score(MOON, labels) for labels in MOON_LABELINGS]
+    assert_allclose(search.results_["consensus"], expected, atol=0.03)
     assert search.best_index_ == 1
-    assert_allclose(results["consensus"], sum(results[part] for part in PARTS))
-    expected = [silhouette_score(MOONS, labels) for labels in MOON_LABELINGS]
-    assert_allclose(results["consensus_silhouette"], expected)
-    assert np.argmax(expected) != 1
+    assert np.argmax([silhouette_score(MOONS, labels) for labels in MOON_LABELINGS]) != 1
+
+
+@pytest.mark.parametrize("is_weighted", [False, True])
+def test_rand_indices_match_scikit_learn(is_weighted):
+    rng = np.random.default_rng(0)
+    labelings = [np.unique(BLOBS[:, 0] // step, return_inverse=True)[1] for step in (0.02, 1, 4, 9)]
+    copies = rng.integers(1, 4, 300) if is_weighted else np.ones(300, int)
+    repeated = [np.repeat(labels, copies) for labels in labelings]
+    expected = [[adjusted_rand_score(a, b) for b in repeated[1:]] for a in repeated[is_weighted:]]
+    found = rand_indices(labelings[is_weighted:], labelings[1:], copies / copies.mean())
+    assert_allclose(found, expected, atol=0.02 if is_weighted else 1e-12)
 
 
 @pytest.mark.parametrize("part", PARTS)
@@ -69,23 +78,12 @@ def test_prominence_follows_the_depth_of_the_valley():
 
     def prominence(gap):
         X = noise + np.outer(side - 0.5, [gap, 0])
-        landscape = Landscape(Dataset.of(X), seed=0)
+        landscape = Landscape(Dataset.of(X))
         labels = (X[landscape.positions, 0] > 0).astype(int)
-        return examine(landscape, [labels])[0].prominences.min()
+        return prominences(landscape, labels).min()
 
     none, shallow, deep, empty = map(prominence, [0, 3.5, 5, 50])
     assert none < 0.05 < shallow < deep < empty == 1
-
-
-@pytest.mark.parametrize(("columns", "n_parts"), [(2, 1), (8, 1), (2, 3), (8, 3)])
-def test_spectrum_equals_the_dense_one(columns, n_parts):
-    X = np.random.default_rng(0).random((350 * n_parts, columns))
-    X[:, 0] += 10 * (np.arange(len(X)) % n_parts)
-    landscape = Landscape(Dataset.of(X), seed=0)
-    matrix = laplacian(landscape.links.toarray(), normed=True)
-    rates, modes = landscape.spectrum(21)
-    assert_allclose(rates[:21], np.linalg.eigvalsh(matrix)[:21], atol=1e-7)
-    assert_allclose(matrix @ modes, modes * rates[:21], atol=1e-6)
 
 
 def test_gaussians_match_scipy_and_take_weights_as_copies():
@@ -158,7 +156,7 @@ def test_it_judges_in_the_metric_of_the_search():
 def test_noise_costs_its_share_unless_ignored():
     noisy = np.where(np.arange(300) < 30, -1, BLOB)
     clean, penalised = scores(BLOBS, [BLOB, noisy])
-    assert penalised == pytest.approx(clean - 4 * 0.1)
+    assert penalised == pytest.approx(clean * 0.9)
     assert_allclose(scores(BLOBS, [BLOB, noisy], noise="ignore"), clean)
 
 
@@ -189,13 +187,37 @@ def test_count_search_finds_the_finest_real_clusters(centres):
     assert search.best_k_ == len(centres)
 
 
-def test_the_silhouette_decides_when_no_candidate_convinces():
-    X, _ = make_circles(1000, factor=0.3, noise=0.02, random_state=0)
-    search = ClusterSearch(KMeans(random_state=0), {"n_clusters": [2, 3, 8]}).fit(X)
-    results = search.results_
-    assert results["consensus"].max() < -0.9
-    assert search.best_index_ == results["consensus_silhouette"].argmax()
-    assert search.best_index_ != results["consensus"].argmax()
+def test_the_silhouette_decides_among_few_rows():
+    labelings = [BLOB[:30], BLOB[:30] // 2]
+    expected = [silhouette_score(BLOBS[:30], labels) for labels in labelings]
+    assert_allclose(scores(BLOBS[:30], labelings), expected)
+
+
+def test_the_range_of_the_candidates_sets_the_level():
+    groups = [[0, 0], [90, 0], [0, 90]]
+    centres = [np.add(group, step) for group in groups for step in ([0, 0], [8, 0], [0, 8])]
+    X, _ = make_blobs(360, centers=centres, random_state=0)
+    for k_values, k in ((range(2, 6), 3), (range(6, 13), 9)):
+        search = ClusterCountSearch(k_values=k_values, scoring="consensus", random_state=0)
+        assert search.fit(X).best_k_ == k
+
+
+def test_it_tunes_dbscan_on_digits():
+    X, digit = load_digits(return_X_y=True)
+    search = ClusterSearch(DBSCAN(), {"eps": np.arange(14, 32, 2)}).fit(X)
+    assert adjusted_rand_score(digit, search.labels_) > 0.45
+
+
+@pytest.mark.parametrize("columns", [2, 5, 30])
+@pytest.mark.parametrize("draw", ["normal", "uniform"])
+def test_the_report_says_when_nothing_has_support(draw, columns):
+    X = getattr(np.random.default_rng(0), draw)(size=(500, columns))
+    assert "No candidate has real support" in str(ClusterSearch(random_state=0).fit(X).report(X))
+
+
+@pytest.mark.parametrize("X", [BLOBS, MOONS, load_iris().data], ids=["blobs", "moons", "iris"])
+def test_real_clusters_have_support(X):
+    assert "real support" not in str(ClusterSearch(random_state=0).fit(X).report(X))
 
 
 def test_the_labels_of_a_candidate_are_left_alone():

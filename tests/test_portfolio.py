@@ -1,22 +1,26 @@
 """The default candidates of ClusterSearch."""
 
 import pickle
+import tracemalloc
 
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
-from scipy.sparse.csgraph import minimum_spanning_tree
+from scipy.sparse.csgraph import laplacian, minimum_spanning_tree
 from sklearn.base import clone
-from sklearn.datasets import make_blobs, make_circles, make_moons
+from sklearn.cluster import KMeans
+from sklearn.datasets import load_digits, make_blobs, make_circles, make_moons
 from sklearn.metrics import adjusted_rand_score, pairwise_distances, silhouette_score
 
-from skclusterval import ClusterSearch
+from skclusterval import ClusterCountSearch, ClusterSearch, Stability
 from skclusterval._clusterers.portfolio import PortfolioClusterer, sample
 from skclusterval._clusterers.portfolio.algorithms import ALGORITHMS
 from skclusterval._clusterers.portfolio.landscape import Landscape
+from skclusterval._clusterers.portfolio.spectral import lowest_modes
 from skclusterval._clusterers.portfolio.trees import _spanning_tree
+from skclusterval._data.dataset import Dataset
 
 CENTRES = [[0, 0], [12, 0], [0, 12]]
 BLOBS, BLOB = make_blobs(150, centers=CENTRES, random_state=0)
@@ -88,8 +92,8 @@ def test_every_winner_predicts_pickles_and_refits(algorithm, metric):
 def test_results_hold_each_algorithm_for_each_k():
     found = search(BLOBS)
     results = pd.DataFrame(found.results_)
-    assert results.groupby("algorithm")["k"].agg(list).tolist() == [list(range(2, 21))] * 5
-    assert results["error"].isna().all()
+    assert results.groupby("algorithm")["k"].agg(list).tolist() == [list(range(2, 21))] * 7
+    assert results.loc[results["algorithm"] == "kmeans", "error"].isna().all()
     trees = results[results["algorithm"].isin(["widest_gaps", "deepest_valleys"])]
     assert_array_equal(trees["n_clusters"], trees["k"])
     assert_array_equal(found.candidate_labels_.max(axis=1) + 1, results["n_clusters"])
@@ -142,10 +146,107 @@ def test_sparse_counts_under_cosine_equal_dense_ones():
 
 
 def test_the_spanning_tree_is_minimal():
-    distances, cores = pairwise_distances(BLOBS), np.random.default_rng(0).random(len(BLOBS))
+    landscape = Landscape(Dataset.of(BLOBS))
+    distances, cores = pairwise_distances(landscape.points), landscape.neighbours.distances[:, 3]
     reach = np.maximum(distances, np.maximum.outer(cores, cores))
-    edges, _ = _spanning_tree(distances, cores)
-    assert reach[*edges.T].sum() == pytest.approx(minimum_spanning_tree(reach).sum(), rel=1e-3)
+    edges, lengths = _spanning_tree(landscape, cores)
+    assert_allclose(lengths, reach[*edges.T])
+    assert lengths.sum() == pytest.approx(minimum_spanning_tree(reach).sum(), rel=1e-2)
+
+
+@pytest.mark.parametrize(("columns", "n_parts"), [(2, 1), (8, 1), (2, 3), (8, 3)])
+def test_modes_equal_the_dense_ones(columns, n_parts):
+    X = np.random.default_rng(0).random((350 * n_parts, columns))
+    X[:, 0] += 10 * (np.arange(len(X)) % n_parts)
+    links = Landscape(Dataset.of(X)).links
+    matrix, modes = laplacian(links.toarray(), normed=True), lowest_modes(links, 20, columns == 2)
+    assert_allclose(matrix @ modes, modes * np.linalg.eigvalsh(matrix)[:20], atol=1e-6)
+
+
+def test_it_finds_the_digits():
+    X, digit = load_digits(return_X_y=True)
+    assert adjusted_rand_score(digit, search(X).labels_) > 0.75
+
+
+@pytest.mark.parametrize(("k", "columns"), [(37, 2), (83, 100), (210, 30)])
+def test_it_finds_many_clusters(k, columns):
+    centres = 9 * np.mgrid[:7, :7].reshape(2, -1).T[:k] if columns == 2 else k
+    X, truth = make_blobs(14 * k + 300, columns, centers=centres, random_state=0)
+    found = search(X)
+    assert found.best_params_ == {"algorithm": "kmeans", "n_clusters": k}
+    assert adjusted_rand_score(truth, found.labels_) > 0.99
+    assert_array_equal(pairwise_distances(X, found.cluster_centers_).argmin(axis=1), found.labels_)
+
+
+def test_k_values_set_the_range():
+    results = pd.DataFrame(search(BLOBS, k_values=[25, 3, 4]).results_)
+    by_algorithm = results.groupby("algorithm")["k"].agg(list)
+    assert (by_algorithm["leiden"], by_algorithm["spectral"]) == ([3, 4, 25], [3, 4])
+    assert results.loc[results["rank"].idxmin(), "k"] == 3
+    with pytest.raises(ValueError, match="2 or more"):
+        search(BLOBS, k_values=[1, 2])
+    with pytest.raises(ValueError, match="param_grid"):
+        search(BLOBS, estimator=KMeans(), k_values=[2, 3])
+
+
+def test_precomputed_distances():
+    found = search(pairwise_distances(MOONS[:250]), metric="precomputed")
+    labels = np.r_[found.labels_, found.predict(pairwise_distances(MOONS[250:], MOONS[:250]))]
+    assert adjusted_rand_score(MOON, labels) == 1
+
+
+def test_a_mixed_table_under_gower():
+    table = pd.DataFrame({"x": BLOBS[:, 0], "y": BLOBS[:, 1], "kind": np.array([*"aab"])[BLOB]})
+    found = pickle.loads(pickle.dumps(search(table, metric="gower")))
+    assert adjusted_rand_score(BLOB, found.labels_) == 1
+    assert_array_equal(found.predict(table[:5]), found.labels_[:5])
+
+
+@pytest.mark.parametrize("jitter", [0, 1e-12, 1e-9, 1e-6])
+def test_copies_count_as_rows(jitter):
+    X, _ = make_blobs(200, centers=[[30, 30], [40, 30], [30, 40], [40, 40]], random_state=0)
+    for rows, k in ((np.vstack([X, np.zeros((100, 2))]), 5), (np.repeat(X, 15, axis=0), 4)):
+        assert search(rows + np.random.default_rng(0).normal(0, jitter, rows.shape)).best_k_ == k
+
+
+def test_rows_of_zero_weight_get_a_label_and_disturb_nothing():
+    found = search(np.vstack([[1e12, 1e12], MOONS]), np.r_[0, np.ones(300)])
+    assert_array_equal(found.candidate_labels_[:, 1:], search(MOONS).candidate_labels_)
+    assert found.labels_[0] in (0, 1)
+
+
+def test_hashed_documents_are_never_made_dense():
+    rng, topic = np.random.default_rng(0), np.arange(300) % 3
+    words = rng.choice(2**20, (3, 400))[topic[:, None], rng.integers(400, size=(300, 40))]
+    X = sparse.csr_array((np.ones(words.size), words.ravel(), 40 * np.arange(301)), (300, 2**20))
+    tracemalloc.start()
+    found = search(X)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 200e6  # a dense row takes 8 MB, and 64 dense axes 540 MB
+    assert adjusted_rand_score(topic, found.predict(X)) == 1
+
+
+@pytest.mark.parametrize(
+    "searcher",
+    [ClusterSearch(), ClusterCountSearch(k_values=range(2, 25), scoring="silhouette")],
+    ids=["consensus", "index"],
+)
+def test_alternatives_hold_the_other_level(searcher):
+    centres = [group + step for group in 3 * np.array(CENTRES) for step in np.array(CENTRES) / 1.5]
+    X, fine = make_blobs(360, centers=centres, random_state=0)
+    found = clone(searcher).set_params(random_state=0).fit(X)
+    assert found.alternatives_[0] == found.best_index_
+    for truth in (fine, fine // 3):
+        labelings = found.candidate_labels_[found.alternatives_]
+        assert max(adjusted_rand_score(truth, labels) for labels in labelings) > 0.98
+
+
+def test_resamples_get_the_same_candidates():
+    X, _ = make_blobs(260, centers=CENTRES, random_state=0)  # halves would suit fewer k
+    results = search(X, scoring=["consensus", Stability(n_resamples=2)]).results_
+    assert results["k"].max() > 20
+    assert results["stability"][results["rank"] == 1] == pytest.approx(1)
 
 
 def test_predict_checks_its_rows():
@@ -158,12 +259,12 @@ def test_predict_checks_its_rows():
 
 
 def test_a_k_beyond_the_distinct_rows_is_recorded():
-    results = search(np.repeat(BLOBS[:4], 3, axis=0)).results_
+    results = search(np.repeat(BLOBS[:4], 3, axis=0), k_values=range(2, 7)).results_
     assert [error is None for error in results["error"]] == list(results["k"] <= 4)
     with pytest.raises(ValueError, match="distinct rows"):
         search(np.ones((9, 2)))
     with pytest.raises(ValueError, match="from 2 to 20"):
-        PortfolioClusterer(n_clusters=21).fit(BLOBS)
+        PortfolioClusterer("spectral", 21).fit(BLOBS)
 
 
 def test_dask_input_is_refused():

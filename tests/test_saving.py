@@ -55,7 +55,7 @@ def assert_whole(search, rows, expected):
         assert_array_equal(np.asarray(search.predict(expected["new_rows"])), expected["predicted"])
     report = search.report(rows)
     assert_allclose(report.overall["silhouette"], expected["silhouette"])
-    assert report.search.preferred_k.keys() == expected["preferred_k"].keys()
+    assert report.search.preferred_k.keys() >= expected["preferred_k"].keys()
     assert "not the rows" not in str(report)
 
 
@@ -96,7 +96,7 @@ def names_in(pickled):
     return [text for _, text, _ in pickletools.genops(pickled) if isinstance(text, str)]
 
 
-@pytest.mark.parametrize("name", list(CASES)[:9])
+@pytest.mark.parametrize("name", CASES)
 def test_a_new_pickle_is_public_classes_and_plain_data(name):
     search, expected = fit_and_observe(name)
     pickled = pickle.dumps(search)

@@ -10,7 +10,6 @@ import numpy as np
 from scipy.spatial.distance import pdist
 from scipy.stats import special_ortho_group
 from sklearn import datasets
-from sklearn.preprocessing import scale
 
 
 def scattered_centres(rng, k, columns, gap):
@@ -298,12 +297,3 @@ def generated_sets(seeds):
             shape = int(len(X) * rng.uniform(0.03, 0.15)), X.shape[1]
             noise = rng.uniform(X.min(axis=0), X.max(axis=0), shape)
             yield f"{family.__name__}_in_noise", *labelled(clusters, noise)
-
-
-def real_sets():
-    """Yield (name, X, reference labellings) for the data that scikit-learn ships."""
-    for name in ["iris", "wine", "breast_cancer", "digits"]:
-        X, y = getattr(datasets, f"load_{name}")(return_X_y=True)
-        yield name, X, y[np.newaxis] + 1
-        if name != "digits":
-            yield f"{name}_standardised", scale(X), y[np.newaxis] + 1

@@ -1,25 +1,51 @@
 """Good clusterings that differ from the winner: real data has groups within groups."""
 
+from itertools import islice
+
 import numpy as np
+from numpy.typing import NDArray
+from scipy.ndimage import minimum_filter1d
 
 from .._estimators.record import SearchRecord
 from .._geometry.cross_table import adjusted_rand_index, cross_table
 
-_MOST = 3
-_SAME_ABOVE = 0.8  # an adjusted Rand index
+_SAME_ABOVE = 0.85  # an adjusted Rand index
 _COMPARED_ROWS = 5_000
 
 
 def find_alternatives(record: SearchRecord) -> list[int]:
-    """Rows of the results: the winner, then the best-ranked that differ from all before them."""
-    results, all_labels = record.results, record.candidate_labels
+    """Rows of the results: the winner, then up to two that differ from it and from each other.
+
+    If it can, it gives one with fewer clusters and one with more.
+    """
+    all_labels, k = record.candidate_labels, record.results["n_clusters"]
     labels = np.asarray(all_labels[:, :: all_labels.shape[1] // _COMPARED_ROWS + 1])
     codes = labels.clip(min=-1).astype(np.intp) + 1
-    chosen = [record.best_index]
-    for position in np.argsort(results["rank"], kind="stable").tolist():
-        if len(chosen) == _MOST or results["error"][position] is not None:
-            break
+    chosen, order = [record.best_index], _by_promise(record)
+
+    def is_new(position: int) -> bool:
         tables = (cross_table(codes[position], codes[other]) for other in chosen)
-        if all(adjusted_rand_index(table) <= _SAME_ABOVE for table in tables):
-            chosen.append(position)
-    return chosen
+        return all(adjusted_rand_index(table) <= _SAME_ABOVE for table in tables)
+
+    chosen += islice(filter(is_new, order.tolist()), 1)
+    sides = np.sign(k - k[chosen[0]])
+    other_side_first = order[np.argsort(sides[order] * sides[chosen[-1]] > 0, kind="stable")]
+    return chosen + list(islice(filter(is_new, other_side_first.tolist()), 1))
+
+
+def _by_promise(record: SearchRecord) -> NDArray:
+    """The candidates that have a score, best first."""
+    results = record.results
+    scored = np.flatnonzero([error is None for error in results["error"]])
+    order = scored[np.argsort(results["rank"][scored])]
+    deciding = next(iter(record.greater_is_better))
+    if (agreement := results.get(f"{deciding}_agreement")) is not None:
+        # The consensus score only falls with the distance from the winner.
+        return order[np.argsort(-agreement[order], kind="stable")]
+    if not record.varies_k:
+        return order
+    # A peak of the curve is a level of its own, and its shoulders are not.
+    by_k = scored[np.argsort(results["n_clusters"][scored], kind="stable")]
+    ranks = results["rank"][by_k]
+    is_peak = (ranks == minimum_filter1d(ranks, 3)) & (ranks <= np.median(ranks))
+    return by_k[np.lexsort((ranks, ~is_peak))]

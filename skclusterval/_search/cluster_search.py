@@ -1,6 +1,6 @@
 """The search over any parameters and any algorithms."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from math import prod
 from numbers import Integral
 from typing import Any
@@ -13,9 +13,12 @@ from .._data.types import Estimator, MetricLike, MetricParams, RandomStateLike
 from .._estimators.pipelines import steps_of
 from .._estimators.sweep import Setting
 from .base import MAX_CANDIDATES, BaseSearch
+from .count_search import check_k_values
 from .plan import Plan, Request, plan_estimators, plan_own_sweep
 from .rules import Select
 from .scoring import Scoring
+
+_MAX_PORTFOLIO_KS = 500  # five algorithms take each
 
 
 class ClusterSearch(BaseSearch):
@@ -28,12 +31,16 @@ class ClusterSearch(BaseSearch):
     ----------
     estimator : clusterer, Pipeline or a list of them, optional
         Fitted exactly as given, for each setting in its grid. A list may also hold
-        ``(estimator, grid)`` pairs. The default is a portfolio for k = 2..20: KMeans, Gaussian
-        mixtures, spectral clustering and two density trees. It works in `metric`, searches on at
-        most 4,000 rows and labels the rest, and has `predict` whichever algorithm wins.
+        ``(estimator, grid)`` pairs. The default is a portfolio: KMeans, Gaussian mixtures,
+        spectral clustering, Leiden on two graphs and two density trees. It works in `metric`,
+        searches on at most 5,000 rows and labels the rest, and has `predict` whichever wins.
     param_grid : dict or list, optional
         As in GridSearchCV. For a list of estimators, a list with one grid for each. At most
         10,000 candidates in all.
+    k_values : iterable of int, optional
+        The numbers of clusters that the default portfolio tries, each at least 2. None suits the
+        data: 2..20, then growing steps up to a tenth of the rows or 260, and any number at which
+        the neighbour graph falls apart clearly.
     scoring : str, criterion, scorer, or a list or dict of them, default="consensus"
         See `ClusterCountSearch`. The default compares candidates across algorithms and shapes.
     metric : str or callable, optional
@@ -59,6 +66,7 @@ class ClusterSearch(BaseSearch):
         estimator: Estimator = None,
         param_grid: Any = None,
         *,
+        k_values: Iterable[int] | None = None,
         scoring: Scoring = "consensus",
         select: Select = None,
         min_cluster_size: float | str = "auto",
@@ -72,6 +80,7 @@ class ClusterSearch(BaseSearch):
     ) -> None:
         self.estimator = estimator
         self.param_grid = param_grid
+        self.k_values = k_values
         self.scoring = scoring
         self.select = select
         self.min_cluster_size = min_cluster_size
@@ -87,7 +96,15 @@ class ClusterSearch(BaseSearch):
         if self.estimator is None:
             if self.param_grid is not None:
                 raise ValueError("param_grid needs an estimator whose parameters it sets.")
-            return plan_own_sweep(request, Portfolio())
+            if self.k_values is None:
+                portfolio = Portfolio()
+                return plan_own_sweep(request, portfolio.suit_and_fit, for_resamples=portfolio)
+            return plan_own_sweep(request, Portfolio(_check_portfolio_ks(self.k_values)))
+        if self.k_values is not None:
+            raise ValueError(
+                "k_values is for the default portfolio. With an estimator, put its numbers of "
+                "clusters in param_grid, or use ClusterCountSearch."
+            )
         grids = [(each, ParameterGrid(grid or {})) for each, grid in self._estimators_with_grids()]
         n_candidates = sum(prod(map(len, part.values())) for _, g in grids for part in g.param_grid)
         if not 0 < n_candidates <= MAX_CANDIDATES:
@@ -118,6 +135,21 @@ class ClusterSearch(BaseSearch):
                 f"holds {len(grids)}. Use {{}} for an estimator that has none."
             )
         return list(zip(entries, grids))
+
+
+def _check_portfolio_ks(k_values: Iterable[int]) -> tuple[int, ...]:
+    ks = tuple(sorted(check_k_values(k_values)))
+    if ks[0] < 2:
+        raise ValueError(
+            "k_values must be 2 or more. To ask whether there are clusters at all, use "
+            'ClusterCountSearch(scoring="gap", k_values=range(1, 11)).'
+        )
+    if len(ks) > _MAX_PORTFOLIO_KS:
+        raise ValueError(
+            f"k_values holds {len(ks):,} values, but the portfolio takes {_MAX_PORTFOLIO_KS}. "
+            "To cover a wide range, take steps, as range(10, 1000, 10) does."
+        )
+    return ks
 
 
 def _setting(template: Estimator, params: dict[str, Any]) -> Setting:

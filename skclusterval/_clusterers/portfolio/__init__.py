@@ -1,4 +1,4 @@
-"""The default candidates of ClusterSearch: several algorithms, each for k = 2..20."""
+"""The default candidates of ClusterSearch: several algorithms, each for many k."""
 
 from .clusterer import PortfolioClusterer
 from .sweep import Portfolio

@@ -1,17 +1,21 @@
 """Mixtures of Gaussians on a few standardised axes. Unlike scikit-learn's, they take weights."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 
+MAX_AXES = 10  # a Gaussian then has 65 parameters
 _RIDGE = 1e-6
+
+_upper_triangle = cache(np.triu_indices)  # it takes longer than a small fit
 
 
 def monomials(coordinates: NDArray) -> NDArray:
     """One column per row: 1, its coordinates and their products. Log-densities are linear in it."""
     padded = np.vstack([np.ones(len(coordinates)), coordinates.T])
-    i, j = np.triu_indices(len(padded))
+    i, j = _upper_triangle(len(padded))
     return padded[i] * padded[j]
 
 
@@ -27,7 +31,7 @@ class Gaussians:
     def fit(cls, terms: NDArray, memberships: NDArray) -> "Gaussians":
         """From `monomials`, and the weight that each row gives to each component."""
         n_axes = int(np.sqrt(2 * len(terms))) - 1
-        i, j = np.triu_indices(n_axes + 1)
+        i, j = _upper_triangle(n_axes + 1)
         sums = np.empty((len(memberships), n_axes + 1, n_axes + 1))
         sums[:, i, j] = sums[:, j, i] = memberships @ terms.T
         sums = sums[sums[:, 0, 0] > 0]
@@ -53,13 +57,12 @@ class Gaussians:
     def log_joint(self, terms: NDArray) -> NDArray:
         """Per component and row, the log of its share times its density, up to a constant."""
         n_axes = self.means.shape[1]
-        centring = np.concatenate(
-            [-self.means[:, :, None], np.broadcast_to(np.eye(n_axes), self.covariances.shape)], 2
-        )
+        centring = np.empty((len(self), n_axes, n_axes + 1))
+        centring[:, :, 0], centring[:, :, 1:] = -self.means, np.eye(n_axes)
         forms = centring.mT @ np.linalg.solve(self.covariances, centring)
         forms[:, 0, 0] += np.linalg.slogdet(self.covariances)[1]
         forms[:, 0, 0] -= 2 * np.log(self.sizes / self.sizes.sum())
-        i, j = np.triu_indices(n_axes + 1)
+        i, j = _upper_triangle(n_axes + 1)
         return (forms[:, i, j] * np.where(i == j, -0.5, -1)) @ terms
 
     def label(self, terms: NDArray) -> NDArray:

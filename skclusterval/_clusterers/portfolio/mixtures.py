@@ -6,7 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .gaussians import Gaussians, posteriors
+from .sample import draw_by_priority
 
+_MAX_ROWS = 2_000  # a hundred for each of the most components
 _MAX_STEPS = 40
 _TOLERANCE = 3e-4  # log-likelihood per row
 
@@ -17,9 +19,11 @@ def fit_mixtures(terms: NDArray, weights: NDArray, starts: Sequence[NDArray]) ->
     The second start is the next larger mixture with components merged. It finds the long and
     the crossing clusters that a start from KMeans misses.
     """
+    rows, weights = draw_by_priority(weights, _MAX_ROWS)
+    all_terms, terms = terms, terms.take(rows, axis=1)
     mixtures: list[Gaussians] = []
     for labels in reversed(starts):
-        tries = [Gaussians.of_clusters(terms, labels, weights)]
+        tries = [Gaussians.of_clusters(terms, labels[rows], weights)]
         if mixtures:
             tries.append(mixtures[-1])
             while len(tries[1]) > len(tries[0]):
@@ -27,7 +31,7 @@ def fit_mixtures(terms: NDArray, weights: NDArray, starts: Sequence[NDArray]) ->
         fits = [_maximise_likelihood(start, terms, weights) for start in tries]
         mixtures.append(max(fits, key=lambda fit: fit[0])[1])
     # A component that wins no row would leave a hole in the labels.
-    return [each[np.unique(each.label(terms))] for each in reversed(mixtures)]
+    return [each[np.unique(each.label(all_terms))] for each in reversed(mixtures)]
 
 
 def _maximise_likelihood(
@@ -36,7 +40,7 @@ def _maximise_likelihood(
     previous = -np.inf
     for _ in range(_MAX_STEPS):
         likelihoods, memberships = posteriors(mixture.log_joint(terms))
-        likelihood = float(np.average(likelihoods, weights=weights))
+        likelihood = float(likelihoods @ weights / weights.sum())
         mixture = Gaussians.fit(terms, memberships * weights)
         if likelihood < previous + _TOLERANCE:
             break

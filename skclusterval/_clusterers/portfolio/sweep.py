@@ -3,63 +3,52 @@
 import time
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 from ..._data.dataset import Dataset
-from ..._data.rows import Rows
 from ..._pool import Pool
 from ..candidate import Candidate
-from .algorithms import ALGORITHMS
-from .clusterer import PortfolioClusterer
-from .labellers import Labeller, NearestRow
-from .landscape import K_VALUES, Landscape
+from .algorithms import ALGORITHMS, Ks, cluster_sample, default_ks, takes
+from .clusterer import fitted_clusterer
+from .landscape import Landscape
+from .models import label_rows
 
 
-@dataclass(frozen=True)
+@dataclass
 class Portfolio:
     """Every algorithm for every k. They share so much work that they run in one process."""
 
+    ks: Ks = ()
+
+    def suit_and_fit(self, data: Dataset, seed: int, pool: Pool) -> list[Candidate]:
+        """Take the k that suit the data. Later calls, as on resamples, keep them."""
+        self.ks = default_ks(data)
+        return self(data, seed, pool)
+
     def __call__(self, data: Dataset, seed: int, pool: Pool) -> list[Candidate]:
-        rows, landscape = data.rows, data.compute(Landscape, seed)
-        nearest_row = NearestRow.of(landscape)
-        pool.announce(len(ALGORITHMS) * len(K_VALUES))
-        fits: list[Candidate] = []
-        models: dict[Labeller, dict[Candidate, Any]] = {}
-        for name, algorithm in ALGORITHMS.items():
-            own = [_candidate(name, k, landscape) for k in K_VALUES]
-            if landscape.ks:
-                began = time.perf_counter()
-                labeller, fitted = algorithm(landscape, nearest_row)
-                models.setdefault(labeller, {}).update(zip(own, fitted))
-                _share_time(own[: len(fitted)], began)
-            fits += own
-            pool.count(len(own))
-        for labeller, model_of in models.items():
-            self._label(rows, labeller, model_of, seed)
-        return fits
-
-    def _label(
-        self, rows: Rows, labeller: Labeller, model_of: dict[Candidate, Any], seed: int
-    ) -> None:
+        landscape = data.compute(Landscape)
+        candidates = {
+            (name, k): Candidate(
+                {"algorithm": name, "n_clusters": k},
+                name,
+                k,
+                error=f"{len(landscape)} distinct rows cannot hold {k} clusters.",
+            )
+            for name in ALGORITHMS
+            for k in self.ks
+            if takes(name, k)
+        }
+        pool.announce(len(candidates))
+        clusterings = data.compute(cluster_sample, self.ks, seed)
         began = time.perf_counter()
-        labelings = labeller.label(rows, list(model_of.values()))
-        for (fit, model), labels in zip(model_of.items(), labelings):
-            clusterer = PortfolioClusterer(**fit.params, metric=rows.metric.name, random_state=seed)
-            fit.labels, fit.build = labels, partial(clusterer._adopt, rows, labeller, model, labels)
-        _share_time(list(model_of), began)
-
-
-def _candidate(algorithm: str, k: int, landscape: Landscape) -> Candidate:
-    error = f"{len(landscape)} distinct rows cannot hold {k} clusters."
-    return Candidate(
-        params={"algorithm": algorithm, "n_clusters": k},
-        k=k,
-        error=error if k > len(landscape) else None,
-        algorithm=algorithm,
-    )
-
-
-def _share_time(fits: list[Candidate], began: float) -> None:
-    share = (time.perf_counter() - began) / len(fits)
-    for fit in fits:
-        fit.fit_time += share
+        models = [each.model for each in clusterings]
+        labelings = label_rows(landscape.rows, landscape.reduction, models)
+        seconds = time.perf_counter() - began
+        for clustering, labels in zip(clusterings, labelings):
+            candidate = candidates[clustering.algorithm, clustering.k]
+            candidate.labels, candidate.error = labels, None
+            candidate.fit_time = clustering.seconds + seconds / len(clusterings)
+            candidate.build = partial(
+                fitted_clusterer, landscape, clustering, labels, self.ks, seed
+            )
+        pool.count(len(candidates))
+        return list(candidates.values())

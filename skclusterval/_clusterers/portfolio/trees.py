@@ -7,12 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from scipy.cluster.hierarchy import DisjointSet
-from scipy.sparse.csgraph import connected_components
+from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 
+from ..._geometry.spanning_tree import spanning_tree, tie_ranks
 from .landscape import Landscape
 
 _CORE_NEIGHBOUR = 4
 _STRAY_SHARE = 0.01  # a smaller branch is an outlier, not a cluster
+_BRIDGE_ROWS = 200
 
 
 class _Branch(NamedTuple):
@@ -22,8 +24,8 @@ class _Branch(NamedTuple):
 
 def cut_widest_gaps(landscape: Landscape, ks: Sequence[int]) -> list[NDArray]:
     """HDBSCAN's tree, cut at its longest edges that part more than a few stray rows."""
-    cores = landscape.neighbours[1][:, :_CORE_NEIGHBOUR][:, -1]
-    edges, _ = _spanning_tree(landscape.distances, cores)
+    cores = landscape.neighbours.distances[:, :_CORE_NEIGHBOUR][:, -1]
+    edges, _ = _spanning_tree(landscape, cores)
     smaller = [min(one.size, other.size) for one, other in _joins(edges, landscape.weights, cores)]
     enough = max(_CORE_NEIGHBOUR + 1, _STRAY_SHARE * len(landscape))
     return _cut(edges, np.minimum(smaller, enough), ks)
@@ -31,8 +33,8 @@ def cut_widest_gaps(landscape: Landscape, ks: Sequence[int]) -> list[NDArray]:
 
 def cut_deepest_valleys(landscape: Landscape, ks: Sequence[int]) -> list[NDArray]:
     """The tree of the smoothed density, cut where it parts the most prominent peaks."""
-    cores = np.exp(-landscape.log_density() / landscape.dimension)
-    edges, lengths = _spanning_tree(landscape.distances, cores)
+    cores = np.exp(-landscape.log_density / landscape.dimension)
+    edges, lengths = _spanning_tree(landscape, cores)
     prominences = [
         min(each.size * (1 - (each.peak / length) ** landscape.dimension) for each in pair)
         for pair, length in zip(_joins(edges, landscape.weights, cores), lengths)
@@ -40,22 +42,31 @@ def cut_deepest_valleys(landscape: Landscape, ks: Sequence[int]) -> list[NDArray
     return _cut(edges, np.array(prominences), ks)
 
 
-def _spanning_tree(distances: NDArray, cores: NDArray) -> tuple[NDArray, NDArray]:
-    """Prim's algorithm on mutual reachability: the edges and their lengths, shortest first."""
-    cores = cores.copy()
-    shortest, partner = np.full(len(cores), np.inf), np.zeros(len(cores), np.intp)
-    edges, lengths, row = [], [], 0
-    for _ in range(len(cores) - 1):
-        reach = np.maximum(np.maximum(distances[row], cores), cores[row])
-        reach += 1e-3 * distances[row]  # of equally reachable rows, the nearest
-        cores[row] = shortest[row] = reach[row] = np.inf
-        partner[reach < shortest] = row
-        np.minimum(shortest, reach, out=shortest)
-        row = int(shortest.argmin())
-        edges.append((partner[row], row))
-        lengths.append(shortest[row])
-    order = np.argsort(lengths, kind="stable")
-    return np.array(edges)[order], np.array(lengths)[order]
+def _spanning_tree(landscape: Landscape, cores: NDArray) -> tuple[NDArray, NDArray]:
+    """The edges and their mutual reachability, shortest first.
+
+    Only steps to neighbours are considered, and a few long ones that leave no group cut off.
+    """
+    n_rows, (found, distances) = len(landscape), landscape.neighbours
+    bridges, widths = _bridges(landscape)
+    steps = np.column_stack([np.repeat(np.arange(n_rows), found.shape[1]), found.ravel()])
+    edges, distances = np.sort(np.vstack([steps, bridges])), np.append(distances, widths)
+    distinct = np.unique(edges @ [n_rows, 1], return_index=True)[1]
+    edges, distances = edges[distinct], distances[distinct]
+    lengths = np.maximum(distances, cores[edges].max(axis=1))
+    order = np.argsort(tie_ranks(lengths + 1e-3 * distances), kind="stable")  # ties: the nearest
+    ranks = sparse.csr_array((np.arange(1.0, len(order) + 1), tuple(edges[order].T)), (n_rows,) * 2)
+    kept = order[np.sort(minimum_spanning_tree(ranks).data).astype(np.intp) - 1]
+    return edges[kept], lengths[kept]
+
+
+def _bridges(landscape: Landscape) -> tuple[NDArray, NDArray]:
+    """The spanning tree of a few rows, among them one from each part of the neighbour graph."""
+    parts = connected_components(landscape.links, directed=False)[1]
+    spread_out = np.arange(0, len(parts), len(parts) // _BRIDGE_ROWS + 1)
+    rows = np.union1d(spread_out, np.unique(parts, return_index=True)[1])
+    edges, lengths = spanning_tree(landscape.pairs.to(rows)(rows).__getitem__, np.zeros(len(rows)))
+    return rows[edges], lengths
 
 
 def _joins(edges: NDArray, weights: NDArray, cores: NDArray) -> Iterator[tuple[_Branch, _Branch]]:

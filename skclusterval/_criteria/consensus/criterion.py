@@ -1,42 +1,50 @@
-"""Weigh the evidence for each candidate, and choose."""
+"""The criterion: weigh the evidence for each candidate, and choose."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..._clusterers.portfolio.landscape import Landscape, check_in_memory
 from ..._data.dataset import Dataset
-from ..._data.labels import Labeling, check_labelings
+from ..._data.labels import Labeling
 from ..._data.rows import Rows
+from ..._geometry.neighbors import NeighborSearch
 from ..._indices.measure import check_inputs_suit, measure
 from ..._indices.registry import get_index
-from ..base import Criterion, Measurement, best_position
+from ..._threads import single_threaded_blas
+from ..base import Criterion, Measurement
 from ..trial import Trial
-from .evidence import examine
-from .scales import SCALES, choose, weigh
+from .evidence import Evidence
+from .panel import Panel
+from .rule import has_support
 
-_PARTS = ("valleys", "isolation", "gaussian")
 _MIN_ROWS, _MIN_DISTINCT_ROWS = 40, 20  # with fewer, neighbourhoods are as large as clusters
-_NOISE_COST = 4.0  # per share of noise; about the whole range of the score
 
 
 class Consensus(Criterion):
-    """Judge candidates of any algorithm and shape by three kinds of evidence.
+    """Judge candidates of any algorithm and shape, by how well they match the likely clusters.
 
-    The score is the sum of three columns of ``results_``, and greater is better:
+    The candidates are joined by the clusterings of `ClusterSearch`'s portfolio. Six kinds of
+    evidence give each a probability of being right, and a candidate's score is its expected
+    adjusted Rand index with the right one: at most 1, and greater is better. In ``results_``:
 
+    ``consensus_agreement``
+        How closely the other algorithms find the same clusters, from 0 to 1.
+    ``consensus_modularity``
+        The share of nearest-neighbour links that stay within clusters, beyond chance.
+    ``consensus_balance``
+        1 for clusters of equal size, and less where some are splinters.
+    ``consensus_isolation``
+        1 if no link leaves any cluster, and near 0 once a few in a thousand do.
     ``consensus_valleys``
         Each cluster that a dip in density parts from all others adds its share of the labels'
         entropy, and each other cluster takes its share away.
-    ``consensus_isolation``
-        High when few nearest-neighbour links leave any cluster, and no further cut is as cheap.
     ``consensus_gaussian``
-        A bonus where one Gaussian per cluster fits about as well as any mixture does. It
-        finds clusters that overlap.
+        Near 1 where one Gaussian per cluster fits as well as any mixture does.
 
-    If no score reaches -0.9, or X has fewer than 40 rows or 20 distinct ones, the highest
-    ``consensus_silhouette`` wins. Noise rows are judged as part of the nearest cluster, and
-    ``noise="penalize"`` lowers the score by four times their share. The rule reads a sample of
-    at most 4,000 distinct rows, in any metric.
+    Where the rows have few intrinsic dimensions the last two weigh most, and otherwise the first
+    four. If X has fewer than 40 rows or 20 distinct ones, the score is the silhouette. Noise
+    rows are judged as part of the nearest cluster, and ``noise="penalize"`` lowers the score by
+    their share. The rule reads a sample of at most 5,000 distinct rows, in any metric.
 
     Examples
     --------
@@ -57,32 +65,39 @@ class Consensus(Criterion):
         check_inputs_suit([get_index("silhouette")], rows, sampling=None)
 
     def measure(self, trial: Trial) -> Measurement:
-        landscape = trial.data.compute(Landscape, trial.seed)
+        landscape = trial.data.compute(Landscape)
         sampled = [labels_on(landscape, labeling) for labeling in trial.labelings]
-        problems = {
-            position: _too_few_clusters(trial.labelings[position])
-            for position, labels in enumerate(sampled)
-            if not labels.any()
-        }
         judged = np.flatnonzero([labels.any() for labels in sampled])
-        columns = {name: np.full(len(sampled), np.nan) for name in (*_PARTS, "silhouette")}
+        problems = {
+            position: _too_few_clusters(labeling)
+            for position, labeling in enumerate(trial.labelings)
+            if not sampled[position].any()
+        }
+        scores = np.full(len(sampled), np.nan)
+        columns = {name: scores.copy() for name in Evidence._fields}
         if len(judged):
             labelings = [sampled[position] for position in judged]
-            for name, values in weigh(examine(landscape, labelings), SCALES).items():
-                columns[name][judged] = values
-            columns["silhouette"][judged] = _silhouettes(landscape, labelings)
+            with single_threaded_blas():
+                panel = Panel(trial.data, labelings, trial.seed)
+            for column, values in zip(columns.values(), panel.evidence):
+                column[judged] = values
+            if landscape.counts.sum() < _MIN_ROWS or len(landscape) < _MIN_DISTINCT_ROWS:
+                scores[judged] = _silhouettes(landscape, labelings)
+            else:
+                scores[judged] = panel.expected_rand_indices()
+        scores -= abs(scores) * [labeling.penalty for labeling in trial.labelings]
+        dimension = landscape.dimension if len(judged) else np.nan
+        return Measurement(scores, problems, columns, details=np.full(len(scores), dimension))
 
-        noise = np.array([labeling.penalty for labeling in trial.labelings])
-        columns["silhouette"] -= noise
-        scores = np.sum([columns[name] for name in _PARTS], axis=0) - _NOISE_COST * noise
-        is_tiny = landscape.counts.sum() < _MIN_ROWS or len(landscape) < _MIN_DISTINCT_ROWS
-        return Measurement(scores, problems, columns, details=np.full(len(scores), is_tiny))
-
-    def choose(self, k: NDArray, measurement: Measurement) -> int:
-        silhouettes = measurement.evidence["silhouette"]
-        if measurement.details.any():
-            return best_position(silhouettes, greater_is_better=True)
-        return choose(measurement.scores, silhouettes, SCALES)
+    def doubt(self, k: NDArray, measurement: Measurement) -> str | None:
+        evidence, dimension = Evidence(**measurement.evidence), measurement.details[0]
+        if has_support(evidence, dimension, self.choose(k, measurement)):
+            return None
+        return (
+            "No candidate has real support: the algorithms agree no more than they would on data "
+            "without clusters, and no dip in density parts the rows. The winner may be an "
+            "arbitrary division."
+        )
 
 
 def labels_on(landscape: Landscape, labeling: Labeling) -> NDArray:
@@ -90,8 +105,14 @@ def labels_on(landscape: Landscape, labeling: Labeling) -> NDArray:
     codes = labeling.codes.take(landscape.positions)
     is_noise = codes == labeling.n_clusters
     if is_noise.any() and not is_noise.all():
-        nearest = landscape.distances[np.ix_(is_noise, ~is_noise)].argmin(axis=1)
-        codes[is_noise] = codes[~is_noise][nearest]
+        noise = np.flatnonzero(is_noise)
+        # Most have a clustered row among their known neighbours.
+        around = landscape.neighbours.positions[noise]
+        nearest = around[np.arange(len(noise)), is_noise[around].argmin(axis=1)]
+        if (is_remote := is_noise[nearest]).any():
+            search = NeighborSearch(landscape.pairs, np.flatnonzero(~is_noise))
+            nearest[is_remote] = search.nearest(noise[is_remote])[1][:, 0]
+        codes[noise] = codes[nearest]
     return np.unique(codes, return_inverse=True)[1].astype(np.int16)
 
 
@@ -102,7 +123,6 @@ def _too_few_clusters(labeling: Labeling) -> str:
 
 
 def _silhouettes(landscape: Landscape, labelings: list[NDArray]) -> NDArray:
-    rows, counts = landscape.rows, landscape.counts
-    encoded = check_labelings(labelings, rows.matrix, counts, "ignore")
-    (scores,) = measure([get_index("silhouette")], Dataset(rows, counts), encoded)
+    sample = Dataset(landscape.rows.subset(landscape.positions), landscape.counts)
+    (scores,) = measure([get_index("silhouette")], sample, sample.encode(labelings, "ignore"))
     return np.nan_to_num([score.value for score in scores])  # single rows count as 0

@@ -1,91 +1,113 @@
-"""Three independent kinds of evidence that a labelling's clusters are real."""
+"""Six kinds of evidence that a labelling's clusters are real."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import entr
 
+from ..._clusterers.portfolio.algorithms import SMALL_K, Clustering, takes
 from ..._clusterers.portfolio.gaussians import Gaussians, posteriors
 from ..._clusterers.portfolio.landscape import Landscape
+from ..._threads import map_in_threads
+from .rand import rand_indices
 
-# Below these, a rate of escape says "hardly ever", and its exact value is chance.
-_LEAK_FLOOR = 0.01
-_MIXING_FLOOR, _MIXING_FLOOR_LINKS = 0.005, 10
-
-
-class Findings(NamedTuple):
-    """The evidence for one labelling, before it is weighed."""
-
-    shares: NDArray  # per cluster, of the total weight
-    prominences: NDArray
-    isolation: float
-    misfit: float  # the log-likelihood that its Gaussians lose against the best known mixture
+_PROMINENCE_BY_CHANCE = 0.38
+_STEEPNESS = 4.0  # how fast doubt turns into belief around that prominence
+_LEAK = 0.001  # the share of a cluster's links that, by leaving it, divides "isolation" by e
+_MISFIT = 0.015  # the log-likelihood, per row and axis, whose loss divides "gaussian" by e
 
 
-def examine(landscape: Landscape, labelings: Sequence[NDArray]) -> list[Findings]:
+class Evidence(NamedTuple):
+    """One value per labelling; greater is better. `Consensus` describes them."""
+
+    agreement: NDArray
+    modularity: NDArray
+    balance: NDArray
+    isolation: NDArray
+    valleys: NDArray
+    gaussian: NDArray
+
+
+def examine(
+    landscape: Landscape, labelings: Sequence[NDArray], opinions: Sequence[Clustering]
+) -> Evidence:
     """Labels are 0..k-1 for the rows of the landscape, and each of them occurs."""
-    witness = _Witness(landscape, max(int(labels.max()) + 1 for labels in labelings))
-    likelihoods = [witness.gaussian_likelihood(labels) for labels in labelings]
-    # With mixtures of its own to compare, the best of poor candidates gets no credit.
-    rivals = [mixture.label(landscape.terms) for mixture in landscape.mixtures]
-    best = max(*likelihoods, *map(witness.gaussian_likelihood, rivals))
-    return [
-        Findings(
-            np.bincount(labels, landscape.weights) / len(labels),
-            witness.prominences(labels),
-            witness.isolation(labels),
-            best - likelihood if likelihood > -np.inf else np.inf,
+    links = landscape.links.tocoo()
+    strengths, degrees = links.data / links.sum(), links.sum(axis=1) / links.sum()
+
+    def measure(labels: NDArray) -> tuple[float, ...]:
+        entropies = entr(np.bincount(labels, landscape.weights) / len(labels))
+        volumes, owners = np.bincount(labels, degrees), labels.take(links.row)
+        leaving = np.bincount(owners, strengths * (owners != labels.take(links.col)))
+        modularity = 1 - leaving.sum() - volumes @ volumes
+        isolation = np.exp(-(leaving / volumes).max() / _LEAK)
+        # A small cluster that stands wholly apart is no splinter.
+        balance = max(np.exp(entropies.sum()) / len(entropies), isolation)
+        beliefs = np.tanh(_STEEPNESS * (prominences(landscape, labels) - _PROMINENCE_BY_CHANCE))
+        return modularity, balance, isolation, entropies @ beliefs
+
+    agreement = _agreement(labelings, opinions, landscape.weights)
+    modularity, balance, isolation, valleys = np.transpose(map_in_threads(measure, labelings))
+    gaussian = _gaussian_fit(landscape, labelings)
+    return Evidence(agreement, modularity, balance, isolation, valleys, gaussian)
+
+
+def _agreement(
+    labelings: Sequence[NDArray], opinions: Sequence[Clustering], weights: NDArray
+) -> NDArray:
+    """The mean, over algorithms, of the adjusted Rand index with their most similar clustering.
+
+    The closest algorithm is left out, since it may be the labelling's own. So are those that
+    cannot make as many clusters.
+    """
+    indices = rand_indices(labelings, [each.labels for each in opinions], weights)
+    algorithms = np.array([each.algorithm for each in opinions])
+    names = np.unique(algorithms)
+    closest = np.array([indices[:, algorithms == name].max(axis=1) for name in names]).clip(0)
+    votes = np.array([[takes(name, each.max() + 1) for each in labelings] for name in names])
+    closest *= votes
+    return (closest.sum(axis=0) - closest.max(axis=0)) / (votes.sum(axis=0) - 1)
+
+
+def prominences(landscape: Landscape, labels: NDArray) -> NDArray:
+    """Per cluster, the share of its mass that stands above its highest pass to another."""
+    neighbours, weights = landscape.neighbours.positions, landscape.weights
+    ends = labels.take(neighbours)
+    steps = np.flatnonzero(ends != labels[:, None])
+    heights, passes = landscape.log_density_on_steps.take(steps), np.full(labels.max() + 1, -np.inf)
+    np.maximum.at(passes, labels.take(steps // neighbours.shape[1]), heights)
+    np.maximum.at(passes, ends.take(steps), heights)
+    above = -np.expm1(np.minimum(passes[labels] - landscape.log_density, 0))
+    return np.bincount(labels, weights * above) / np.bincount(labels, weights)
+
+
+def _gaussian_fit(landscape: Landscape, labelings: Sequence[NDArray]) -> NDArray:
+    """From 0 to 1: how close one Gaussian per cluster comes to the best labelling's fit."""
+    ks = np.array([labels.max() + 1 for labels in labelings])
+    likelihoods, done, largest = np.full(len(ks), -np.inf), 0, SMALL_K
+    # Many Gaussians take long, so they are tried only while more of them fit better.
+    while len(due := np.flatnonzero((done < ks) & (ks <= largest))) or done == 0:
+        likelihoods[due] = map_in_threads(
+            lambda i: _gaussian_likelihood(landscape, labelings[i]), due.tolist()
         )
-        for labels, likelihood in zip(labelings, likelihoods)
-    ]
+        done, largest = largest, 1.5 * ks[likelihoods.argmax()]
+    one_cluster = _gaussian_likelihood(landscape, np.zeros(len(landscape), np.intp))
+    best = max(likelihoods.max(), one_cluster)
+    return np.exp((likelihoods - best) / _MISFIT) if best > -np.inf else np.zeros(len(ks))
 
 
-class _Witness:
-    """Holds what all labellings of a landscape share."""
-
-    def __init__(self, landscape: Landscape, largest_k: int) -> None:
-        self.landscape, self.weights = landscape, landscape.weights
-        self._neighbours, lengths = landscape.neighbours
-        everyone = np.arange(len(landscape))[:, None]
-        self._step_densities = landscape.log_density_between(everyone, self._neighbours, lengths)
-        self._densities = landscape.log_density()
-        self._links = landscape.links.tocoo()
-        self._rates = landscape.spectrum(largest_k + 1).rates
-
-    def prominences(self, labels: NDArray) -> NDArray:
-        """Per cluster, the share of its mass that stands above its highest pass to another."""
-        sizes = np.bincount(labels, self.weights)
-        rows, ranks = np.nonzero(labels[self._neighbours] != labels[:, None])
-        passes = np.full(len(sizes), -np.inf)
-        for ends in (rows, self._neighbours[rows, ranks]):
-            np.maximum.at(passes, labels[ends], self._step_densities[rows, ranks])
-        above = -np.expm1(np.minimum(passes[labels] - self._densities, 0))
-        return np.bincount(labels, self.weights * above) / sizes
-
-    def isolation(self, labels: NDArray) -> float:
-        """The log of how much easier a random walk crosses one more cut than any of these.
-
-        Eigenvalue k + 1 bounds the cost of any cut into k + 1 parts, so it is small whenever
-        k clusters are too few.
-        """
-        links, sizes = self._links, np.bincount(labels, self.weights)
-        leaves = labels[links.row] != labels[links.col]
-        leaving = np.bincount(labels[links.row[leaves]], links.data[leaves], len(sizes))
-        leak = ((leaving + 1) / sizes).max()  # a small cluster can be cut off by luck
-        mixing = self._rates[min(len(sizes), len(self._rates) - 1)]
-        mixing += max(_MIXING_FLOOR, _MIXING_FLOOR_LINKS / len(labels))
-        return float(np.log(mixing / (leak + _LEAK_FLOOR)))
-
-    def gaussian_likelihood(self, labels: NDArray) -> float:
-        """Per row and axis, the log-likelihood of a Gaussian per cluster, less AIC's penalty."""
-        (n_rows, n_axes), k = self.landscape.coordinates.shape, int(labels.max()) + 1
-        spare_rows = n_rows - (n_axes + 2) * k
-        if spare_rows <= 0:
-            return -np.inf
-        terms = self.landscape.terms
-        joint = Gaussians.of_clusters(terms, labels, self.weights).log_joint(terms)
-        # The mixture alone would hardly notice rows on the wrong side of a border.
-        regrets = joint.max(axis=0) - joint[labels, np.arange(n_rows)]
-        likelihood = np.average(posteriors(joint)[0] - regrets, weights=self.weights)
-        return float(likelihood - k * len(terms) / spare_rows) / n_axes
+def _gaussian_likelihood(landscape: Landscape, labels: NDArray) -> float:
+    """Per row and axis, the log-likelihood of a Gaussian per cluster, less AIC's penalty."""
+    # The copies of a remote row would outweigh all else, since a narrower Gaussian always fits.
+    terms, weights = landscape.gaussian_terms, landscape.weights - landscape.links.diagonal()
+    n_axes, k = landscape.gaussian_axes["directions"].shape[1], int(labels.max()) + 1
+    spare_rows = len(labels) - (n_axes + 2) * k
+    if spare_rows <= 0:
+        return -np.inf
+    joint = Gaussians.of_clusters(terms, labels, weights).log_joint(terms)
+    # The mixture alone would hardly notice rows on the wrong side of a border.
+    regrets = joint.max(axis=0) - joint[labels, np.arange(len(labels))]
+    likelihood = np.average(posteriors(joint)[0] - regrets, weights=weights)
+    return float(likelihood - k * len(terms) / spare_rows) / n_axes
