@@ -178,3 +178,19 @@ CHECKS = estimator_checks.parametrize_with_checks([KMedoids(3), KMedoids(3, metr
 @pytest.mark.parametrize(CHECKS.args[0], list(CHECKS.args[1]), **CHECKS.kwargs)
 def test_estimator_checks(estimator, check):
     check(estimator)
+
+
+def test_series_of_other_lengths_are_predicted():
+    series = [np.full(3 + i % 4, i % 2 * 10.0 + i / 10) for i in range(20)]
+    search = ClusterCountSearch(k_values=[2], metric=lambda a, b: abs(a.mean() - b.mean()))
+    labels = search.fit(series).labels_
+    assert search.predict(series[:1]).tolist() == [labels[0]]
+    assert search.predict(np.array([[10.0] * 9, [0.0] * 9])).tolist() == [labels[1], labels[0]]
+
+
+def test_a_row_of_gaps_is_no_medoid():
+    rng = np.random.default_rng(0)
+    rows = rng.normal(np.arange(200)[:, None] % 2 * 3, size=(200, 8))
+    rows[:20, 1:] = np.nan
+    search = ClusterCountSearch(k_values=[2], metric="gower", random_state=0).fit(rows)
+    assert search.medoid_indices_.min() >= 20

@@ -9,6 +9,7 @@ from .._clusterers.refit import Resample
 from .._data.blocks import group_rows
 from .._data.dataset import Dataset
 from .._data.labels import Labeling
+from .._data.lazy import require_in_memory
 from .._data.options import check_count, draw_seed
 from .._data.types import ColumnLike, Estimator, RandomStateLike, TableLike
 from .._data.weights import weight_unit
@@ -25,7 +26,7 @@ from .._pool import Pool
 from .._threads import quiet, settings_kept
 from .agreement import best_matches
 from .copies import draw_units, resampling_units
-from .repeats import labelings_of, present_rows, representative_rows, require_in_memory
+from .repeats import labelings_of, present_rows, representative_rows
 from .strays import mark_rows, set_aside
 
 _STAND_INS = 500  # per cluster, for the rows that were not resampled; more would be slow
@@ -116,7 +117,7 @@ def cluster_stability(
         data = Dataset.of(
             table, sample_weight, fitted.metric if is_scored else clusterer_metric(clusterer)
         )
-        require_in_memory("cluster_stability", data.rows)
+        require_in_memory(table, "cluster_stability")
         labels, kept_strays = known_labels(fitted), np.empty(0, np.intp)
         if fitted.search and len(fitted.search.strays) and fitted.is_searched:
             data, _ = set_aside(data, mark_rows(data, fitted.search.strays))

@@ -11,6 +11,7 @@ from .._clusterers.refit import Resample
 from .._data.blocks import to_dense
 from .._data.dataset import Dataset
 from .._data.labels import Labeling
+from .._data.lazy import require_in_memory
 from .._data.options import check_choice, check_count
 from .._data.rows import Rows
 from .._geometry.pairs import check_all_pairs_limit
@@ -21,7 +22,7 @@ from .base import Criterion, Measurement
 from .curves import curve_points
 from .gap_rules import CLUSGAP_RULES, first_unbeaten, standard_errors
 from .references import REFERENCES, Reference
-from .repeats import Repeat, labelings_of, require_in_memory, rows_to_resample, run_repeats
+from .repeats import Repeat, labelings_of, rows_to_resample, run_repeats
 from .trial import Trial
 
 MAX_CELLS = 100_000_000
@@ -91,7 +92,7 @@ class GapStatistic(Criterion):
         factor = 1 if self.se_factor is None else self.se_factor
         if not isinstance(factor, (int, float, Real)) or not 0 <= float(factor) < np.inf:
             raise ValueError(f"se_factor must be a finite number of at least 0, not {factor!r}.")
-        require_in_memory(self.name, rows)
+        require_in_memory(rows.matrix, f'scoring="{self.name}"')
         _check_can_be_simulated(rows, self.reference)
 
     def measure(self, trial: Trial) -> Measurement:

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from .._clusterers.candidate import describe_error
 from .._clusterers.refit import Resample
+from .._data.lazy import require_in_memory
 from .._data.options import check_count
 from .._data.rows import Rows
 from .._geometry.neighbors import NeighborSearch
@@ -16,7 +17,7 @@ from .agreement import pairs_kept_together
 from .base import Criterion, Measurement
 from .copies import draw_units, resampling_units
 from .curves import curve_points
-from .repeats import Repeat, check_share, require_in_memory, rows_to_resample, run_repeats
+from .repeats import Repeat, check_share, rows_to_resample, run_repeats
 from .trial import Trial
 
 
@@ -61,7 +62,7 @@ class PredictionStrength(Criterion):
     def check(self, rows: Rows) -> None:
         check_count("n_splits", self.n_splits, minimum=2)
         check_share("threshold", self.threshold)
-        require_in_memory(self.name, rows)
+        require_in_memory(rows.matrix, f'scoring="{self.name}"')
 
     def measure(self, trial: Trial) -> Measurement:
         everything = rows_to_resample(trial, fraction=0.5)

@@ -13,7 +13,6 @@ from .._clusterers.refit import OwnRefit, Refit, Resample
 from .._data.dataset import Dataset
 from .._data.labels import Labeling
 from .._data.options import draw_seed
-from .._data.rows import Rows
 from .._indices.measure import Score
 from .._partition.batch import Needs
 from .._partition.sampling import sample_each
@@ -120,14 +119,6 @@ def labelings_of(resample: Resample, labelings: Sequence[Labeling]) -> list[Labe
         noise = "penalize" if labeling.penalized_size else "ignore"
         restricted += resample.data.encode([labels], noise)
     return restricted
-
-
-def require_in_memory(name: str, rows: Rows) -> None:
-    if rows.is_lazy:
-        raise ValueError(
-            f"{name} fits the clusterer many times, and needs X in memory, not in Dask. Pass a "
-            "sample of the rows, or use a centroid index such as davies_bouldin."
-        )
 
 
 def check_share(what: str, value: object) -> None:

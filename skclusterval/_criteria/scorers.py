@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.metrics import make_scorer
-from sklearn.utils import _safe_indexing  # public, despite its name
 
 from .._clusterers.candidate import Candidate, describe_error
-from .._data.lazy import is_lazy
+from .._data.lazy import is_lazy, require_in_memory
+from .._data.matrix import take_table
 from .._data.rows import Rows
 from .._data.types import Column, ColumnLike, Estimator, TableLike, Weights
 from .._estimators.pipelines import last_step
@@ -60,9 +60,8 @@ class _OfLabels(_OneByOne):
             columns[2] = is_kept * (1.0 if trial.weights is None else trial.weights)
         else:
             kept = np.flatnonzero(is_kept)
-            X = X.tocsr() if hasattr(X, "tocsr") else X
-            X, *columns = (c if c is None else _safe_indexing(c, kept) for c in (X, *columns))
-            X = _safe_indexing(X, kept, axis=1) if trial.data.metric.is_precomputed else X
+            X = take_table(X, kept, is_square=trial.data.metric.is_precomputed)
+            columns = [take_table(column, kept) for column in columns]
             if columns[2] is not None and (columns[2] == 1).all():
                 columns[2] = None  # these weights did nothing but set the strays aside
         score, share = self.score_labels(trial, X, *columns), 1 - candidate.stray_fraction
@@ -173,8 +172,7 @@ class InformationCriterion(_OneByOne):
         self.name = name
 
     def check(self, rows: Rows) -> None:
-        if rows.is_lazy:
-            raise ValueError(f'scoring="{self.name}" needs X in memory, not in Dask.')
+        require_in_memory(rows.matrix, f'scoring="{self.name}"')
 
     def score(self, candidate: Candidate, trial: Trial) -> float:
         clusterer: Estimator = last_step(candidate.estimator)

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from .._clusterers.refit import Resample
 from .._data.labels import Labeling
+from .._data.lazy import require_in_memory
 from .._data.options import check_count
 from .._data.rows import Rows
 from .._indices.measure import Score
@@ -18,7 +19,6 @@ from .repeats import (
     Repeat,
     check_share,
     labelings_of,
-    require_in_memory,
     rows_to_resample,
     run_repeats,
 )
@@ -73,7 +73,7 @@ class Stability(Criterion):
         check_share("tolerance", self.tolerance)
         if not isinstance(self.fraction, (float, Real)) or not 0 < float(self.fraction) < 1:
             raise ValueError(f"fraction must be above 0 and below 1, not {self.fraction!r}.")
-        require_in_memory(self.name, rows)
+        require_in_memory(rows.matrix, f'scoring="{self.name}"')
 
     def measure(self, trial: Trial) -> Measurement:
         everything = rows_to_resample(trial, self.fraction)

@@ -11,7 +11,7 @@ from .._clusterers.candidate import Candidate
 from .._data.blocks import spans
 from .._data.dataset import Dataset
 from .._data.labels import Labeling, smallest_integer_type
-from .._data.lazy import align_column, is_lazy
+from .._data.lazy import align_column, look_up
 from .._data.types import Column, RowBlock, Weights
 from .._geometry.euclidean import Points, SquaredDistancesTo
 from .._partition.batch import Batch
@@ -54,7 +54,7 @@ def has_unusual_strays(labeling: Labeling, min_size: float) -> bool:
 
 def stray_rows(labeling: Labeling, min_size: float) -> Column:
     """Per row, whether it lies in a small cluster."""
-    return _look_up(np.append(is_small(labeling, min_size), False), labeling.codes)
+    return look_up(np.append(is_small(labeling, min_size), False), labeling.codes)
 
 
 def without_strays(labeling: Labeling, min_size: float, set_aside_size: float = 0.0) -> Labeling:
@@ -67,7 +67,7 @@ def without_strays(labeling: Labeling, min_size: float, set_aside_size: float = 
     table = np.append(np.where(small, k, (~small).cumsum() - 1), k)
     return replace(
         labeling,
-        codes=_look_up(table.astype(smallest_integer_type(k)), labeling.codes),
+        codes=look_up(table.astype(smallest_integer_type(k)), labeling.codes),
         names=labeling.names[~small],
         counts=labeling.counts[~small],
         sizes=labeling.sizes[~small],
@@ -130,7 +130,7 @@ def find_far_strays(data: Dataset, labelings: Sequence[Labeling], min_size: floa
     groups, n_groups = 0, 0  # 0 for the other rows, and a number for each small cluster
     for labeling in suspicious:
         small = np.append(is_small(labeling, min_size), False)
-        numbers = _look_up(small * (n_groups + small.cumsum()), labeling.codes)
+        numbers = look_up(small * (n_groups + small.cumsum()), labeling.codes)
         groups, n_groups = np.maximum(groups, numbers), n_groups + int(small.sum())
     (grouping,) = data.encode([groups], "cluster")
     partition = Partition(Batch(data, [grouping]))
@@ -142,7 +142,7 @@ def find_far_strays(data: Dataset, labelings: Sequence[Labeling], min_size: floa
         return None
     is_far = np.zeros(grouping.n_clusters + 1, bool)
     is_far[outlying] = _weight_within(data, centroids[outlying], reach) < min_size
-    return _look_up(is_far, grouping.codes) if is_far.any() else None
+    return look_up(is_far, grouping.codes) if is_far.any() else None
 
 
 def _weight_within(data: Dataset, points: Points, reach: float) -> NDArray:
@@ -154,7 +154,3 @@ def _weight_within(data: Dataset, points: Points, reach: float) -> NDArray:
         return [weights @ (squared(Points(block)) <= reach) for squared in parts]
 
     return np.concatenate(data.rows.reduce(count, data.weights))
-
-
-def _look_up(table: NDArray, codes: Column) -> Column:
-    return codes.map_blocks(table.take, meta=table[:0]) if is_lazy(codes) else table.take(codes)

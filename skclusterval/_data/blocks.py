@@ -29,7 +29,7 @@ def to_dense(block: RowBlock) -> NDArray:
     return block if is_dense(block) else block.toarray()
 
 
-def take_rows(block: RowBlock, index: Any) -> Any:
+def take_rows(block: RowBlock, index: slice | NDArray) -> Any:
     """The rows at a slice or at an array of positions."""
     if is_dense(block) and not isinstance(index, slice) and block.flags.c_contiguous:
         return block.take(index, axis=0)
@@ -114,7 +114,7 @@ def divide_rows(block: RowBlock, divisors: NDArray) -> Any:
     return sparse.csr_array((values, block.indices, block.indptr), shape=block.shape)
 
 
-def cluster_sums(values: Any, codes: NDArray, weights: NDArray | None, n_clusters: int) -> Any:
+def cluster_sums(values: RowBlock, codes: NDArray, weights: NDArray | None, n_clusters: int) -> Any:
     """Per cluster, the weighted sum of a column or of a block's rows.
 
     One more sum follows, for the rows that are left out. Sums of sparse rows are dense, unless

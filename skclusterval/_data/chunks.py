@@ -11,6 +11,7 @@ from .blocks import spans
 from .lazy import is_lazy
 from .types import (
     Column,
+    DaskArray,
     Matrix,
 )
 
@@ -104,7 +105,7 @@ def persisted(arrays: list[Any]) -> list[Any]:
     return list(dask.persist(*arrays, optimize_graph=False))
 
 
-def _chunks(array: Any, matrix: Matrix) -> Sequence[Any]:
+def _chunks(array: DaskArray, matrix: Matrix) -> Sequence[Any]:
     if array is None:
         return [None] * matrix.numblocks[0]
     # Unoptimised graphs keep their keys, so lazy labels and X share one read of each chunk.

@@ -18,7 +18,7 @@ from .blocks import spans
 from .columns import read_columns
 from .lazy import is_lazy
 from .matrix import column_names
-from .types import TableLike
+from .types import Matrix, RowBlock, TableLike
 
 ContentHash = dict[str, Any]  # plain data, since a saved search holds one
 
@@ -71,7 +71,7 @@ MATCHERS: dict[str, Callable[[ContentHash, TableLike, bool], bool]] = {
 
 
 @np.errstate(all="ignore")
-def _sums(table: Any) -> NDArray:
+def _sums(table: Matrix) -> NDArray:
     """One line of means, and then the weighted sums, each about as large as its column's spread."""
     n_rows, n_columns = table.shape
     blocks = spans(n_rows, n_rows if sparse.issparse(table) else _BLOCK_ROWS)
@@ -106,7 +106,7 @@ def _random_weights(size: int, seed: int) -> NDArray:
     return np.vstack([np.ones(size), (raw >> np.uint64(48)) / 2**14 - 2]).astype(np.float32)
 
 
-def _without_missing(block: Any) -> Any:
+def _without_missing(block: RowBlock) -> Any:
     block = block.copy()
     values = block.data if sparse.issparse(block) else block
     values[~np.isfinite(values)] = 0

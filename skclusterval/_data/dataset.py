@@ -12,7 +12,8 @@ from .blocks import cluster_sums, squared_norms, to_dense
 from .chunks import gather
 from .distances import reject_graph_as_features
 from .labels import Labeling, check_labelings
-from .matrix import column_names
+from .lazy import is_lazy
+from .matrix import column_names, count_rows
 from .metrics import EUCLIDEAN, Metric, check_metric
 from .mixed import with_ranges
 from .order import check_same_order, has_index
@@ -54,6 +55,14 @@ class Dataset:
         if rows.has_coordinates:
             reject_graph_as_features(rows.matrix)
         return cls(rows, weights, X, sample_weight if has_index(sample_weight) else None)
+
+    @classmethod
+    def unread(cls, X: TableLike, sample_weight: ColumnLike = None) -> "Dataset":
+        """Data whose rows we only count, so that X may be anything that its estimator takes."""
+        if is_lazy(X):
+            return cls.of(X, sample_weight)
+        rows = Rows(np.empty((count_rows(X), 0)))
+        return cls(rows, check_weights(sample_weight, rows.matrix), X)
 
     def __len__(self) -> int:
         return len(self.rows)

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .dataset import Dataset
+from .lazy import is_lazy_frame
 
 _N_PROBES = 1000  # rows that are enough to rule out most columns, and to compare variances
 _MIN_ROWS = 8
@@ -18,8 +19,11 @@ _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key|no|nr|index))$|[a-z]I[Dd]$")
 def running_number_columns(data: Dataset) -> list[str]:
     """The named columns that number the rows, and vary enough to decide the clusters.
 
-    It reads no Dask collection: pass a sample of one, from `Dataset.subset`.
+    Of a Dask frame, only the first partition is read, and only if it has integer columns.
     """
+    if is_lazy_frame(data.table) and any(dtype.kind in "iu" for dtype in data.table.dtypes):
+        head = data.table.partitions[0].compute()
+        data = Dataset.of(head, None, data.metric) if len(head) else data
     rows, names = data.rows, data.rows.names
     if not names or rows.is_lazy or rows.is_sparse or len(rows) < _MIN_ROWS:
         return []

@@ -210,7 +210,7 @@ def _encode_lazily(
     """Tally all labellings in one pass, and leave their codes lazy."""
     import dask
 
-    def tally_chunks(column: Any) -> Any:
+    def tally_chunks(column: ColumnLike) -> Any:
         arrays = [column, weights, X if sum_rows else None]
         return merge_chunks(partial(_tally_chunk, sum_rows), _merge, arrays)
 
@@ -248,7 +248,9 @@ def _merge(first: _Tally, second: _Tally) -> _Tally:
     return _Tally(values, counts, add(first.sizes, second.sizes), sums)
 
 
-def _encode_chunk(column: Any, weights: NDArray | None, code_of: Any, absent: int) -> NDArray:
+def _encode_chunk(
+    column: ColumnLike, weights: NDArray | None, code_of: Any, absent: int
+) -> NDArray:
     values, positions = _factorize(np.asarray(column))
     table = np.array([code_of(value, absent) for value in values.tolist()])
     return _recode(positions, table.astype(smallest_integer_type(absent)), weights, absent)

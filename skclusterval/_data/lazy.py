@@ -4,14 +4,15 @@ After a merge, `set_index` or the like, a partition's rows come in another order
 computation. So whatever is paired row by row must share one shuffle, within one computation.
 """
 
+import copy
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from .types import ColumnLike, DaskArray, TableLike
+from .types import Column, ColumnLike, DaskArray, TableLike
 
 
 def is_lazy(data: object) -> bool:
@@ -127,7 +128,7 @@ def header(X: TableLike) -> Any:
     return make_meta(X)
 
 
-def align_column(column: Any, X: TableLike) -> Any:
+def align_column(column: ColumnLike, X: TableLike) -> Any:
     """One value per row, held as X is: in memory, or lazy and chunked alike."""
     if not is_lazy(X):
         return column.compute() if is_lazy(column) else column
@@ -138,7 +139,7 @@ def align_column(column: Any, X: TableLike) -> Any:
     return da.from_array(column, chunks=X.chunks[:1], name=False)
 
 
-def check_length(what: str, column: Any, X: TableLike) -> None:
+def check_length(what: str, column: ColumnLike, X: TableLike) -> None:
     """Raise unless `column` holds one value for each row of X."""
     if column.ndim != 1:
         raise ValueError(f"{what} must be 1D, one value per row, but has shape {column.shape}.")
@@ -146,3 +147,29 @@ def check_length(what: str, column: Any, X: TableLike) -> None:
         raise ValueError(
             f"Inconsistent lengths: X has {X.shape[0]} rows, but {what} has {column.shape[0]}."
         )
+
+
+def kept_lazy(X: TableLike, user: str) -> TableLike:
+    """X, or for a Dask collection a copy that raises when `user` converts it to NumPy."""
+    if not is_lazy(X):
+        return X
+
+    def refuse(*args: object, **kwargs: object) -> NoReturn:
+        raise ValueError(
+            f"{user} would pull the whole Dask collection into memory. Use the default estimator "
+            "or one from dask-ml, with the indices of skclusterval, or pass X.compute() if it fits."
+        )
+
+    guarded = copy.copy(X)
+    guarded.__class__ = type(type(X).__name__, (type(X),), {"__array__": refuse, "__slots__": ()})
+    return guarded
+
+
+def look_up(table: NDArray, codes: Column) -> Column:
+    """`table[codes]`, lazy where the codes are."""
+    return codes.map_blocks(table.take, meta=table[:0]) if is_lazy(codes) else table.take(codes)
+
+
+def require_in_memory(X: TableLike, user: str, way_out: str = "Pass a sample of the rows") -> None:
+    if is_lazy(X):
+        raise ValueError(f"{user} needs X in memory, not in Dask. {way_out}.")

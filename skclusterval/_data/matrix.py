@@ -8,10 +8,14 @@ import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.utils import check_array
+from sklearn.utils import (
+    _safe_indexing,  # public, despite its name
+    check_array,
+)
 
 from .lazy import as_lazy_array, header, is_lazy, is_lazy_frame
 from .types import (
+    Matrix,
     TableLike,
 )
 
@@ -23,7 +27,7 @@ _ENCODE_FIRST = (
 _MAX_LISTED = 10
 
 
-def check_matrix(X: TableLike) -> Any:
+def check_matrix(X: TableLike) -> Matrix:
     """X as a 2D numeric matrix. Values are checked later, by the first pass over them."""
     if type(X) is not np.ndarray or X.dtype.kind not in _NUMERIC_KINDS:
         X = _convert(X)
@@ -150,7 +154,7 @@ def _convert(X: TableLike) -> Any:
     return X
 
 
-def _convert_frame(frame: Any) -> Any:
+def _convert_frame(frame: TableLike) -> Any:
     dtypes = set(getattr(frame, "dtypes", ()))
     if len(dtypes) == 1 and all(isinstance(t, np.dtype) and t.kind in "iuf" for t in dtypes):
         return as_lazy_array(frame, *dtypes) if is_lazy(frame) else frame  # it is one array already
@@ -200,3 +204,12 @@ def _as_canonical_csr(X: TableLike) -> sparse.csr_array:
         X = X.copy()
         X.sum_duplicates()
     return X
+
+
+def take_table(X: TableLike, positions: NDArray, is_square: bool = False) -> TableLike:
+    """Some rows of a table or a column, in the form that the user holds it. None stays None."""
+    if X is None:
+        return None
+    if is_square:  # a distance matrix loses the columns of the other rows too
+        return np.asarray(X)[np.ix_(positions, positions)]
+    return _safe_indexing(X.tocsr() if sparse.issparse(X) else X, positions)

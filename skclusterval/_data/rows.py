@@ -39,6 +39,7 @@ from .matrix import (
 from .metrics import EUCLIDEAN, Metric
 from .mixed import encode_table
 from .types import (
+    Column,
     Matrix,
     RowBlock,
     TableLike,
@@ -194,7 +195,7 @@ class Rows:
         if self.is_lazy:
             settings = replace(self, matrix=None)
 
-            def reduce_chunk(chunk: Any, *parts: Any) -> list[Any]:
+            def reduce_chunk(chunk: NDArray, *parts: Column) -> list[Any]:
                 rows = replace(settings, matrix=chunk)
                 return rows.reduce(kernel, *parts, merge=merge, min_rows=min_rows, dtype=dtype)
 
@@ -231,7 +232,7 @@ class Rows:
         if self.is_lazy:
             settings = replace(self, matrix=None)
 
-            def map_chunk(chunk: Any, *parts: Any) -> NDArray:
+            def map_chunk(chunk: NDArray, *parts: Column) -> NDArray:
                 rows = replace(settings, matrix=chunk)
                 return rows.map_rows(kernel, *parts, like=like, min_rows=min_rows, dtype=dtype)
 

@@ -1,13 +1,12 @@
 """What one of a user's estimators takes and measures, and how to call it without side effects."""
 
-import copy
-from typing import Any, NoReturn
+from typing import Any
 
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 
-from .._data.lazy import is_lazy
+from .._data.lazy import is_lazy, kept_lazy
 from .._data.metrics import Metric, check_metric
 from .._data.types import Column, Estimator, TableLike
 
@@ -87,19 +86,3 @@ def shielded(X: TableLike, estimator: Estimator) -> TableLike:
         for name, value in estimator.get_params().items()
     )
     return X.copy() if may_overwrite and hasattr(X, "copy") else X
-
-
-def kept_lazy(X: TableLike, user: str) -> TableLike:
-    """X, or for a Dask collection a copy that raises when `user` converts it to NumPy."""
-    if not is_lazy(X):
-        return X
-
-    def refuse(*args: object, **kwargs: object) -> NoReturn:
-        raise ValueError(
-            f"{user} would pull the whole Dask collection into memory. Use the default estimator "
-            "or one from dask-ml, with the indices of skclusterval, or pass X.compute() if it fits."
-        )
-
-    guarded = copy.copy(X)
-    guarded.__class__ = type(type(X).__name__, (type(X),), {"__array__": refuse, "__slots__": ()})
-    return guarded

@@ -11,10 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn import config_context
 from sklearn.base import BaseEstimator
-from sklearn.utils import _safe_indexing  # public, despite its name
 
 from .._data.lazy import is_lazy
-from .._data.matrix import count_rows
+from .._data.matrix import count_rows, take_table
 from .._data.types import ColumnLike, Estimator, TableLike
 from .clusterer import parts_of, seeded_clone, shielded
 from .pipelines import steps_of, with_steps
@@ -78,7 +77,7 @@ def preprocess(
     part = with_steps(pipeline, iter([*steps, stand_in]))
     X, y = before.to_fit, before.y
     if (present := _present_rows(part, params)) is not None:
-        X, y = (None if each is None else _safe_indexing(each, present) for each in (X, y))
+        X, y = take_table(X, present), take_table(y, present)
         params = for_rows(params, present, count_rows(before.to_fit))
 
     needs_routing = "sample_weight" in params and only_routing_reaches_weights(part)

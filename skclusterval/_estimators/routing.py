@@ -11,10 +11,10 @@ from typing import Any
 from numpy.typing import NDArray
 from sklearn import get_config
 from sklearn.frozen import FrozenEstimator
-from sklearn.utils import _safe_indexing  # public, despite its name
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
+from .._data.matrix import take_table
 from .._data.types import Estimator
 from .clusterer import parts_of
 from .pipelines import steps_of
@@ -90,7 +90,7 @@ def predict_arguments(clusterer: Estimator, arguments: Arguments, n_rows: int) -
 def for_rows(params: Arguments, positions: NDArray, n_rows: int) -> dict[str, Any]:
     """The arguments for some of the rows: those with a value for each row follow their rows."""
     return {
-        name: _safe_indexing(value, positions) if _fits(value, n_rows) else value
+        name: take_table(value, positions) if _fits(value, n_rows) else value
         for name, value in params.items()
     }
 

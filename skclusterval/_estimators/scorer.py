@@ -8,12 +8,12 @@ from typing import Any
 from sklearn import metrics
 from sklearn.utils.metadata_routing import MetadataRequest
 
+from .._data.lazy import kept_lazy
 from .._data.metrics import EUCLIDEAN, Metric
 from .._data.options import check_choice, draw_seed
 from .._data.types import ColumnLike, Estimator, TableLike
 from .._indices.registry import INDICES, Index, get_index_names
 from .._saving import Saved
-from .clusterer import kept_lazy
 from .labels import labels_to_score
 from .routing import is_routing
 from .trace import trace

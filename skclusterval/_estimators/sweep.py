@@ -7,15 +7,13 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
-from sklearn.utils import _safe_indexing  # public, despite its name
 
 from .._clusterers.candidate import Candidate, describe_error
 from .._clusterers.refit import Resample
 from .._data.blocks import to_dense
 from .._data.dataset import Dataset
 from .._data.lazy import is_lazy
-from .._data.matrix import check_matrix, count_rows
+from .._data.matrix import check_matrix, count_rows, take_table
 from .._data.types import Column, Estimator, TableLike
 from .._pool import Pool
 from .clusterer import fit_labels, seeded_clone, shielded
@@ -81,13 +79,9 @@ class EstimatorSweep:
             rows = resample.data.rows.matrix
             if len(resample.far_strays):
                 rows = np.vstack([rows, to_dense(check_matrix(X)[resample.far_strays])])
-        elif resample.data.metric.is_precomputed:
-            rows = np.asarray(X)[np.ix_(positions, positions)]
         else:
-            rows = _take(X, positions)
-        shared = Preprocessed(
-            rows, None if y is None else _take(y, positions), self.shared.transformers
-        )
+            rows = take_table(X, positions, resample.data.metric.is_precomputed)
+        shared = Preprocessed(rows, take_table(y, positions), self.shared.transformers)
         params = for_rows(self.params, positions, count_rows(X))
         sweep = replace(self, shared=shared, params=params, seed=seed)
         candidates = sweep(resample.data, seed, Pool(1))
@@ -101,7 +95,7 @@ class EstimatorSweep:
         *transformers, clusterer = (step for _, step in steps)
         if resample.data.metric.is_precomputed or not hasattr(clusterer, "predict"):
             return None
-        X = _take(self.shared.X, resample.positions)
+        X = take_table(self.shared.X, resample.positions)
         for step in transformers:
             X = transform(step, X)
         return predict_labels(clusterer, X, **self.predict_arguments(candidate.estimator))
@@ -168,7 +162,3 @@ def _fit_one(
         return clusterer, None, time.perf_counter() - began, describe_error(error)
     labels = labels if is_lazy(labels) else np.asarray(labels)
     return clusterer, labels, time.perf_counter() - began, None
-
-
-def _take(table: TableLike, positions: NDArray) -> TableLike:
-    return _safe_indexing(table.tocsr() if hasattr(table, "tocsr") else table, positions)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -56,7 +55,11 @@ def distances_to(rows: Rows, points: RowBlock) -> NDArray:
         rows = replace(rows, origin=np.minimum(rows.origin, points.min(axis=0)))
 
     def measure(block: slice) -> NDArray:
-        both = replace(rows, matrix=stack_rows([points, rows.matrix[block]]))
+        parts = [points, rows.matrix[block]]
+        if any(replace(rows, matrix=part).holds_cells for part in parts):
+            # Series may differ in length, so each is kept as one object.
+            parts = [np.fromiter(part, object, len(part)) for part in parts]
+        both = replace(rows, matrix=stack_rows(parts))
         distances = Pairs(both, np.ones(len(both))).to(np.arange(n_points))
         return distances(np.arange(n_points, len(both))) * rows.unit
 
@@ -174,7 +177,7 @@ class Pairs:
         tile[i, j] = 0
         return tile
 
-    def _compare(self, first: Any, second: Any) -> NDArray:
+    def _compare(self, first: RowBlock, second: RowBlock) -> NDArray:
         if callable(self.name) and self.rows.holds_cells:
             return np.array(
                 [[self.name(a, b, **self.params) for b in second] for a in first], float

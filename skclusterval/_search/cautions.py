@@ -4,19 +4,15 @@ from collections.abc import Iterator
 
 from .._data.dataset import Dataset
 from .._data.identifiers import running_number_columns
-from .._data.lazy import is_lazy_frame
 from .._estimators.record import SearchRecord
 from .._report.remarks import describe_strays
 from .._report.wording import listing
-from .._threads import quiet
 from .engine import Outcome
 from .rules import Rules
 
-_HEAD_ROWS = 100_000
-
 
 def cautions(record: SearchRecord, outcome: Outcome, data: Dataset, rules: Rules) -> Iterator[str]:
-    if names := _running_numbers(data):
+    if names := running_number_columns(data):
         yield (
             f"X has running numbers or IDs, {listing([*map(repr, names)])}, which decide the "
             "clusters. Drop such columns, or put a TableEncoder before the search."
@@ -33,12 +29,3 @@ def cautions(record: SearchRecord, outcome: Outcome, data: Dataset, rules: Rules
             f"The best k, {record.best_k}, is the largest of those tried, so a better one may lie "
             "beyond it. Consider extending k_values."
         )
-
-
-def _running_numbers(data: Dataset) -> list[str]:
-    """Of a Dask frame with integer columns, the first partition is looked at."""
-    if is_lazy_frame(data.table) and any(dtype.kind in "iu" for dtype in data.table.dtypes):
-        with quiet():  # Dask warns if that has fewer rows than were asked for
-            head = data.table.head(_HEAD_ROWS)
-        data = Dataset.of(head, None, data.metric) if len(head) else data
-    return running_number_columns(data)

@@ -91,7 +91,7 @@ class Field:
             self.review(self.min_size - 1, rules)
 
     def require_viable(self) -> None:
-        if not self.fitted and not self.data.rows.is_lazy:
+        if not self.fitted:
             self.data.rows.require_finite()  # the likeliest cause, and our error names the columns
         if not len(self.viable):
             reasons: dict[str | None, str] = {}

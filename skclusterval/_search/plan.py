@@ -28,7 +28,6 @@ from .._estimators.sweep import EstimatorSweep, Setting, count_shared_steps
 from .._estimators.trace import names_after
 from .._pool import Pool
 from .request import Request
-from .scoring import unread
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +81,7 @@ def plan_estimators(request: Request, settings: Sequence[Setting]) -> Plan:
             names = names_after(shared.transformers, request.X)
             data = replace(data, rows=replace(data.rows, names=names))
     else:
-        data = unread(shared.X, weights)
+        data = Dataset.unread(shared.X, weights)
     sweep = EstimatorSweep(settings, shared, params, request.seed)
     return Plan(
         data,

@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, TypeAlias
 
-import numpy as np
 from sklearn import metrics
 
 from .._clusterers.candidate import Candidate
@@ -24,12 +23,8 @@ from .._criteria.stability import Stability
 from .._criteria.strays import leave_out_strays, mark_rows, set_aside
 from .._criteria.trial import Trial
 from .._data.dataset import Dataset
-from .._data.lazy import is_lazy
-from .._data.matrix import count_rows
 from .._data.options import check_choice
-from .._data.rows import Rows
 from .._data.types import ColumnLike, Estimator, TableLike
-from .._data.weights import check_weights
 from .._estimators.labels import labels_to_score
 from .._estimators.routing import weight_request
 from .._estimators.scorer import SCORER_INDICES, ClusterScorer, index_of, make_cluster_scorer
@@ -108,7 +103,7 @@ def score_winner(search: Estimator, X: TableLike, y: ColumnLike, weights: Column
     if criterion.reads_rows or record.metric:
         data = Dataset.of(traced.scored, weights, traced.metric)
     else:
-        data = unread(traced.scored, weights)
+        data = Dataset.unread(traced.scored, weights)
     winner = Candidate({}, "", labels=labels_to_score(traced, weights))
     winner.estimator = search.best_estimator_
     # Only the rows of the fit have strays. A few new rows in some cluster are not too few.
@@ -131,14 +126,6 @@ def score_winner(search: Estimator, X: TableLike, y: ColumnLike, weights: Column
     if measurement.problems:
         raise ValueError(measurement.problems[0])
     return float(measurement.scores[0]) * (1 if criterion.greater_is_better else -1)
-
-
-def unread(X: TableLike, sample_weight: ColumnLike) -> Dataset:
-    """Data that no criterion reads, so that X may be anything that its estimator takes."""
-    if is_lazy(X):
-        return Dataset.of(X, sample_weight)
-    rows = Rows(np.empty((count_rows(X), 0)))
-    return Dataset(rows, check_weights(sample_weight, rows.matrix), X)
 
 
 def _members(scoring: Scoring) -> list[Scoring]:

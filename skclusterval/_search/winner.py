@@ -10,7 +10,7 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from .._data.lazy import is_lazy
+from .._data.lazy import is_lazy, require_in_memory
 from .._data.matrix import column_names
 from .._data.rows import Rows
 from .._data.types import Column, ColumnLike, Estimator, MetricLike, TableLike
@@ -85,8 +85,8 @@ class StandsInForWinner(ClusterMixin, TransformerMixin, MetaEstimatorMixin, Base
     def transform(self, X: TableLike) -> TableLike:
         """The winner's transform; for KMeans, the distance to each centre."""
         check_is_fitted(self)
-        if self.estimator is None and is_lazy(X):
-            raise ValueError("transform needs X in memory. For Dask collections use predict.")
+        if self.estimator is None:
+            require_in_memory(X, "transform", "Use predict")
         return self.best_estimator_.transform(X)
 
     def fit_transform(self, X: TableLike, y: ColumnLike = None, **params: Any) -> TableLike:
