@@ -205,9 +205,9 @@ def test_one_cluster():
 
 
 def test_a_k_that_a_resample_cannot_hold_is_recorded():
-    strength = fit(PredictionStrength(2), BLOBS[:8]).results_["error"]
+    strength = fit(PredictionStrength(2), BLOBS[:8], min_cluster_size=1).results_["error"]
     assert "half of the rows failed" in strength[4]
-    stability = fit(Stability(2, tolerance=0), BLOBS[:8]).results_["error"]
+    stability = fit(Stability(2, tolerance=0), BLOBS[:8], min_cluster_size=1).results_["error"]
     assert "undefined for one cluster" in stability[0]
     assert "subsample failed" in stability[4]
 

@@ -164,7 +164,8 @@ class KMedoids(Saved, ClusterMixin, BaseEstimator):
                 )
             distances = distances[:, self.medoid_indices_]
             return distances.argmin(axis=1).astype(np.int32), distances.min(axis=1)
-        self._check_columns(X, reset=False)
+        if self._points.ndim == 2:  # series may have any length
+            self._check_columns(X, reset=False)
         rows = Dataset.of(X, None, *self._fitted_metric).rows
         return nearest_medoids(rows.checked(), self._points)
 
