@@ -16,7 +16,7 @@ from .._indices.measure import Sampling, measure
 from .._indices.registry import DEFAULT_INDICES, INDICES
 from .._partition.batch import Needs
 from .clustering import Clustering
-from .wording import one_line
+from .wording import NAME_WIDTH, one_line
 
 _SMALLEST_SAMPLE = 1_000
 _MOST_RESCORED = 20  # of more candidates, the other indices see the best of each k
@@ -107,6 +107,11 @@ def index_name(scoring: str) -> str | None:
     return name if name in INDICES else None
 
 
+def compares_labelings(search: SearchRecord) -> bool:
+    """Whether the candidates are labellings that the user gave, and so have only a name."""
+    return all(list(params) == ["labeling"] for params in search.results["params"])
+
+
 def short_params(search: SearchRecord, position: int) -> dict[str, Any]:
     """A candidate's parameters. The clusterer's lose their prefix, and other steps' keep theirs."""
     params = search.results["params"][position]
@@ -117,7 +122,9 @@ def _contender(search: SearchRecord, position: int) -> Contender:
     results = search.results
     k = int(results["n_clusters"][position])
     description = f"k = {k}"
-    if not search.varies_k:
+    if compares_labelings(search):
+        description += f", labeling {one_line(results['params'][position]['labeling'], NAME_WIDTH)}"
+    elif not search.varies_k:
         algorithm, own, earlier = results["algorithm"][position], list[str](), list[str]()
         for name, value in short_params(search, position).items():
             if not (name == "algorithm" and value == algorithm):

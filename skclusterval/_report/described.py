@@ -19,7 +19,7 @@ from .._partition.columns import Contrast, contrast_columns
 from .._partition.sampling import sample_each
 from .tables import Source, Table
 
-_MAX_CELLS = 5_000_000  # reading and sorting these takes about a second
+_MAX_CELLS = 10_000_000  # reading and sorting these takes a second or two
 _MIN_ROWS = 20_000  # however wide they are
 
 

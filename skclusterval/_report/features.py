@@ -15,6 +15,7 @@ from .tables import MISSING, Kind, Table
 from .wording import Value, in_units, quantity
 
 _SMALLEST_EFFECT = 0.2  # by the usual convention, less than this is not even a small effect
+_SMALLEST_SHARE = 0.02  # of a cluster has a word or a category that describes it
 _SAME_THING = 0.95  # a correlation
 _COMPARED_ROWS = 500  # of the cluster, and of the others
 _SPARE_CANDIDATES = 30  # per table, to take the place of those that repeat a stronger one
@@ -68,7 +69,7 @@ def find_features(described: Described, n_features: int) -> list[list[Feature]]:
     starts = np.searchsorted(labeling.codes[order], np.arange(labeling.n_clusters + 1))
     # That a cluster lacks a word or a category says little, since there are so many to lack.
     is_two_sided = [
-        np.array([each.kind not in ("word", "category") for each in table.variables])
+        np.array([each.kind not in ("word", "category", "missing") for each in table.variables])
         for table in tables
     ]
     found = []
@@ -94,7 +95,8 @@ def _strongest(
     table: Table, contrast: Contrast, is_two_sided: NDArray, rows: NDArray, count: int
 ) -> Iterator[_Candidate]:
     strength = np.where(is_two_sided, abs(contrast.effect), contrast.effect)
-    notable = np.flatnonzero(strength >= _SMALLEST_EFFECT)
+    is_common = is_two_sided | (contrast.inside >= _SMALLEST_SHARE)
+    notable = np.flatnonzero((strength >= _SMALLEST_EFFECT) & is_common)
     columns = notable[np.argsort(-strength[notable].round(9), kind="stable")][:count]
     matrix = table.matrix
     block = (
@@ -102,10 +104,8 @@ def _strongest(
     )
     for column, values in zip(columns, to_dense(block).T):
         source, name, kind, category = table.variables[column]
-        inside, outside, effect = (float(each[column]) for each in contrast)
-        if kind == "missing" and effect < 0:
-            continue
-        means = np.array([inside, outside])
+        means = np.array([contrast.inside[column], contrast.outside[column]])
+        effect = float(contrast.effect[column])
         here, there = in_units(means, kind) if kind in ("date", "duration") else means.tolist()
         yield _Candidate(Feature(name, category, here, there, effect, kind), source, values)
 

@@ -77,9 +77,10 @@ def _overall_grid(report: Findings) -> Grid:
 
 
 def _search_grid(choice: Choice) -> Grid:
+    second = "best score" if choice.margin < 0 else "runner-up"
     rows = [
         (role, _describe(contender))
-        for role, contender in (("winner", choice.winner), ("runner-up", choice.runner_up))
+        for role, contender in (("winner", choice.winner), (second, choice.runner_up))
         if contender is not None
     ]
     if choice.margin >= 0:

@@ -20,7 +20,7 @@ from .tables import Source
 from .wording import NAME_WIDTH, one_line, percent
 
 SHARE = "share of rows"
-_SHOWN_CLUSTERS, _SHOWN_COLUMNS = 12, 60
+_SHOWN_CLUSTERS, _SHOWN_COLUMNS = 20, 60
 
 
 class Profile(dict[str, NDArray]):
@@ -70,7 +70,7 @@ class Profile(dict[str, NDArray]):
         title = "Outcomes" if only_outcomes else "Profile"
         if self.sample_size and not only_outcomes:
             title += f" (of {self.sample_size:,} sampled rows)"
-        return Grid(title, "<<" + ">" * len(lines), rows, header, footer)
+        return Grid(title, "<<" + ">" * len(lines), rows, header, footer, 2)
 
     def __repr__(self) -> str:
         return as_text([self.grid()], [])

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._estimators.record import SearchRecord
 from .._estimators.trace import Trace
-from .choice import Choice, short_params
+from .choice import Choice, compares_labelings, short_params
 from .clustering import Clustering
 from .figures import Figures
 from .wording import listing, number, one_line, percent
@@ -63,7 +63,8 @@ def remark_on_search(trace: Trace, choice: Choice, is_weighted: bool) -> Iterato
     yield from [search.doubt] if search.doubt else _remark_on_margin(choice)
     if len(search.strays) and trace.is_searched:
         yield describe_strays(search)
-    yield from _remark_on_range(search, choice)
+    if not compares_labelings(search):
+        yield from _remark_on_range(search, choice)
     errors = [error for error in search.results["error"] if error is not None]
     if errors:
         yield (

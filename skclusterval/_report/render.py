@@ -16,6 +16,7 @@ class Grid(NamedTuple):
     rows: Sequence[Sequence[str]]  # a cell may hold several lines
     header: Sequence[str] = ()
     footer: str = ""
+    n_name_columns: int = 0  # if any, wide text is folded into blocks that each repeat them
 
 
 class Opening(NamedTuple):
@@ -60,8 +61,22 @@ def _text_lines(grid: Grid) -> list[str]:
     def pad(cell: str, alignment: str, width: int) -> str:
         return f"{cell:{alignment}{width + len(cell) - _width(cell)}}" if width else ""
 
-    padded = ["  ".join(map(pad, line, grid.alignments, widths)).rstrip() for line in lines]
-    return [f"  {line}" for line in (*padded, grid.footer) if line]
+    cells = [[*map(pad, line, grid.alignments, widths)] for line in lines]
+    padded = [
+        "  ".join(["", *line[: grid.n_name_columns], *line[block]]).rstrip()
+        for block in _blocks(widths, grid.n_name_columns)
+        for line in [[], *cells]
+    ]
+    return [*padded[1:], *([f"  {grid.footer}"] if grid.footer else [])]
+
+
+def _blocks(widths: Sequence[int], n_name_columns: int) -> list[slice]:
+    """Runs of the columns after the names, each as wide as a line has room for."""
+    if not n_name_columns:
+        return [slice(None)]
+    room = _TEXT_WIDTH - sum(width + 2 for width in widths[:n_name_columns])
+    step = max(room // (max(widths[n_name_columns:]) + 2), 1)
+    return [slice(start, start + step) for start in range(n_name_columns, len(widths), step)]
 
 
 def _width(text: str) -> int:
@@ -76,7 +91,7 @@ def _html_table(grid: Grid) -> str:
         for cell, alignment in zip(cells, grid.alignments):
             style = f"text-align:{'left' if alignment == '<' else 'right'};vertical-align:top"
             content = escape(cell).replace("\n", "<br>")
-            html += f'<{tag} style="{style};padding:0.2em 0.6em">{content}</{tag}>'
+            html += f'<{tag} style="{style};padding:0.2em 0.6em;white-space:nowrap">{content}</{tag}>'
         return f"<tr>{html}</tr>"
 
     head = f"<thead>{row(grid.header, 'th')}</thead>" if grid.header else ""

@@ -7,7 +7,6 @@ import numpy as np
 from sklearn.compose import ColumnTransformer
 
 from .._data.dataset import Dataset
-from .._data.lazy import is_lazy_frame
 from .._data.matrix import column_names
 from .._data.metrics import Metric
 from .._data.order import check_same_order
@@ -15,7 +14,7 @@ from .._data.types import ColumnLike, Estimator, TableLike
 from .._estimators.pipelines import steps_of
 from .._estimators.trace import Trace
 from .._tables import TableEncoder
-from .tables import Role, Source, is_documents, is_table
+from .tables import Role, Source, has_lazy_text, is_documents, is_table
 
 Outcomes = TableLike | ColumnLike | Mapping[str, ColumnLike]
 
@@ -36,9 +35,7 @@ def source_of_trace(fitted: Trace, data: Dataset) -> Source | None:
         if is_documents(X):
             analyzer = following.build_analyzer() if hasattr(following, "build_analyzer") else None
             return Source(X, split_words=analyzer)
-        # Dask's text and dates cannot be read in the same pass as its labels.
-        has_lazy_text = is_lazy_frame(X) and any(each.kind not in "biuf" for each in X.dtypes)
-        if is_table(X) and not has_lazy_text:
+        if is_table(X) and not has_lazy_text(X):
             names = fitted.names_at(stage)
             return Source(X, names=names, roles=_roles_from(fitted, stage, names))
     source = source_of_data(data)
@@ -68,7 +65,8 @@ def read_outcomes(outcomes: Outcomes, X: TableLike, x_name: str = "X") -> list[S
         names = column_names(outcomes) or [f"outcome {i}" for i in range(np.shape(outcomes)[1])]
         return [Source(outcomes, "outcomes", names)]
     else:
-        named = {str(getattr(outcomes, "name", None) or "outcome"): outcomes}
+        name = outcomes.name if hasattr(outcomes, "to_frame") else None
+        named = {str(name or "outcome"): outcomes}
     for column in named.values():
         check_same_order(X, column, "outcomes", x_name)
     return [Source.of_column(column, "outcomes", name) for name, column in named.items()]

@@ -52,6 +52,8 @@ def summarize(described: Described, n_groups: int, is_outcome: bool) -> list[Pro
             spreads[is_measured] = np.where(robust > 0, robust, spreads[is_measured])
         deviations = (values - values[-1]) / np.where(spreads > 0, spreads, np.inf)
         for at, variable in enumerate(variables):
+            if variable.category is not None and not values[-1, at]:
+                continue  # only rows without weight have it
             statistic: Statistic = "median" if takes_medians else "mean"
             column = ProfileColumn(
                 _title(variable),

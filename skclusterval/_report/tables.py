@@ -4,17 +4,15 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
-import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer
-from sklearn.utils import _safe_indexing  # public, despite its name
 
 from .._data.blocks import cells_per_row, to_dense
 from .._data.columns import TableColumn, as_category, check_table, parse_text, read_columns
-from .._data.lazy import is_lazy
-from .._data.matrix import check_matrix, column_names, count_rows, reject_query
+from .._data.lazy import is_lazy, is_lazy_frame
+from .._data.matrix import check_matrix, column_names, reject_query
 from .._data.types import ColumnLike, RowBlock, TableLike
 
 MISSING = "missing"
@@ -71,6 +69,11 @@ class Source:
         """The same, with X as a matrix if it is sparse or lazy, or else as an array or a frame."""
         if is_documents(self.X):
             return self
+        if has_lazy_text(self.X):
+            raise ValueError(
+                f"{self.argument} is a Dask frame with text or dates. Pass "
+                f"{self.argument}.compute(), or only its numeric columns."
+            )
         is_matrix = is_lazy(self.X) or sparse.issparse(self.X)
         return replace(self, X=check_matrix(self.X) if is_matrix else check_table(self.X))
 
@@ -88,14 +91,14 @@ class Source:
         """The tables of a checked source in memory: of the rows at some positions, or of all."""
         X = self.X
         if is_documents(X):
-            return _read_words(X if rows is None else _safe_indexing(X, rows), self.split_words)
+            return _read_words(_documents_at(X, rows), self.split_words)
         if sparse.issparse(X):
             X, rows = X if rows is None else X[rows], None
         used = np.unique(X.indices).tolist() if self._stays_sparse else range(X.shape[1])
         used = [position for position in used if self.roles.get(position) != "dropped"]
         if self._stays_sparse:
             variables = [Variable(position, self._name(position), "quantity") for position in used]
-            return [Table(X[:, used].astype(np.float64), variables)]
+            return [Table(X[:, used].astype(np.float64), variables)] if used else []
         columns = read_columns(to_dense(X) if sparse.issparse(X) else X, rows, used)
         return _tabulate((at, self._interpret(at, column)) for at, column in zip(used, columns))
 
@@ -117,10 +120,22 @@ def is_table(X: TableLike) -> bool:
 
 
 def is_documents(X: TableLike) -> bool:
-    if is_lazy(X) or isinstance(X, str) or is_table(X) or not count_rows(X):
+    if is_lazy(X) or isinstance(X, str | Mapping) or is_table(X):
         return False
-    first = nw.from_native(X, allow_series=True, pass_through=True)[:100]
-    return any(isinstance(cell, str) for cell in first)
+    return any(isinstance(cell, str) for cell in np.array(_first(X, 100), dtype=object, ndmin=1))
+
+
+def has_lazy_text(X: TableLike) -> bool:
+    """Whether X is a Dask frame with text or dates, which cannot be read as one array."""
+    return is_lazy_frame(X) and any(dtype.kind not in "biuf" for dtype in X.dtypes)
+
+
+def _first(X: TableLike, n_rows: int) -> TableLike:
+    return X.head(n_rows) if hasattr(X, "head") else X[:n_rows]
+
+
+def _documents_at(X: TableLike, rows: NDArray | None) -> NDArray:
+    return np.asarray(X, dtype=object)[slice(None) if rows is None else rows]
 
 
 def _read_words(
@@ -132,8 +147,9 @@ def _read_words(
         return []
     counter = CountVectorizer(analyzer=set, dtype=np.float64)
     matrix = sparse.csr_array(counter.fit_transform(words))
-    names = counter.get_feature_names_out()
-    return [Table(matrix, [Variable(at, word, "word") for at, word in enumerate(names)])]
+    names, recurring = counter.get_feature_names_out(), np.flatnonzero(matrix.sum(axis=0) > 1)
+    variables = [Variable(at, names[at], "word") for at in recurring.tolist()]
+    return [Table(matrix[:, recurring], variables)] if variables else []
 
 
 def _tabulate(columns: Iterable[tuple[int, TableColumn]]) -> list[Table]:

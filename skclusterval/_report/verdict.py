@@ -95,8 +95,14 @@ def reach_verdict(clustering: Clustering, sampling: Sampling | None) -> Verdict:
     if is_judged.sum() < 2:
         return Verdict("none", f"Fewer than two clusters have the {_MIN_ROWS} rows to judge by.")
 
+    try:
+        squared = _squared_distances(rows, weights)
+    except ValueError:  # the metric is undefined for some noise, as correlation is for flat rows
+        kept = np.flatnonzero(all_codes < k)
+        rows, all_codes, weights = rows.subset(kept), all_codes[kept], weights[kept]
+        squared = _squared_distances(rows, weights)
     rng = np.random.default_rng(sampling.seed if sampling else 0)
-    squared, draws = _squared_distances(rows, weights), rng.random(len(rows))
+    draws = rng.random(len(rows))
     is_member, codes = is_judged[all_codes], (is_judged.cumsum() - 1)[all_codes]
 
     def examine(is_taken: NDArray) -> _Evidence:
@@ -123,7 +129,8 @@ def reach_verdict(clustering: Clustering, sampling: Sampling | None) -> Verdict:
         names = labeling.names[is_judged[:k]][list(pair)]
         return Verdict(
             "overlapping",
-            f"The rows thin out in places, but no clear gap parts clusters {listing(names)}.",
+            f"The rows thin out in places, but clusters {listing(names)} run into each other: "
+            f"their centres are {given.gaps[pair]:.1f} standard deviations apart.",
         )
     is_tiny = labeling.counts < _MIN_ROWS
     unjudged = 1 - labeling.sizes[~is_tiny].sum() / (labeling.sizes.sum() + labeling.noise_size)
