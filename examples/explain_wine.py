@@ -1,4 +1,4 @@
-"""Why three kinds of wine, and what are they? The report and the five displays.
+"""Why three kinds of wine, and what are they? The report, the profile and the displays.
 
     python examples/explain_wine.py [FOLDER]
 
@@ -28,7 +28,8 @@ def main(folder):
     # With the scaler inside the search, the report can name features in their original units.
     model = make_pipeline(StandardScaler(), KMeans(n_init=10))
     search = ClusterCountSearch(model, scoring=["davies_bouldin", "silhouette"], random_state=0)
-    print(search.fit(X).report(X))
+    report = search.fit(X).report(X)
+    print(report, report.profile, sep="\n\n")
     if folder is None:
         print("\nGive a folder as the argument to save the figures.")
         return

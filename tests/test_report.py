@@ -20,7 +20,9 @@ from sklearn.datasets import load_wine, make_blobs, make_circles
 from sklearn.decomposition import PCA, TruncatedSVD
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
+from sklearn.manifold import TSNE, SpectralEmbedding
 from sklearn.mixture import GaussianMixture
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, StandardScaler
@@ -31,6 +33,7 @@ from skclusterval import (
     ClusterSearch,
     GapStatistic,
     cluster_report,
+    compare_labelings,
     evaluate,
     evaluate_many,
 )
@@ -402,6 +405,78 @@ def test_the_default_portfolio_shows_its_evidence():
     evidence = [name for name in search.results_ if name.startswith("consensus_")]
     assert [f"consensus_{name}" for name in report.search.winner.evidence] == evidence != []
     assert "silhouette and dunn rests on samples of about 60 rows" in remarks(report)
+
+
+@pytest.mark.parametrize("scoring", ["wcss", GapStatistic(n_references=5)])
+def test_a_scoring_with_its_own_rule_shows_no_negative_margin(scoring):
+    cloud = np.random.default_rng(0).normal(size=(150, 2))
+    search = ClusterCountSearch(scoring=scoring, k_values=range(1, 8), random_state=0)
+    report = search.fit(cloud).report(cloud)
+    assert report.search.margin < 0
+    assert "does not simply take the best score" in str(report)
+    assert "margin" not in str(report)
+    assert "selection rule" not in str(report)
+
+
+def test_alternatives_are_listed():
+    grid = {"n_clusters": list(range(2, 30))}
+    search = ClusterSearch(kmeans(), grid, scoring="silhouette").fit(X)
+    report = search.report(X)
+    assert [each.position for each in report.search.alternatives] == search.alternatives_[1:] != []
+    assert str(report).count("alternative ") == len(search.alternatives_) - 1
+
+
+def test_a_candidate_that_the_user_chose():
+    report = ClusterCountSearch(random_state=0).fit(X).choose(X, k=7).report(X)
+    assert report.search.winner.k == len(report.clusters["size"]) == 7
+    assert "chosen by hand" in report.remarks[0]
+    assert "margin" not in str(report)
+    assert "rule" not in str(report)
+
+
+def test_compared_labellings_go_by_their_names():
+    labelings = {0.5: np.array(list("abcd"))[LABELS], 2: np.arange(len(X)) % 3}
+    report = compare_labelings(X, labelings, scoring="silhouette").report(X)
+    assert report.search.winner.description == "k = 4, labeling 0.5"
+    assert report.profile["cluster"].tolist() == ["a", "b", "c", "d", "all"]
+    assert report.remarks == []
+
+
+def test_strays_are_named():
+    rows = np.vstack([X, [[1e6, 0, 0]]])
+    with pytest.warns(UserWarning, match="stray"):
+        report = ClusterCountSearch(random_state=0).fit(rows).report(rows)
+    assert "1 row is a stray, at position 120" in remarks(report)
+    assert "variance" not in remarks(report)
+    assert report.clusters["size"].sum() == len(X)
+
+
+def test_a_grid_over_pca_names_the_scored_space_and_whose_parameter_it_is():
+    wine = load_wine(as_frame=True).data
+    model = make_pipeline(StandardScaler(), PCA(), kmeans())
+    grid = {"pca__n_components": [2, 3], "kmeans__n_clusters": [2, 3, 4]}
+    report = ClusterSearch(model, grid, scoring="silhouette").fit(wine).report(wine)
+    assert report.search.winner.description.startswith("k = 3, KMeans(n_clusters=3), pca__n_comp")
+    assert "the output of standardscaler" in str(report)
+    assert "whether there are any clusters" not in remarks(report)
+
+
+def test_a_frozen_pipeline_is_reported_as_if_unfrozen():
+    model = make_pipeline(StandardScaler(), kmeans()).fit(X * [1, 100, 1])
+    frozen, plain = (
+        ClusterReport.from_estimator(each, X * [1, 100, 1])
+        for each in (FrozenEstimator(model), model)
+    )
+    assert str(frozen) == str(plain)
+
+
+@pytest.mark.filterwarnings("ignore:Graph is not fully connected")
+@pytest.mark.parametrize("step", [TSNE(max_iter=250, method="exact"), SpectralEmbedding()])
+def test_a_step_that_cannot_transform(step):
+    search = ClusterCountSearch(make_pipeline(step, kmeans()), k_values=[3], random_state=0).fit(X)
+    report = search.report(X)
+    assert report.overall["davies_bouldin"] == pytest.approx(search.best_score_)
+    assert_allclose(report.profile["x0"][0], np.median(X[search.labels_ == 0, 0]))
 
 
 def test_forgotten_weights_are_pointed_out():

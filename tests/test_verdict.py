@@ -47,6 +47,7 @@ def test_a_cut_cloud_has_no_clusters(draw):
         (blobs(6, n_columns=50), "clear"),  # the silhouette is 0.13
         (make_moons(300, noise=0.05, random_state=0), "clear"),
         (make_circles(300, noise=0.05, factor=0.4, random_state=0), "clear"),
+        ((blobs(7, n_columns=3)[0] * [30, 1, 1], blobs(7)[1]), "clear"),  # long, side by side
         (blobs(4), "overlapping"),
         (make_moons(3_000, noise=0.15, random_state=0), "overlapping"),
         ((blobs(12)[0], cut(blobs(12)[0], 7)), "overlapping"),
@@ -130,6 +131,25 @@ def test_the_levels_of_a_column_are_no_clusters(metric):
     assert "just the levels, or groups of levels, of one column, plan:" in remarks(report)
     X["age"] += labels
     assert cluster_report(X, labels, metric=metric).verdict == "clear"
+
+
+@pytest.mark.parametrize(("faithful", "verdict"), [(0, "none"), (0.8, "clear")])
+def test_categories_make_clusters_if_they_go_together(faithful, verdict):
+    rng = np.random.default_rng(0)
+    kinds, others = rng.integers(0, 3, (400, 1)), rng.integers(0, 3, (400, 4))
+    X = np.array(list("abc"))[np.where(rng.random((400, 4)) < faithful, kinds, others)]
+    assert cluster_report(X, X[:, 0] if faithful == 0 else kinds, metric="gower").verdict == verdict
+
+
+def test_a_few_rows_from_a_long_tail_are_no_cluster():
+    X = np.random.default_rng(0).lognormal(size=(1_000, 2))
+    assert cluster_report(X, X[:, 0] >= np.sort(X[:, 0])[-8]).verdict == "none"
+
+
+def test_noise_for_which_the_metric_is_undefined():
+    X, labels = blobs(8)
+    X[:5], labels[:5] = 0, -1
+    assert cluster_report(X, labels, metric="correlation").verdict == "clear"
 
 
 def test_a_numeric_flag_that_is_the_clusters():

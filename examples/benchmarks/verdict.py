@@ -19,7 +19,7 @@ from timing import print_table
 from skclusterval import ClusterCountSearch, cluster_report
 
 VERDICTS = ("none", "overlapping", "clear")
-# The rule's constants were set on these, and on other draws of the first four kinds of cloud.
+# The rule was designed on these, and on other draws of the first four kinds of cloud.
 DESIGN_SETS = {
     *("mnist", "mnist64", "phoneme", "zeisel", "cbmc", "20newsgroups", "banking77", "bbc", "m10"),
     *("r8", "iris", "wine", "spambase", "dry_bean", "ionosphere", "raisin"),

@@ -47,32 +47,35 @@ class Axes:
         return np.where(np.isnan(gaps), 0, gaps)
 
     def dips(self, is_counted: NDArray) -> tuple[float, float]:
-        """How the count of rows falls between each cluster and its nearest, as two z-scores.
+        """How the count of rows falls on the way from each cluster to others, as two z-scores.
 
         One is for the clearest dip anywhere on one line, and one for all midpoints together.
+        Rows count whatever their cluster. Those of two clusters alone would dip in any cloud,
+        where third clusters take the rows from between them.
         """
         nearest = np.where(np.eye(self.k, dtype=bool), np.inf, self.between).argmin(axis=1)
         pairs = {(min(pair), max(pair)) for pair in enumerate(nearest.tolist())}
-        counts = np.array([self._count_along(*pair, is_counted) for pair in pairs])
-        before = np.maximum.accumulate(counts, axis=1)
-        peaks = np.minimum(before, np.maximum.accumulate(counts[:, ::-1], axis=1)[:, ::-1])
-        ends, middles = counts[:, [0, -1]].min(axis=1), counts[:, _STEPS_BETWEEN_CENTRES // 2]
-        return _excess(peaks, counts).max(), _excess(ends.sum(), middles.sum()).item()
+        families = [[self._towards_rival(*pair, is_counted) for pair in pairs]]
+        if self.k > 2:  # in many columns, the others lie halfway on the line between any two
+            families.append([self._towards_rest(each)[is_counted] for each in range(self.k)])
+        one, together = np.max([_dips(lines) for lines in families], axis=0)
+        return one, together
 
-    def _count_along(self, first: int, second: int, is_counted: NDArray) -> NDArray:
-        """The rows in windows from one centre to another, whatever their cluster.
-
-        Those of the two clusters alone would dip in any cloud, where third clusters take the
-        rows from between them.
-        """
+    def _towards_rival(self, first: int, second: int, is_counted: NDArray) -> NDArray:
+        """The places of the rows near a line, from 0 at one centre to 1 at the other."""
         length = self.between[first, second] or np.inf
         start, end = self.to_centres[:, first], self.to_centres[:, second]
-        along = (start - end) / (2 * length) + 0.5  # 0 at one centre, and 1 at the other
+        along = (start - end) / (2 * length) + 0.5
         aside = start - self.between[first, second] * along**2
         radius = np.quantile(aside[np.isin(self.codes, (first, second))], _TUBE_SHARE)
-        places = np.sort(along[is_counted & (aside <= radius + 1e-9 * length)])
-        steps, half = np.linspace(0, 1, _STEPS_BETWEEN_CENTRES + 1), 0.5 / _WINDOWS_BETWEEN_CENTRES
-        return np.searchsorted(places, steps + half) - np.searchsorted(places, steps - half)
+        return along[is_counted & (aside <= radius + 1e-9 * length)]
+
+    def _towards_rest(self, cluster: int) -> NDArray:
+        """The places of all rows, from 0 at one centre to 1 at the mean of the other centres."""
+        along = self.to_centres[:, cluster] - self.to_centres.mean(axis=1)
+        centres = self._means(along)
+        length = np.delete(centres, cluster).mean() - centres[cluster]
+        return (along - centres[cluster]) / (length if length > 0 else np.inf)
 
     def _means(self, values: NDArray) -> NDArray:
         return cluster_sums(values, self.codes, self.shares, self.k)[:-1]
@@ -127,6 +130,15 @@ class NeighborLinks:
 def _rank_correlation(first: NDArray, second: NDArray) -> float:
     a, b = (rankdata(values) - (len(values) + 1) / 2 for values in (first, second))
     return a @ b / max(np.sqrt((a @ a) * (b @ b)), 1)
+
+
+def _dips(lines: list[NDArray]) -> tuple[float, float]:
+    steps, half = np.linspace(0, 1, _STEPS_BETWEEN_CENTRES + 1), 0.5 / _WINDOWS_BETWEEN_CENTRES
+    counts = np.array([(abs(places[:, None] - steps) < half).sum(axis=0) for places in lines])
+    before = np.maximum.accumulate(counts, axis=1)
+    peaks = np.minimum(before, np.maximum.accumulate(counts[:, ::-1], axis=1)[:, ::-1])
+    ends, middles = counts[:, [0, -1]].min(axis=1), counts[:, _STEPS_BETWEEN_CENTRES // 2]
+    return _excess(peaks, counts).max(), _excess(ends.sum(), middles.sum()).item()
 
 
 def _excess(first: NDArray, second: NDArray) -> NDArray:

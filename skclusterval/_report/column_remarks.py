@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._data.blocks import cluster_sums, is_dense, to_dense
+from .coordinates import has_few_levels
 from .described import Described
-from .steps import has_few_levels
 from .tables import Table
 from .wording import NAME_WIDTH, listing, one_line, percent
 

@@ -12,7 +12,7 @@ from .._partition.batch import Needs
 from .._partition.diameters import cluster_diameters
 from .._partition.partition import Partition
 from .clustering import Clustering
-from .steps import COORDINATE_METRICS
+from .coordinates import COORDINATE_METRICS
 
 _TYPICAL_ROWS = 3
 

@@ -91,7 +91,9 @@ def _html_table(grid: Grid) -> str:
         for cell, alignment in zip(cells, grid.alignments):
             style = f"text-align:{'left' if alignment == '<' else 'right'};vertical-align:top"
             content = escape(cell).replace("\n", "<br>")
-            html += f'<{tag} style="{style};padding:0.2em 0.6em;white-space:nowrap">{content}</{tag}>'
+            html += (
+                f'<{tag} style="{style};padding:0.2em 0.6em;white-space:nowrap">{content}</{tag}>'
+            )
         return f"<tr>{html}</tr>"
 
     head = f"<thead>{row(grid.header, 'th')}</thead>" if grid.header else ""
