@@ -409,13 +409,21 @@ def test_the_default_portfolio_shows_its_evidence():
 
 @pytest.mark.parametrize("scoring", ["wcss", GapStatistic(n_references=5)])
 def test_a_scoring_with_its_own_rule_shows_no_negative_margin(scoring):
-    cloud = np.random.default_rng(0).normal(size=(150, 2))
+    rows = X if scoring == "wcss" else np.random.default_rng(0).normal(size=(150, 2))
     search = ClusterCountSearch(scoring=scoring, k_values=range(1, 8), random_state=0)
-    report = search.fit(cloud).report(cloud)
+    report = search.fit(rows).report(rows)
     assert report.search.margin < 0
     assert "does not simply take the best score" in str(report)
     assert "margin" not in str(report)
     assert "selection rule" not in str(report)
+
+
+def test_the_default_portfolio_says_when_nothing_has_support():
+    cloud = np.random.default_rng(0).random((200, 4))
+    report = ClusterSearch(random_state=0).fit(cloud).report(cloud)
+    assert report.verdict == "none"
+    assert "No candidate has real support" in report.remarks[0]
+    assert not re.search(r"margin +-|selection rule|e-\d\d", str(report))
 
 
 def test_alternatives_are_listed():

@@ -21,7 +21,7 @@ from .wording import NAME_WIDTH, one_line
 _SMALLEST_SAMPLE = 1_000
 _MOST_RESCORED = 20  # of more candidates, the other indices see the best of each k
 _COMPARED_ROWS = 50_000
-_SAME_BUT_FOR_STRAYS = 0.95
+_NEARLY_THE_SAME = 0.9  # an adjusted Rand index
 
 
 class Contender(NamedTuple):
@@ -74,7 +74,7 @@ def describe_choice(
     preferred_k = dict(search.preferred_k)
     estimated: dict[str, int] = {}
     if searched is not None and len(scored) > 1:
-        if not search.varies_k and len(scored) > _MOST_RESCORED:
+        if _is_crowded(search):
             best_of_each_k = np.unique(results["n_clusters"][scored], return_index=True)[1]
             scored = scored[np.sort(best_of_each_k)[:_MOST_RESCORED]]
         added, estimated = _score_defaults(search, scored, searched, sampling)
@@ -143,6 +143,10 @@ def _contender(search: SearchRecord, position: int) -> Contender:
     return Contender(position, k, float(results[scoring][position]), description, evidence)
 
 
+def _is_crowded(search: SearchRecord) -> bool:
+    return not search.varies_k and len(search.results["k"]) > _MOST_RESCORED
+
+
 def _is_winners_partition(search: SearchRecord, position: int) -> bool:
     """Whether a candidate found the winner's very clusters, and so is no alternative to it."""
     both = [position, search.best_index]
@@ -152,10 +156,11 @@ def _is_winners_partition(search: SearchRecord, position: int) -> bool:
         return False
     step = search.candidate_labels.shape[1] // _COMPARED_ROWS + 1
     own, winners = np.asarray(search.candidate_labels[:, ::step][both], dtype=np.int64)
-    if "stray_fraction" in search.results and search.results["stray_fraction"][both].any():
-        # Strays aside, that is: a candidate that only sheds a few rows is no alternative either.
+    has_strays = "stray_fraction" in search.results and search.results["stray_fraction"][both].any()
+    if has_strays or _is_crowded(search):
+        # Shedding or swapping a few rows is no alternative either, and among many some always do.
         codes = [np.unique(each, return_inverse=True)[1] for each in (own, winners)]
-        return adjusted_rand_index(cross_table(codes[0], codes[1])) > _SAME_BUT_FOR_STRAYS
+        return adjusted_rand_index(cross_table(codes[0], codes[1])) > _NEARLY_THE_SAME
     return len(np.unique((own << 32) + winners)) == len(np.unique(own)) == len(np.unique(winners))
 
 

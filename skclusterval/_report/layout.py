@@ -12,6 +12,7 @@ from .wording import NAME_WIDTH, count, number, one_line
 
 MAX_SHOWN_CLUSTERS = 50
 _EVIDENCE_WIDTH = 76
+_NEGLIGIBLE = 1e-6  # of the score; smaller evidence is printed as 0
 # What a sample tells about the figure for all rows.
 _SAMPLED = {
     "silhouette": "~",
@@ -104,10 +105,12 @@ def _search_grid(choice: Choice) -> Grid:
 
 
 def _describe(contender: Contender) -> str:
-    evidence = ", ".join(
-        f"{name} {number(value) if isinstance(value, float) else one_line(value)}"
-        for name, value in contender.evidence.items()
-    )
+    def spell(value: object) -> str:
+        if not isinstance(value, float):
+            return one_line(value)
+        return number(0 if abs(value) < _NEGLIGIBLE * abs(contender.score) < np.inf else value)
+
+    evidence = ", ".join(f"{name} {spell(value)}" for name, value in contender.evidence.items())
     summary = f"{contender.description}, score {number(contender.score, 4)}"
     return "\n".join([summary, *textwrap.wrap(evidence and f"({evidence})", _EVIDENCE_WIDTH)])
 
