@@ -450,6 +450,12 @@ def test_compared_labellings_go_by_their_names():
     assert report.remarks == []
 
 
+def test_the_winner_with_a_stray_split_off_is_no_runner_up():
+    labelings = {"true": LABELS, "shed": np.r_[9, LABELS[1:]], "merged": LABELS.clip(max=2)}
+    report = compare_labelings(X, labelings, scoring="silhouette").report(X)
+    assert report.search.runner_up.description == "k = 3, labeling merged"
+
+
 def test_strays_are_named():
     rows = np.vstack([X, [[1e6, 0, 0]]])
     with pytest.warns(UserWarning, match="stray"):

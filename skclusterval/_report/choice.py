@@ -152,16 +152,26 @@ def _is_winners_partition(search: SearchRecord, position: int) -> bool:
     both = [position, search.best_index]
     if position == search.best_index:
         return True
-    if any(np.ptp(search.results[name][both]) for name in ("n_clusters", "noise_fraction")):
+    has_strays = "stray_fraction" in search.results and search.results["stray_fraction"][both].any()
+    if np.ptp(search.results["noise_fraction"][both]):
+        return False
+    if _count_clusters(search, position) != _count_clusters(search, search.best_index):
         return False
     step = search.candidate_labels.shape[1] // _COMPARED_ROWS + 1
     own, winners = np.asarray(search.candidate_labels[:, ::step][both], dtype=np.int64)
-    has_strays = "stray_fraction" in search.results and search.results["stray_fraction"][both].any()
     if has_strays or _is_crowded(search):
         # Shedding or swapping a few rows is no alternative either, and among many some always do.
         codes = [np.unique(each, return_inverse=True)[1] for each in (own, winners)]
         return adjusted_rand_index(cross_table(codes[0], codes[1])) > _NEARLY_THE_SAME
     return len(np.unique((own << 32) + winners)) == len(np.unique(own)) == len(np.unique(winners))
+
+
+def _count_clusters(search: SearchRecord, position: int) -> int:
+    """A candidate's clusters, without those that only hold strays."""
+    if "stray_fraction" not in search.results or not search.results["stray_fraction"][position]:
+        return search.results["n_clusters"][position]
+    labels, counts = np.unique(np.asarray(search.candidate_labels[position]), return_counts=True)
+    return int(((labels >= 0) & (counts >= search.min_cluster_size)).sum())
 
 
 def _score_defaults(

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data.blocks import cluster_sums, is_dense, to_dense
+from .._data.blocks import cluster_sums, to_dense
+from .._data.variables import Table
 from .coordinates import has_few_levels
 from .described import Described
-from .tables import Table
 from .wording import NAME_WIDTH, listing, one_line, percent
 
 _NEARLY_ALL_VARIANCE = 0.9
@@ -50,7 +50,7 @@ def remark_on_levels(described: Described) -> Iterator[str]:
 def _sizes_by_level(described: Described, table: Table) -> Iterator[tuple[str, NDArray]]:
     """For each column of few values, the weight of each level in each cluster."""
     codes, weights, k = described.labeling.codes, described.weights, described.labeling.n_clusters
-    if is_dense(table.matrix):
+    if not table.is_mostly_zero:
         for variable, values in zip(table.variables, table.matrix.T):
             if len(np.unique(values[:_PROBED_ROWS])) <= _PROBED_ROWS / 2:
                 levels, level_of = np.unique(values, return_inverse=True)

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from .._data.blocks import cluster_sums, column_scatter, to_dense
 from .._data.rows import Rows
-from .tables import FEW_LEVELS, MAX_DENSE_COLUMNS
+from .._data.variables import FEW_LEVELS, MAX_DENSE_COLUMNS
 
 COORDINATE_METRICS = ("euclidean", "sqeuclidean", "manhattan", "chebyshev", "minkowski")
 _AGREEMENT = 0.2  # a correlation that unrelated flags rarely reach in a hundred rows

@@ -8,16 +8,15 @@ from numpy.typing import NDArray
 
 from .._data.dataset import Dataset
 from .._data.labels import Labeling, check_labelings
-from .._data.lazy import align_column, is_lazy
+from .._data.lazy import align_column
 from .._data.matrix import count_rows
-from .._data.metrics import Metric
 from .._data.rows import Rows
-from .._data.types import TableLike, Weights
+from .._data.types import Weights
+from .._data.variables import Source, Table
 from .._indices.measure import Sampling
 from .._partition.batch import Needs
 from .._partition.columns import Contrast, contrast_columns
 from .._partition.sampling import sample_each
-from .tables import Source, Table
 
 _MAX_CELLS = 10_000_000  # reading and sorting these takes a second or two
 _MIN_ROWS = 20_000  # however wide they are
@@ -43,22 +42,18 @@ class Described:
             )
         codes, weights = (c if c is None else align_column(c, X) for c in (labeling.codes, weights))
         size = max(_MAX_CELLS // source.cells_per_row, _MIN_ROWS, sampling.size if sampling else 0)
-        if not is_lazy(X) and (sampling is None or n_rows <= size):
+        if source.can_read_all(size if sampling else np.inf):
             weights = np.ones(n_rows) if weights is None else weights
-            return cls(source.read(None), replace(labeling, codes=codes), weights, None)
+            return cls(source.read(), replace(labeling, codes=codes), weights, None)
 
         # Noise is sampled as one more cluster, for it is part of the whole table.
-        rows = stand_in_rows(X)
+        rows = source.rows_to_sample
         (groups,) = check_labelings([codes], rows.matrix, weights, "cluster")
         seed = sampling.seed if sampling else 0
         (sample,) = sample_each(Dataset(rows, weights), [groups], Needs.CENTROIDS, size, seed)
-        if is_lazy(X):
-            tables = replace(source, X=sample.batch.rows.matrix).read(None)
-        else:
-            tables = source.read(sample.positions)
         n_sampled = len(sample.positions)
         return cls(
-            tables,
+            source.read_sample(sample.batch.rows),
             replace(labeling, codes=sample.batch.labelings[0].codes),
             sample.batch.row_weights,
             n_sampled if n_sampled < groups.counts.sum() else None,
@@ -67,8 +62,3 @@ class Described:
     def contrasts(self, table: Table) -> Iterator[Contrast]:
         """Cluster by cluster, its means beside those of the other clusters."""
         return contrast_columns(Rows.of(table.matrix), self.labeling, self.weights)
-
-
-def stand_in_rows(X: TableLike) -> Rows:
-    """Rows to align labels with and to sample. Only Dask's must be read in that same pass."""
-    return Rows(X if is_lazy(X) else np.empty((count_rows(X), 1)), Metric("nan_euclidean"))

@@ -8,10 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data.blocks import is_dense, take_rows, to_dense
+from .._data.variables import MISSING, Kind, Table
 from .._partition.columns import Contrast
 from .described import Described
-from .tables import MISSING, Kind, Table
 from .wording import Value, in_units, quantity
 
 _SMALLEST_EFFECT = 0.2  # by the usual convention, less than this is not even a small effect
@@ -98,11 +97,7 @@ def _strongest(
     is_common = is_two_sided | (contrast.inside >= _SMALLEST_SHARE)
     notable = np.flatnonzero((strength >= _SMALLEST_EFFECT) & is_common)
     columns = notable[np.argsort(-strength[notable].round(9), kind="stable")][:count]
-    matrix = table.matrix
-    block = (
-        matrix[np.ix_(rows, columns)] if is_dense(matrix) else take_rows(matrix, rows)[:, columns]
-    )
-    for column, values in zip(columns, to_dense(block).T):
+    for column, values in zip(columns, table.cells(rows, columns).T):
         source, name, kind, category = table.variables[column]
         means = np.array([contrast.inside[column], contrast.outside[column]])
         effect = float(contrast.effect[column])

@@ -8,15 +8,15 @@ from numpy.typing import NDArray
 from .._data.labels import Labeling, check_labelings
 from .._data.order import check_same_order
 from .._data.types import ColumnLike, Estimator, TableLike, Weights
+from .._data.variables import Source
 from .._data.weights import check_weights
 from .._estimators.trace import trace
 from .._indices.measure import Sampling
 from .clustering import Clustering, require_clusters
-from .described import Described, stand_in_rows
+from .described import Described
 from .render import Grid, as_html, as_text
 from .sources import Outcomes, read_features, read_outcomes, source_of_trace
 from .summaries import ProfileColumn, summarize
-from .tables import Source
 from .wording import NAME_WIDTH, one_line, percent
 
 SHARE = "share of rows"
@@ -91,7 +91,7 @@ def profile_of_labels(
     check_same_order(X, labels, "labels")
     check_same_order(X, sample_weight, "sample_weight")
     source = Source.of(X, "X").checked()
-    rows = stand_in_rows(source.X).matrix
+    rows = source.rows_to_sample.matrix
     weights = check_weights(sample_weight, rows)
     (labeling,) = check_labelings([labels], rows, weights, noise)
     require_clusters(labeling)

@@ -19,6 +19,7 @@ from .._data.types import (
     RandomStateLike,
     TableLike,
 )
+from .._data.variables import Source
 from .._estimators.pipelines import last_step
 from .._estimators.trace import trace
 from .._indices.measure import Sampling
@@ -34,7 +35,6 @@ from .profile import make_profile
 from .remarks import remark_on_clusters, remark_on_search
 from .render import as_html, as_text
 from .sources import Outcomes, read_features, read_outcomes, source_of_data, source_of_trace
-from .tables import Source
 from .verdict import reach_verdict
 
 if TYPE_CHECKING:

@@ -11,10 +11,10 @@ from .._data.matrix import column_names
 from .._data.metrics import Metric
 from .._data.order import check_same_order
 from .._data.types import ColumnLike, Estimator, TableLike
+from .._data.variables import Role, Source, has_lazy_text, is_documents, is_table
 from .._estimators.pipelines import steps_of
 from .._estimators.trace import Trace
 from .._tables import TableEncoder
-from .tables import Role, Source, has_lazy_text, is_documents, is_table
 
 Outcomes = TableLike | ColumnLike | Mapping[str, ColumnLike]
 
