@@ -227,8 +227,10 @@ def test_missing_cells_and_dates_are_features():
 def test_documents_describe_embeddings(convert):
     topics = ["the wine was corked", "a late goal", "the rate of interest"]
     documents = [f"{topics[label]} today, item {i}" for i, label in enumerate(LABELS)]
-    documents[0] = topics[LABELS[0]]
+    for row in np.flatnonzero(LABELS == 2)[:4]:
+        documents[row] += " by chance"
     report = cluster_report(X, LABELS, features=convert(documents))
     assert [feature.name for feature in report.features[0]] == ["corked", "wine"]
+    assert [feature.name for feature in report.features[2]] == ["rate"]
     assert str(report.features[1][0]) == "goal 100% vs 0%"
     assert report.profile["wine"].tolist() == [1, 0, 0, 0.5]

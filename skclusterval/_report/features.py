@@ -14,7 +14,8 @@ from .described import Described
 from .wording import Value, in_units, quantity
 
 _SMALLEST_EFFECT = 0.2  # by the usual convention, less than this is not even a small effect
-_SMALLEST_SHARE = 0.02  # of a cluster has a word or a category that describes it
+# A word or a category describes a cluster if this share has it, and this many rows or else half.
+_SMALLEST_SHARE, _FEWEST_ROWS = 0.1, 3
 _SAME_THING = 0.95  # a correlation
 _COMPARED_ROWS = 500  # of the cluster, and of the others
 _SPARE_CANDIDATES = 30  # per table, to take the place of those that repeat a stronger one
@@ -76,11 +77,12 @@ def find_features(described: Described, n_features: int) -> list[list[Feature]]:
         others = _spread(len(order) - (stop - start))
         inside = start + _spread(stop - start)
         rows = order[np.r_[inside, others + (stop - start) * (others >= start)]]
-        candidates = [
-            candidate
-            for parts in zip(tables, contrasts, is_two_sided)
-            for candidate in _strongest(*parts, rows, n_features + _SPARE_CANDIDATES)
-        ]
+        least = np.clip(_FEWEST_ROWS / (stop - start), _SMALLEST_SHARE, 0.5) * (1 - 1e-9)
+        candidates: list[_Candidate] = []
+        for table, contrast, is_free in zip(tables, contrasts, is_two_sided):
+            common = contrast.effect * (contrast.inside >= least)
+            strength = np.where(is_free, abs(contrast.effect), common)
+            candidates += _strongest(table, contrast, strength, rows, n_features)
         candidates.sort(key=lambda each: (-round(abs(each.feature.effect), 9), each.source))
         found.append([*islice(_without_repeats(candidates, len(inside)), n_features)])
     return found
@@ -91,12 +93,11 @@ def _spread(n_rows: int) -> NDArray:
 
 
 def _strongest(
-    table: Table, contrast: Contrast, is_two_sided: NDArray, rows: NDArray, count: int
+    table: Table, contrast: Contrast, strength: NDArray, rows: NDArray, n_features: int
 ) -> Iterator[_Candidate]:
-    strength = np.where(is_two_sided, abs(contrast.effect), contrast.effect)
-    is_common = is_two_sided | (contrast.inside >= _SMALLEST_SHARE)
-    notable = np.flatnonzero((strength >= _SMALLEST_EFFECT) & is_common)
-    columns = notable[np.argsort(-strength[notable].round(9), kind="stable")][:count]
+    notable = np.flatnonzero(strength >= _SMALLEST_EFFECT)
+    order = notable[np.argsort(-strength[notable].round(9), kind="stable")]
+    columns = order[: n_features + _SPARE_CANDIDATES]
     for column, values in zip(columns, table.cells(rows, columns).T):
         source, name, kind, category = table.variables[column]
         means = np.array([contrast.inside[column], contrast.outside[column]])
