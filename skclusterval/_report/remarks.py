@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 from numbers import Real
-from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._estimators.record import SearchRecord
 from .._estimators.trace import Trace
@@ -169,11 +169,11 @@ def _remark_on_range(search: SearchRecord, choice: Choice) -> Iterator[str]:
             )
 
 
-def _is_quantity(value: Any) -> bool:
+def _is_quantity(value: object) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool)
 
 
-def _clusters(names: Any, singular: str, plural: str) -> str:
+def _clusters(names: NDArray, singular: str, plural: str) -> str:
     if len(names) == 1:
         return f"Cluster {listing(names)} {singular}"
     return f"Clusters {listing(names)} {plural}"

@@ -1,7 +1,6 @@
 """Numbers and names as people read them."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -58,7 +57,7 @@ def count(value: float) -> str:
     return f"{value:,.0f}" if value % 1 == 0 else number(value)
 
 
-def one_line(name: Any, width: int | None = None) -> str:
+def one_line(name: object, width: int | None = None) -> str:
     """A name without line breaks or control characters, shortened in the middle to `width`."""
     text = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(name))
     if width is None or len(text) <= width:
@@ -67,7 +66,7 @@ def one_line(name: Any, width: int | None = None) -> str:
     return f"{text[: width - 1 - tail]}…{text[-tail:]}"
 
 
-def listing(names: Sequence[Any]) -> str:
+def listing(names: Sequence[object] | NDArray) -> str:
     """The first few of some names: "a, b and c"."""
     words = [one_line(name, NAME_WIDTH) for name in names[:_MAX_LISTED]]
     if len(names) > _MAX_LISTED:
