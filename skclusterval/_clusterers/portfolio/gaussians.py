@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 MAX_AXES = 10  # a Gaussian then has 65 parameters
-_RIDGE = 1e-6
+_RIDGE = 1e-10  # of unit variance: clusters may be 100,000 times narrower than the data
 
 _upper_triangle = cache(np.triu_indices)  # it takes longer than a small fit
 
