@@ -178,6 +178,22 @@ def test_it_finds_many_clusters(k, columns):
     assert_array_equal(pairwise_distances(X, found.cluster_centers_).argmin(axis=1), found.labels_)
 
 
+def test_groups_that_stand_apart_in_noisy_columns():
+    rng = np.random.default_rng(0)
+    X, moon = make_moons(600, noise=0.05, random_state=0)
+    assert adjusted_rand_score(moon, search(np.c_[X, rng.normal(0, 0.05, (600, 8))]).labels_) == 1
+    X, blob = make_blobs([900, 60, 25], 20, random_state=0)
+    assert adjusted_rand_score(blob, search(X).labels_) == 1
+
+
+def test_far_strays_cost_no_second_sweep(monkeypatch):
+    built, build = [], Landscape.__init__
+    monkeypatch.setattr(Landscape, "__init__", lambda *args: built.append(build(*args)))
+    with pytest.warns(UserWarning, match="stray"):
+        found = search(np.vstack([BLOBS, [[1e12, 0], [300, 300]]]))
+    assert (found.best_k_, found.strays_.tolist(), len(built)) == (3, [150, 151], 1)
+
+
 def test_k_values_set_the_range():
     results = pd.DataFrame(search(BLOBS, k_values=[25, 3, 4]).results_)
     by_algorithm = results.groupby("algorithm")["k"].agg(list)

@@ -8,6 +8,7 @@ from typing import Any
 from sklearn.base import clone
 from sklearn.model_selection import ParameterGrid
 
+from .._clusterers.kmeans import KMeansSweep
 from .._clusterers.portfolio import Portfolio, PortfolioClusterer
 from .._data.types import Estimator, MetricLike, MetricParams, RandomStateLike
 from .._estimators.pipelines import steps_of
@@ -19,6 +20,7 @@ from .rules import Select
 from .scoring import Scoring
 
 _MAX_PORTFOLIO_KS = 500  # five algorithms take each
+_SCOUT = KMeansSweep([2, 5, 10, 20], quick=True)
 
 
 class ClusterSearch(BaseSearch):
@@ -98,8 +100,9 @@ class ClusterSearch(BaseSearch):
                 raise ValueError("param_grid needs an estimator whose parameters it sets.")
             if self.k_values is None:
                 portfolio = Portfolio()
-                return plan_own_sweep(request, portfolio.suit_and_fit, for_resamples=portfolio)
-            return plan_own_sweep(request, Portfolio(_check_portfolio_ks(self.k_values)))
+                return plan_own_sweep(request, portfolio.suit_and_fit, portfolio, _SCOUT)
+            portfolio = Portfolio(_check_portfolio_ks(self.k_values))
+            return plan_own_sweep(request, portfolio, scout=_SCOUT)
         if self.k_values is not None:
             raise ValueError(
                 "k_values is for the default portfolio. With an estimator, put its numbers of "

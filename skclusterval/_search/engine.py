@@ -10,6 +10,7 @@ from .._criteria import strays
 from .._criteria.base import Measurement
 from .._criteria.indices import measure_all
 from .._criteria.trial import Trial
+from .._data.types import Column
 from .._pool import Pool
 from .field import Field
 from .plan import Plan
@@ -41,10 +42,9 @@ def run_search(plan: Plan, request: Request, rules: Rules, seed: int, pool: Pool
     def judge() -> Outcome:
         return _judge(field, plan, request, rules, seed, pool)
 
-    field = Field.fit(plan.sweep, plan.data, rules, seed, pool)
+    field = Field.fit(plan.sweep, plan.data, rules, seed, pool, _scout(plan, rules, seed))
     for _ in range(_MAX_SWEEPS - 1 if plan.sets_strays_aside and field.fitted else 0):
-        found = [candidate.found for candidate in field.fitted]
-        if (is_far := strays.find_far_strays(field.data, found, field.min_size)) is not None:
+        if not plan.scout and (is_far := _find_far_strays(field)) is not None:
             is_stray = field.with_set_aside(is_far)
         else:
             outcome = judge() if len(field.viable) else None
@@ -54,6 +54,24 @@ def run_search(plan: Plan, request: Request, rules: Rules, seed: int, pool: Pool
             is_stray = field.strays_of(favourite)
         field = Field.fit(plan.sweep, plan.data, rules, seed, pool, is_stray)
     return judge()
+
+
+def _scout(plan: Plan, rules: Rules, seed: int) -> Column | None:
+    """Per row, whether the plan's scout finds it to be a far stray; None if no row is."""
+    is_stray = None
+    for _ in range(_MAX_SWEEPS - 1):
+        if not (plan.scout and plan.data.metric.has_centroids):
+            break
+        field = Field.fit(plan.scout, plan.data, rules, seed, Pool(1), is_stray)
+        if (is_far := _find_far_strays(field)) is None:
+            break
+        is_stray = field.with_set_aside(is_far)
+    return is_stray
+
+
+def _find_far_strays(field: Field) -> Column | None:
+    found = [candidate.found for candidate in field.fitted]
+    return strays.find_far_strays(field.data, found, field.min_size)
 
 
 def _judge(

@@ -36,13 +36,16 @@ class Plan:
     sweep: Sweep
     refit: Refit | None = None
     sets_strays_aside: bool = False  # only our own clusterers are fitted again without them
+    scout: Sweep | None = None  # a quick sweep that finds the far strays for a slow one
     has_metric: bool = True  # False if no criterion reads the rows, which may then be anything
     scored_on: Callable[[Estimator], str] = lambda winner: "input"
     sweep_of_one: Callable[[int], Sweep] | None = None  # if candidates can be fitted alone
     predict_arguments: Callable[[Estimator], dict[str, Any]] = lambda winner: {}
 
 
-def plan_own_sweep(request: Request, sweep: Sweep, for_resamples: Sweep | None = None) -> Plan:
+def plan_own_sweep(
+    request: Request, sweep: Sweep, for_resamples: Sweep | None = None, scout: Sweep | None = None
+) -> Plan:
     """One of our own sweeps, on X as it is. Resamples may have a quicker one."""
     if (others := sorted(request.params.keys() - {"sample_weight"})) and not is_routing():
         raise TypeError(f"fit got {others}, but the default estimator takes only sample_weight.")
@@ -61,7 +64,7 @@ def plan_own_sweep(request: Request, sweep: Sweep, for_resamples: Sweep | None =
             each.build = each.build and partial(with_column_names, each.build)
         return candidates
 
-    return Plan(data, fit, OwnRefit(for_resamples or sweep), sets_strays_aside=True)
+    return Plan(data, fit, OwnRefit(for_resamples or sweep), sets_strays_aside=True, scout=scout)
 
 
 def plan_estimators(request: Request, settings: Sequence[Setting]) -> Plan:

@@ -75,4 +75,7 @@ def stack_labels(candidates: Sequence[Candidate]) -> Matrix:
         largest = max(max(int(labels.max()), -int(labels.min())) for labels in rows.values())
     dtype = smallest_integer_type(largest)
     failed = np.full_like(first, -1, dtype=dtype)
-    return np.stack([rows.get(each, failed).astype(dtype, copy=False) for each in candidates])
+    lines = [rows.get(each, failed) for each in candidates]
+    if is_lazy(first):
+        return np.stack([line.astype(dtype) for line in lines])
+    return np.stack(lines, dtype=dtype, casting="unsafe")  # without a copy of each line

@@ -9,6 +9,7 @@ from scipy.special import expit, softmax
 from .evidence import Evidence
 
 _FLOOR = 0.02  # below this, agreement and modularity differ only by chance
+_OUTDONE = 4  # splitting half of the rows at a clear valley leaves a quarter of the isolation
 _HANDOVER = 8  # a dimension 30% above or below the border gives one view nine tenths of the say
 
 
@@ -22,7 +23,7 @@ class Rule(NamedTuple):
     shape_gaussian: float = 12.0
     # Communities are what algorithms agree on, with few links between them and no splinters.
     community_agreement: float = 14.0
-    community_links: float = 8.0  # for modularity and for balance
+    community_links: float = 6.0  # for modularity, and twice that for balance
     community_isolation: float = 8.0
     community_gaussian: float = 2.5
     # In more intrinsic dimensions than this, a few thousand rows cannot show their density.
@@ -35,7 +36,9 @@ RULE = Rule()
 def beliefs(evidence: Evidence, dimension: float, prior: NDArray, rule: Rule = RULE) -> NDArray:
     """Each labelling's probability of being the right one. `prior` is in any unit."""
     agreement = np.log(evidence.agreement + _FLOOR)
-    links = np.log((evidence.modularity.clip(0) + _FLOOR) * evidence.balance)
+    links = np.log((evidence.modularity.clip(0) + _FLOOR) * evidence.balance**2)
+    # Standing apart earns nothing where a finer labelling finds more valleys.
+    isolation = evidence.isolation * np.exp(_OUTDONE * (evidence.valleys - evidence.valleys.max()))
     as_shapes = (
         rule.shape_agreement * agreement
         + rule.shape_valleys * evidence.valleys
@@ -44,7 +47,7 @@ def beliefs(evidence: Evidence, dimension: float, prior: NDArray, rule: Rule = R
     as_communities = (
         rule.community_agreement * agreement
         + rule.community_links * links
-        + rule.community_isolation * evidence.isolation
+        + rule.community_isolation * isolation
         + rule.community_gaussian * evidence.gaussian
     )
     share_of_shapes = expit(_HANDOVER * np.log(rule.border / dimension))
