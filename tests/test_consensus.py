@@ -196,10 +196,10 @@ def test_the_silhouette_decides_among_few_rows():
 def test_the_range_of_the_candidates_sets_the_level():
     groups = [[0, 0], [90, 0], [0, 90]]
     centres = [np.add(group, step) for group in groups for step in ([0, 0], [8, 0], [0, 8])]
-    X, _ = make_blobs(360, centers=centres, random_state=0)
-    for k_values, k in ((range(2, 6), 3), (range(6, 13), 9)):
-        search = ClusterCountSearch(k_values=k_values, scoring="consensus", random_state=0)
-        assert search.fit(X).best_k_ == k
+    X, blob = make_blobs(360, centers=centres, random_state=0)
+    coarse, halves = blob // 3, blob // 6
+    assert scores(X, [halves, coarse])[1] > 0.95
+    assert_allclose(scores(X, [coarse, blob]), [adjusted_rand_score(coarse, blob), 1], atol=0.02)
 
 
 def test_it_tunes_dbscan_on_digits():

@@ -41,10 +41,12 @@ class Consensus(Criterion):
     ``consensus_gaussian``
         Near 1 where one Gaussian per cluster fits as well as any mixture does.
 
-    Where the rows have few intrinsic dimensions the last two weigh most, and otherwise the first
-    four. If X has fewer than 40 rows or 20 distinct ones, the score is the silhouette. Noise
-    rows are judged as part of the nearest cluster, and ``noise="penalize"`` lowers the score by
-    their share. The rule reads a sample of at most 5,000 distinct rows, in any metric.
+    Where the rows have few intrinsic dimensions valleys and Gaussians weigh most, and otherwise
+    agreement, modularity and balance.
+
+    If X has fewer than 40 rows or 20 distinct ones, the score is the silhouette. Noise rows are
+    judged as part of the nearest cluster, and ``noise="penalize"`` lowers the score by their share.
+    The rule reads a sample of at most 5,000 distinct rows, in any metric.
 
     Examples
     --------

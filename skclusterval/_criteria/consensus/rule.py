@@ -24,8 +24,8 @@ class Rule(NamedTuple):
     # Communities are what algorithms agree on, with few links between them and no splinters.
     community_agreement: float = 14.0
     community_links: float = 6.0  # for modularity, and twice that for balance
-    community_isolation: float = 8.0
     community_gaussian: float = 2.5
+    isolation: float = 8.0  # in both
     # In more intrinsic dimensions than this, a few thousand rows cannot show their density.
     border: float = 3.75
 
@@ -47,11 +47,12 @@ def beliefs(evidence: Evidence, dimension: float, prior: NDArray, rule: Rule = R
     as_communities = (
         rule.community_agreement * agreement
         + rule.community_links * links
-        + rule.community_isolation * isolation
         + rule.community_gaussian * evidence.gaussian
     )
     share_of_shapes = expit(_HANDOVER * np.log(rule.border / dimension))
-    views = softmax(np.log(prior) + np.array([as_shapes, as_communities]), axis=1)
+    views = softmax(
+        np.log(prior) + rule.isolation * isolation + np.array([as_shapes, as_communities]), axis=1
+    )
     return np.array([share_of_shapes, 1 - share_of_shapes]) @ views
 
 
@@ -62,5 +63,5 @@ def has_support(evidence: Evidence, dimension: float, winner: int) -> bool:
         1.3 / np.sqrt(dimension), 0.4, 0.9
     )  # it falls as dimensions offer more cuts
     is_mixture = evidence.gaussian[winner] > 0.9 and agreement[winner] > 0.7
-    has_valleys = (evidence.valleys > 0) & (agreement > 0.5)
+    has_valleys = (evidence.valleys > 0) & (agreement > 0.45)
     return bool(agreement[winner] > by_chance or is_mixture or has_valleys.any())
