@@ -111,7 +111,7 @@ def test_scores_ignore_scale_offset_and_storage(change):
 
 @pytest.mark.parametrize("limit", [100, 4000])
 def test_scores_ignore_row_order_and_take_weights_as_copies(limit, monkeypatch):
-    monkeypatch.setattr(sample, "MAX_ROWS", limit)
+    monkeypatch.setattr("skclusterval._clusterers.portfolio.landscape.MAX_ROWS", limit)
     rng = np.random.default_rng(0)
     copies = rng.integers(4, size=len(MOONS))
     shuffled = rng.permutation(np.repeat(np.arange(len(MOONS)), copies))
@@ -129,8 +129,8 @@ def test_ties_on_a_grid_do_not_depend_on_scale_or_order():
 def test_the_sample_keeps_heavy_rows_and_the_total_weight():
     X, weights = np.random.default_rng(0).normal(size=(20_000, 2)), np.ones(20_000)
     weights[7] = 500
-    positions, counts = sample.draw_distinct(Rows.of(X), weights)
-    assert len(set(positions)) == sample.MAX_ROWS
+    positions, counts = sample.draw_distinct(Rows.of(X), weights, 5_000)
+    assert len(set(positions)) == 5_000
     assert counts[positions == 7] == 500
     assert counts.sum() == pytest.approx(weights.sum(), rel=0.05)
 

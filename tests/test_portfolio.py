@@ -15,13 +15,14 @@ from sklearn.datasets import load_digits, make_blobs, make_circles, make_moons
 from sklearn.metrics import adjusted_rand_score, pairwise_distances, silhouette_score
 
 from skclusterval import ClusterCountSearch, ClusterSearch, Stability
-from skclusterval._clusterers.portfolio import PortfolioClusterer, sample
+from skclusterval._clusterers.portfolio import PortfolioClusterer
 from skclusterval._clusterers.portfolio.algorithms import ALGORITHMS
 from skclusterval._clusterers.portfolio.landscape import Landscape
 from skclusterval._clusterers.portfolio.spectral import lowest_modes
 from skclusterval._clusterers.portfolio.trees import _spanning_tree
 from skclusterval._data.dataset import Dataset
 
+MAX_ROWS = "skclusterval._clusterers.portfolio.landscape.MAX_ROWS"
 CENTRES = [[0, 0], [12, 0], [0, 12]]
 BLOBS, BLOB = make_blobs(150, centers=CENTRES, random_state=0)
 MOONS, MOON = make_moons(300, noise=0.06, random_state=0)
@@ -127,12 +128,20 @@ def test_weights_equal_copies_for_every_candidate():
 
 @pytest.mark.parametrize("columns", [2, 12])
 def test_rows_beyond_the_sample_are_labelled(columns, monkeypatch):
-    monkeypatch.setattr(sample, "MAX_ROWS", 500)
+    monkeypatch.setattr(MAX_ROWS, 500)
     X, moon = make_moons(6_000, noise=0.05, random_state=0)
     X = X @ np.linalg.qr(np.random.default_rng(0).normal(size=(columns, 2)))[0].T
     found = search(X)
     assert adjusted_rand_score(moon, found.labels_) > 0.99
     assert_array_equal(found.predict(X[::7]), found.labels_[::7])
+
+
+def test_noisy_rows_beyond_the_sample_are_labelled(monkeypatch):
+    monkeypatch.setattr(MAX_ROWS, 500)
+    X, truth = make_blobs(5_000, 200, centers=10, center_box=(-0.7, 0.7), random_state=0)
+    results = (found := search(X, k_values=[10])).results_
+    leiden = found.candidate_labels_[list(results["algorithm"]).index("angular_leiden")]
+    assert adjusted_rand_score(truth, leiden) > 0.95
 
 
 def test_sparse_counts_under_cosine_equal_dense_ones():

@@ -11,6 +11,7 @@ from scipy.sparse.csgraph import connected_components
 from ..._data.blocks import to_dense
 from ..._data.dataset import Dataset
 from ..._data.rows import Rows
+from ..._data.types import Weights
 from ..._geometry.pairs import Pairs
 from ..._threads import single_threaded_blas
 from .axes import Axes, classical_scaling, principal_axes, project
@@ -18,7 +19,9 @@ from .gaussians import MAX_AXES, monomials
 from .graph import Neighbours
 from .sample import draw_distinct
 
+MAX_ROWS = 5_000  # finding their neighbours takes time in the square of this
 _MAX_COLUMNS = 64  # further principal axes cost time, and add more noise than signal
+_AXES_ROWS, _AXES_CELLS = 25_000, 10**7  # of the rows that the axes are fitted to; 80 MB
 _LINKED = 12  # each row is linked to this many neighbours
 _SMOOTHING_STEPS = 3
 _ROUNDING = 1e-6  # rows this close, relative to the spread of X, are copies; float32 is no finer
@@ -58,10 +61,11 @@ class Landscape:
         check_in_memory(data.rows)
         data.rows.require_finite()
         self.rows = replace(data.rows, origin=None)  # rows that come later could not share it
-        self.positions, self.counts = draw_distinct(self.rows, data.weights)
+        self.positions, self.counts = draw_distinct(self.rows, data.weights, MAX_ROWS)
         self.reduction: Axes | None = None
         if len(self) > 1:
             with single_threaded_blas():
+                self.reduction = self._reduce(data.weights)
                 self._place()
                 self._merge_near_copies()
         self.weights = self.counts / self.counts.mean()
@@ -70,16 +74,24 @@ class Landscape:
     def __len__(self) -> int:
         return len(self.positions)
 
+    def _reduce(self, weights: Weights) -> Axes | None:
+        """The axes of a wide X. From more rows than the sample, they hold less noise."""
+        rows, positions = self.rows, self.positions
+        if not rows.metric.has_centroids or rows.shape[1] <= _MAX_COLUMNS:
+            return None
+        size = min(_AXES_CELLS // rows.shape[1], _AXES_ROWS)
+        if len(self) < min(size, len(rows)):
+            positions, _ = draw_distinct(rows, weights, size)
+        return principal_axes(rows.take(positions), _MAX_COLUMNS)
+
     def _place(self) -> None:
-        sample = self.rows.subset(self.positions)
-        if sample.metric.has_centroids:
-            block = sample.take(slice(None))
-            if block.shape[1] > _MAX_COLUMNS:
-                self.reduction = self.reduction or principal_axes(block, _MAX_COLUMNS)
+        rows = self.rows.subset(self.positions)
+        if rows.metric.has_centroids:
+            block = rows.take(slice(None))
             self.points = project(block, self.reduction) if self.reduction else to_dense(block)
             self.pairs = Pairs(Rows(self.points), self.counts)
         else:
-            self.pairs = Pairs(sample, self.counts)
+            self.pairs = Pairs(rows, self.counts)
             self.points = classical_scaling(self.pairs, _MAX_COLUMNS)
         self.neighbours = Neighbours.of(self.pairs)
 

@@ -32,19 +32,29 @@ from .landscape import Landscape
 Model = dict[str, Any]
 
 _BATCH_ROWS = 2**16  # on 64 axes they take 32 MB
+_NOISY_DIMENSION = 5
 _MIXTURE_ROWS = 4_096
 
 
 def nearest_row_models(landscape: Landscape, labelings: Sequence[NDArray]) -> list[Model]:
     """For clusterings that say nothing about rows outside the sample."""
     sample = landscape.pairs.rows
+    owners = np.arange(len(sample))
     shared: Model = {"kind": "distances", "positions": landscape.positions}
     if not sample.metric.is_precomputed:
         # Variances that a metric takes from the rows must not change with the rows to label.
         metric = sample.metric.name, landscape.pairs.params
         shared = {"kind": "rows", "sample": sample.take(slice(None)), "metric": metric}
+    if landscape.rows.metric.has_centroids and landscape.dimension > _NOISY_DIMENSION:
+        # Noise decides which row is nearest. It averages out among neighbours, so their means join
+        # the sample; half of them are enough.
+        links, means = landscape.links, landscape.points
+        for _ in range(2):
+            means = links @ means / links.sum(axis=1)[:, None]
+        shared["sample"] = np.vstack([landscape.points, means[::2]])
+        owners = np.append(owners, owners[::2])
     return [
-        {**shared, "labels": labels.astype(smallest_integer_type(int(labels.max()) + 1))}
+        {**shared, "labels": labels[owners].astype(smallest_integer_type(int(labels.max()) + 1))}
         for labels in labelings
     ]
 

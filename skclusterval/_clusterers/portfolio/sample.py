@@ -7,18 +7,16 @@ from ..._data.rows import Rows
 from ..._data.types import Weights
 from ..._geometry.copies import find_copies
 
-MAX_ROWS = 5_000  # finding their neighbours takes time in the square of this
 
-
-def draw_distinct(rows: Rows, weights: Weights) -> tuple[NDArray, NDArray]:
-    """The positions of at most `MAX_ROWS` distinct rows, and the weight that each stands for.
+def draw_distinct(rows: Rows, weights: Weights, size: int) -> tuple[NDArray, NDArray]:
+    """The positions of at most `size` distinct rows, and the weight that each stands for.
 
     Shuffling the rows, or replacing integer weights by copies, gives the same rows and weights.
     """
     weights = np.ones(len(rows)) if weights is None else np.asarray(weights)
     present = np.flatnonzero(weights)
     positions, sets = find_copies(rows, present)
-    kept, totals = draw_by_priority(np.bincount(sets, weights[present]), MAX_ROWS)
+    kept, totals = draw_by_priority(np.bincount(sets, weights[present]), size)
     return positions[kept], totals
 
 
