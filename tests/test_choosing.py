@@ -6,13 +6,14 @@ import dask.array as da
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from cases import close
 from numpy.testing import assert_array_equal
 from scipy.spatial.distance import cdist
 from sklearn.cluster import AgglomerativeClustering, KMeans
 from sklearn.datasets import make_blobs
-from sklearn.metrics import adjusted_rand_score
+from sklearn.metrics import adjusted_rand_score, make_scorer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -149,3 +150,37 @@ def test_labelings_that_cannot_be_compared(labelings, options, message):
 def test_given_labels_have_no_stability():
     with pytest.raises(ValueError, match="no clusterer that could be fitted"):
         scv.cluster_stability(compare_labelings(X, LABELINGS, scoring="dunn"), X)
+
+
+def test_a_second_choice_still_names_what_the_search_preferred():
+    twice = ClusterCountSearch().fit(X).choose(X, k=6).choose(X, k=3)
+    assert "The search preferred k = 4" in twice.record_.doubt
+
+
+def test_choose_takes_no_weights_that_the_fit_lacked():
+    with pytest.raises(ValueError, match="fitted without sample_weight"):
+        ClusterCountSearch().fit(X).choose(X, k=6, sample_weight=np.arange(200))
+
+
+@pytest.mark.parametrize(
+    "labelings",
+    [
+        pa.table(LABELINGS),
+        pd.DataFrame(LABELINGS).to_numpy(),
+        {name: labels * 10**12 for name, labels in LABELINGS.items()},
+    ],
+)
+def test_labellings_in_other_forms(labelings):
+    search = compare_labelings(X, labelings, scoring="silhouette")
+    assert search.best_index_ == 1 == search.alternatives_[0]
+    assert search.report(X).overall["silhouette"] == close(scv.silhouette_score(X, Y))
+
+
+def test_labellings_are_compared_with_known_classes():
+    search = compare_labelings(X, LABELINGS, y=Y // 2, scoring=make_scorer(adjusted_rand_score))
+    assert search.best_params_ == {"labeling": "halves"}
+
+
+def test_the_labelling_with_missing_values_is_named():
+    with pytest.raises(ValueError, match=r"labelings\['gaps'\].*missing"):
+        compare_labelings(X, LABELINGS | {"gaps": np.where(Y, Y, np.nan)})

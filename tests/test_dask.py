@@ -20,7 +20,11 @@ from sklearn.metrics import adjusted_rand_score
 import skclusterval as scv
 from skclusterval import ClusterCountSearch
 
-pytestmark = pytest.mark.xdist_group("dask")
+# Some tests ask for a local scheduler while the module's client is open.
+pytestmark = [
+    pytest.mark.xdist_group("dask"),
+    pytest.mark.filterwarnings("ignore:Running on a single-machine scheduler"),
+]
 X, LABELS = blobs(3000, 4, 4, spread=9)
 WEIGHTS = np.arange(3000) % 3 * 0.25
 

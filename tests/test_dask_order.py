@@ -1,5 +1,7 @@
 """Dask frames whose rows come in another order at each computation, and masked chunks."""
 
+import pickle
+
 import dask
 import dask.array as da
 import dask.dataframe as dd
@@ -14,7 +16,11 @@ import skclusterval as scv
 from skclusterval._data.dataset import Dataset
 from skclusterval._data.lazy import like_input, shuffles
 
-pytestmark = pytest.mark.xdist_group("dask")
+# Some tests ask for a local scheduler while the module's client is open.
+pytestmark = [
+    pytest.mark.xdist_group("dask"),
+    pytest.mark.filterwarnings("ignore:Running on a single-machine scheduler"),
+]
 X, LABELS = blobs(3000, 3, 4, spread=9)
 COLUMNS, NAMES = ["a", "b", "c"], ["davies_bouldin", "calinski_harabasz"]
 TABLE = pd.DataFrame(X, columns=COLUMNS).assign(
@@ -186,3 +192,15 @@ def test_a_running_number_in_a_dask_frame_is_named():
     frame = dd.from_pandas(TABLE[COLUMNS].assign(customer=range(3000)), 3)
     with pytest.warns(UserWarning, match="running numbers or IDs, 'customer'"):
         scv.ClusterCountSearch(k_values=[3]).fit(frame)
+
+
+def test_strays_and_saved_labels_are_not_taken_by_position(scheduler):
+    table = pd.concat([TABLE, TABLE[:1].assign(a=1e4)], ignore_index=True)
+    rows = SHUFFLES["merge"](dd.from_pandas(table, 4))[COLUMNS]
+    with pytest.warns(UserWarning, match="1 row is a stray.*call persist"):
+        search = scv.ClusterCountSearch(k_values=[3, 4, 5], random_state=0).fit(rows)
+    with pytest.warns(UserWarning, match="1 row is a stray"):
+        assert abs(search.choose(rows, k=3).cluster_centers_).max() < 100
+    assert len(pickle.loads(pickle.dumps(search)).report(rows).clusters) > 0
+    with pytest.raises(ValueError, match="compare_labelings pairs rows by position"):
+        scv.compare_labelings(rows, {"a": rows.a > 0})

@@ -17,6 +17,8 @@ from sklearn.preprocessing import StandardScaler
 
 import skclusterval as scv
 from skclusterval import ClusterCountSearch, ClusterSearch
+from skclusterval._clusterers.kmeans.sampling import draw_samples
+from skclusterval._data.dataset import Dataset
 
 X, Y = make_blobs(1000, centers=[[0, 0], [0, 10], [10, 0], [10, 10]], random_state=0)
 ONE_FAR = np.vstack([X, [[150, 150]]])
@@ -157,3 +159,49 @@ def test_candidates_that_find_fewer_than_asked_are_judged_on_what_they_found(k_v
     )
     assert search.fit(X[:300]).best_k_ == 4
     assert search.best_params_ == {"n_components": 10}
+
+
+@pytest.mark.parametrize("convert", [np.asarray, sparse.csr_array])
+def test_a_far_row_that_falls_in_the_pilot_sample_is_still_drawn(convert):
+    rows = np.tile(X, (30, 1))
+    far = np.arange(40) * 700
+    rows[far] = np.random.default_rng(0).normal(size=(40, 2)) * 1e6
+    for seed in range(3):  # each far row is in a pilot with a chance of 7%
+        data, rng = Dataset.of(convert(rows)), np.random.default_rng(seed)
+        drawn, weights = draw_samples(data, 5_000, 1, 10, rng)(1)
+        assert (abs(sparse.csr_array(drawn)).max(axis=1).toarray() > 1_000).sum() == 40
+        assert weights.sum() == close(30_000)
+
+
+def test_weights_that_are_no_counts_do_not_make_a_cluster_of_one_row():
+    survey = np.random.default_rng(0).uniform(100, 500, 1001)
+    assert fit(ClusterCountSearch(), ONE_FAR, [1000], sample_weight=survey).best_k_ == 4
+
+
+def test_a_far_pair_is_not_swallowed_in_a_small_table():
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(12, 2)) + np.repeat([0, 20, -20], [5, 2, 5])[:, None]
+    with pytest.warns(UserWarning, match="2 rows are strays"):
+        assert ClusterCountSearch(random_state=0).fit(rows).strays_.tolist() == [5, 6]
+
+
+def test_a_failure_names_the_strays_that_were_set_aside():
+    with pytest.raises(ValueError, match=r"without 1 of the rows.*min_cluster_size=1"):
+        ClusterCountSearch().fit(np.vstack([np.zeros((100, 2)), [[5, 5]]]))
+
+
+@pytest.mark.parametrize("weights", [None, np.arange(1001) % 2 + 1])
+def test_a_scorer_leaves_out_the_strays_of_a_search(weights):
+    rows = np.vstack([X, [[1e12, 1e12]]])
+    search = fit(ClusterCountSearch(random_state=0), rows, [1000], sample_weight=weights)
+    score = scv.get_scorer("neg_davies_bouldin")(search, rows, sample_weight=weights)
+    assert score == close(-search.best_score_)
+
+
+def test_a_labelling_of_pairs_is_not_passed_over_in_silence():
+    rows, pairs = make_blobs(200, centers=100, cluster_std=0.001, random_state=0)
+    labelings = {"pairs": pairs, "halves": rows[:, 0] > 0}
+    with pytest.warns(UserWarning, match="pass min_cluster_size=2"):
+        scv.compare_labelings(rows, labelings, scoring="silhouette")
+    search = scv.compare_labelings(rows, labelings, scoring="silhouette", min_cluster_size=2)
+    assert search.best_params_ == {"labeling": "pairs"}

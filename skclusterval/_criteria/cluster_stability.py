@@ -1,5 +1,6 @@
 """How reliably each cluster, and each row's place in it, comes back when rows are left out."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +12,7 @@ from .._data.dataset import Dataset
 from .._data.labels import Labeling
 from .._data.lazy import require_in_memory
 from .._data.options import check_count, draw_seed
+from .._data.order import check_same_orders
 from .._data.types import ColumnLike, Estimator, RandomStateLike, TableLike
 from .._data.weights import weight_unit
 from .._estimators.clusterer import clusterer_metric, is_fitted, seeded_clone, shielded
@@ -23,7 +25,7 @@ from .._estimators.trace import trace
 from .._geometry.neighbors import NeighborSearch
 from .._geometry.pairs import Pairs
 from .._pool import Pool
-from .._threads import quiet, settings_kept
+from .._threads import at_most, quiet, settings_kept
 from .agreement import best_matches
 from .copies import draw_units, resampling_units
 from .repeats import labelings_of, present_rows, representative_rows
@@ -108,6 +110,7 @@ def cluster_stability(
     check_count("n_resamples", n_resamples, minimum=2)
     seed = draw_seed(random_state)
     params = {} if sample_weight is None else {"sample_weight": sample_weight}
+    check_same_orders(X, **params)
     with settings_kept():
         fitted = trace(_fitted(estimator, X, params, seed), X)
         clusterer, table = fitted.clusterer, fitted.stages[-1]
@@ -119,7 +122,7 @@ def cluster_stability(
         )
         require_in_memory(table, "cluster_stability")
         labels, kept_strays = known_labels(fitted), np.empty(0, np.intp)
-        if fitted.search and len(fitted.search.strays) and fitted.is_searched:
+        if fitted.search and fitted.has_strays:
             data, _ = set_aside(data, mark_rows(data, fitted.search.strays))
             kept_strays = np.setdiff1d(fitted.search.strays, fitted.search.set_aside)
         (labeling,) = data.encode([labels], "ignore")
@@ -134,7 +137,10 @@ def cluster_stability(
             params["sample_weight"][rows.positions] = rows.data.weights * weight_unit(sample_weight)
         params |= fitted.search.predict_arguments if fitted.search else {}
         refit = EstimatorSweep([Setting(clusterer, {}, None)], Preprocessed(table), params, seed)
-        jaccard, confidence = _resample(refit, rows, labeling, n_resamples, seed, Pool(n_jobs))
+        # Our own clusterers start no OpenMP threads, which would hang a later fork.
+        is_ours = fitted.search and getattr(last_step(estimator), "estimator", True) is None
+        with at_most(1, "openmp") if is_ours else nullcontext():
+            jaccard, confidence = _resample(refit, rows, labeling, n_resamples, seed, Pool(n_jobs))
         return ClusterStability(
             labeling.names, jaccard, _for_all_rows(confidence, rows, data, labeling)
         )

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,10 +11,10 @@ from sklearn.base import BaseEstimator
 from sklearn.metrics import make_scorer
 
 from .._clusterers.candidate import Candidate, describe_error
-from .._data.lazy import is_lazy, require_in_memory
-from .._data.matrix import take_table
+from .._data.lazy import require_in_memory
 from .._data.rows import Rows
 from .._data.types import Column, ColumnLike, Estimator, TableLike, Weights
+from .._estimators.leave_out import score_without
 from .._estimators.pipelines import last_step
 from .._estimators.scorer import ClusterScorer, index_of
 from .base import Criterion, Measurement
@@ -50,22 +51,18 @@ class _OfLabels(_OneByOne):
         raise NotImplementedError
 
     def score(self, candidate: Candidate, trial: Trial) -> float:
-        X, columns = trial.data.table, [candidate.labels, trial.y, trial.weights]
+        X, columns, score = trial.data.table, [candidate.labels, trial.y], self.score_labels
         if not candidate.stray_fraction:
-            return self.score_labels(trial, X, *columns)
-        is_kept = ~stray_rows(candidate.found, trial.min_cluster_size)
-        if trial.weights is not None:
-            is_kept &= trial.weights > 0
-        if is_lazy(X):
-            columns[2] = is_kept * (1.0 if trial.weights is None else trial.weights)
-        else:
-            kept = np.flatnonzero(is_kept)
-            X = take_table(X, kept, is_square=trial.data.metric.is_precomputed)
-            columns = [take_table(column, kept) for column in columns]
-            if columns[2] is not None and (columns[2] == 1).all():
-                columns[2] = None  # these weights did nothing but set the strays aside
-        score, share = self.score_labels(trial, X, *columns), 1 - candidate.stray_fraction
-        return score * share if score > 0 else score / share
+            return score(trial, X, candidate.labels, trial.y, trial.weights)
+        return score_without(
+            stray_rows(candidate.found, trial.min_cluster_size),
+            candidate.stray_fraction,
+            partial(score, trial),
+            X,
+            columns,
+            trial.weights,
+            trial.data.metric.is_precomputed,
+        )
 
 
 class LabelScorer(_OfLabels):

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from numbers import Real
 
 import numpy as np
@@ -18,6 +19,7 @@ from .._partition.batch import Batch
 from .._partition.overlaps import overlaps
 from .._partition.partition import Partition
 
+TINY_TABLE = 30  # rows; here a pair may be all that the second cluster gets
 _AUTO_ROWS = 3
 # Where the mean cluster is not this many times the minimum, small clusters are normal.
 _ROOMY = 2
@@ -35,11 +37,20 @@ def check_min_cluster_size(value: object) -> None:
         )
 
 
-def in_rows(min_cluster_size: float | str, total: float, smallest_k: int) -> float:
-    """The smallest size that counts as a cluster, among rows of this total weight."""
+def in_rows(min_cluster_size: float | str, total: float, smallest_k: int, unit: float) -> float:
+    """The smallest size that counts as a cluster. All rows weigh `total`, and one row `unit`."""
     if isinstance(min_cluster_size, str):
-        return float(np.clip(total // max(smallest_k, 2), 1, _AUTO_ROWS))
+        n_rows = float(np.clip(total / unit // max(smallest_k, 2), 1, _AUTO_ROWS))
+        return n_rows * unit if n_rows > 1 else 1.0
     return float(min_cluster_size * total if min_cluster_size < 1 else min_cluster_size)
+
+
+def row_weight(labelings: Sequence[Labeling]) -> float:
+    """What one row weighs. Whole numbers count rows; a survey's or a revenue's weights do not."""
+    first = labelings[0]
+    if first.counts.sum() <= TINY_TABLE or not any((each.sizes % 1).any() for each in labelings):
+        return 1.0
+    return max(round(float(first.sizes.sum() / first.counts.sum()), 9), 1.0)
 
 
 def is_small(labeling: Labeling, min_size: float) -> NDArray:
@@ -90,10 +101,11 @@ def with_fewest_strays(
     """Of the candidates that have the best one's clusters, the first with the fewest strays.
 
     Shedding rows from a cluster's rim can improve a score, but finds nothing new. Nor does cutting
-    whole clusters into crumbs, as a k does that is too large for the rows.
+    whole clusters into crumbs, as a k does that is too large for the rows. Far strays stay strays.
     """
     own, k = ranked[best], ranked[best].labeling.n_clusters
     most = k if has_unusual_strays(own.found, min_size) else np.inf
+    find_far = cache(lambda: _far_rows(data, [own.found], min_size))
     for position, other in sorted(ranked.items(), key=lambda item: item[1].stray_fraction):
         if other.stray_fraction >= own.stray_fraction:
             break
@@ -101,7 +113,9 @@ def with_fewest_strays(
             (table,) = overlaps(Batch(data, [own.labeling, other.labeling]), [(0, 1)])
             matched = min(table.max(axis=0).sum(), table.max(axis=1).sum())
             if matched >= _SAME_CLUSTERS * own.labeling.sizes.sum():
-                return position
+                is_far = find_far()
+                if is_far is None or not (is_far & ~stray_rows(other.found, min_size)).any():
+                    return position
     return best
 
 
@@ -124,7 +138,12 @@ def find_far_strays(data: Dataset, labelings: Sequence[Labeling], min_size: floa
 
     None if there is no such row. A row at the rim of a cluster is a stray at some k, but not far.
     """
-    suspicious = [each for each in labelings if has_unusual_strays(each, min_size)]
+    unusual = [each for each in labelings if has_unusual_strays(each, min_size)]
+    return _far_rows(data, unusual, min_size)
+
+
+def _far_rows(data: Dataset, labelings: Sequence[Labeling], min_size: float) -> Column | None:
+    suspicious = [each for each in labelings if is_small(each, min_size).any()]
     if not (suspicious and data.metric.has_centroids):
         return None
     groups, n_groups = 0, 0  # 0 for the other rows, and a number for each small cluster

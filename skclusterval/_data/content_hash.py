@@ -7,6 +7,7 @@ weighted sums over all rows, which are compared with a tolerance. No row can be 
 
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -119,7 +120,12 @@ def _as_numbers(X: TableLike) -> Any:
     is_one_array = {getattr(dtype, "kind", "") for dtype in getattr(X, "dtypes", [""])} <= {*"iuf"}
     if column_names(X) and not is_one_array:
         return np.column_stack([_spell_levels(*column[2:]) for column in read_columns(X)])
-    cells = np.array(X, dtype=object) if isinstance(X, (list, tuple)) else np.asarray(X)
+    is_list = isinstance(X, (list, tuple))
+    if is_list and not any(isinstance(cell, str) for cell in X[:1]):
+        with suppress(TypeError, ValueError):
+            if (numbers := np.array(X)).dtype.kind in "biuf":
+                return numbers.astype(np.float64).reshape(len(X), -1)
+    cells = np.array(X, dtype=object) if is_list else np.asarray(X)
     if cells.dtype.kind not in "biuf":
         cells = np.frompyfunc(_as_number, 1, 1)(np.atleast_1d(cells)).astype(np.float64)
     return cells.reshape(len(cells), -1)

@@ -39,6 +39,13 @@ def check_same_order(X: TableLike, other: TableLike, name: str, x_name: str = "X
         )
 
 
+def check_same_orders(X: TableLike, /, **columns: TableLike) -> None:
+    """Check the columns that have an index, before a Pipeline's first step drops that of X."""
+    for name, column in columns.items():
+        if has_index(column):
+            check_same_order(X, column, name)
+
+
 def _is_reordered(first: Any, second: Any) -> bool:
     if len(first) != len(second) or first.nlevels != second.nlevels or first.equals(second):
         return False

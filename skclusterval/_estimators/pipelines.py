@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Iterator, Sequence
+from pickle import PicklingError
 from types import FunctionType
 from typing import NamedTuple
 
@@ -65,7 +66,12 @@ def are_alike(first: object, second: object) -> bool:
         return are_alike([*first.items()], [*second.items()])
     if isinstance(first, (list, tuple)) and isinstance(second, (list, tuple)):
         return len(first) == len(second) and all(map(are_alike, first, second))
-    return not isinstance(first, FunctionType) and joblib.hash(first) == joblib.hash(second)
+    if isinstance(first, (FunctionType, type)):
+        return False
+    try:
+        return joblib.hash(first) == joblib.hash(second)
+    except PicklingError:  # it holds a lambda or a local class, so its parts are compared
+        return are_alike(first.__reduce_ex__(2), second.__reduce_ex__(2))
 
 
 def _is_skipped(step: object) -> bool:

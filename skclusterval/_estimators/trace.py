@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from .._data.content_hash import matches
+from .._data.lazy import shuffles
 from .._data.matrix import column_names, count_rows
 from .._data.metrics import Metric
 from .._data.types import Estimator, TableLike
@@ -44,6 +45,13 @@ class Trace:
         return bool(
             self.search and matches(self.search.content_hash, self.stages[stage], stage > 0)
         )
+
+    @property
+    def has_strays(self) -> bool:
+        """Whether the search's `strays` are positions in X. New rows are never too few."""
+        if not (self.search and len(self.search.strays)):
+            return False
+        return self.is_searched and not shuffles(self.stages[0])
 
     def names_at(self, stage: int) -> list[str] | None:
         """The column names after so many transformers, as far as these keep track of them."""

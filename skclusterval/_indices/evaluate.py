@@ -184,7 +184,7 @@ def _get_indices(names: str | Iterable[str] | None) -> list[Index]:
 def list_labelings(labelings: TableLike) -> list[ColumnLike]:
     """The labellings in a list, a 2D array, a data frame or a dict."""
     if hasattr(labelings, "columns"):
-        return [labelings[name] for name in labelings.columns]
+        return [labelings[name] for name in getattr(labelings, "column_names", labelings.columns)]
     columns = list(labelings.values() if isinstance(labelings, Mapping) else labelings)
     if not columns or np.isscalar(columns[0]):
         raise ValueError("labelings must list one or more labellings. For just one, use evaluate.")

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from .._data.labels import check_labelings
 from .._data.options import check_count, draw_seed
 from .._data.types import ColumnLike, Estimator, RandomStateLike, TableLike
-from .._report.tables import is_table
+from .._data.variables import is_table
 from .._report.wording import listing
 from .account import ClusterDrift
 from .columns import pair_columns

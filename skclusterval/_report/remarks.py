@@ -91,7 +91,7 @@ def describe_strays(search: SearchRecord) -> str:
     subject = "1 row is a stray" if n_strays == 1 else f"{n_strays:,} rows are strays"
     labelled = "have their nearest cluster's label"
     if len(search.set_aside) < n_strays:
-        labelled = "keep the labels that the clusterer gave them"
+        labelled = "keep the labels that the clusterer gave them (best_k_ counts those too)"
     return (
         f"{subject}, at position{'s' * (n_strays > 1)} {listing(search.strays.tolist())}: a "
         f"cluster needs {search.min_cluster_size:g} rows (min_cluster_size). Strays are left out "

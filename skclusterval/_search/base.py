@@ -14,7 +14,7 @@ from .._clusterers.candidate import Candidate
 from .._criteria.alternatives import find_alternatives
 from .._criteria.strays import mark_rows
 from .._data.content_hash import hash_rows
-from .._data.lazy import header, is_lazy_frame
+from .._data.lazy import header, is_lazy_frame, shuffles
 from .._data.options import draw_seed
 from .._data.types import ColumnLike, MetricParams, RandomStateLike, TableLike
 from .._estimators.labels import predict_lazily
@@ -27,7 +27,14 @@ from .._threads import settings_kept
 from .cautions import cautions
 from .engine import Outcome, run_search
 from .field import Field
-from .overrule import check_same_fit, find_row, is_row, row_with
+from .overrule import (
+    check_same_rows,
+    check_same_weighting,
+    doubt_after_choice,
+    find_row,
+    is_row,
+    row_with,
+)
 from .plan import Plan
 from .request import Request
 from .results import put_first, stack_labels
@@ -92,7 +99,7 @@ class BaseSearch(SavedSearch, StandsInForWinner):
             validate_data(self, header(X), skip_check_array=True)  # the columns' number and names
             outcome = run_search(plan, request, rules, seed, Pool(self.n_jobs, bar))
             self._keep(outcome, plan, request, rules, seed)
-        for message in cautions(self.record_, outcome, plan.data, rules):
+        for message in cautions(self.record_, outcome, plan, request, rules):
             warnings.warn(message, UserWarning, stacklevel=2)
         return self
 
@@ -135,14 +142,16 @@ class BaseSearch(SavedSearch, StandsInForWinner):
         record, rules = self.record_, self._check_rules()
         row, chosen = find_row(record, k, index), copy.copy(self)
         request = Request.of(self, rules, record.seed, X, y, params)
-        check_same_fit(record, X, has_weights=bool(params))
+        check_same_rows(record, X)
         with settings_kept():
             plan = self._plan(request)
+            check_same_weighting(record, plan.data)
             sweep, place = (plan.sweep_of_one(row), 0) if plan.sweep_of_one else (plan.sweep, row)
             aside = mark_rows(plan.data, record.set_aside) if len(record.set_aside) else None
             field = Field.fit(sweep, plan.data, rules, record.seed or 0, Pool(self.n_jobs), aside)
             field.review(record.min_cluster_size, rules)
-            if place < len(field.candidates) and is_row(field.candidates[place], record, row):
+            is_whole = place < len(field.candidates) and (aside is None or not shuffles(X))
+            if is_whole and is_row(field.candidates[place], record, row):
                 chosen.results_ = record.results | {"rank": record.results["rank"].copy()}
                 put_first(chosen.results_, row)
                 chosen._crown(row, field.candidates[place], field, plan)
@@ -150,10 +159,7 @@ class BaseSearch(SavedSearch, StandsInForWinner):
                 wanted = record.results["params"][row]
                 chosen.select = lambda results: row_with(results, wanted, row)
                 chosen.fit(X, y, **params).select = self.select
-        doubt = f"This candidate was chosen by hand. The search preferred k = {self.best_k_}."
-        chosen._record = chosen._record | {
-            "doubt": record.doubt if row == self.best_index_ else doubt
-        }
+        chosen._record = chosen._record | {"doubt": doubt_after_choice(record, row)}
         return chosen
 
     def report(self, X: TableLike, **options: Any) -> ClusterReport:

@@ -12,8 +12,6 @@ from .._data.types import Column
 from .._pool import Pool
 from .rules import Rules
 
-_TINY_TABLE = 30  # rows; here a pair may be all that the second cluster gets
-
 
 @dataclass(eq=False)
 class Field:
@@ -43,7 +41,9 @@ class Field:
             for candidate, found in zip(fitted, labelings):
                 candidate.found = found
             smallest_k = min(candidate.k or 0 for candidate in fitted)
-            field.review(strays.in_rows(rules.min_cluster_size, field.size, smallest_k), rules)
+            unit = strays.row_weight(labelings)
+            min_size = strays.in_rows(rules.min_cluster_size, field.size, smallest_k, unit)
+            field.review(min_size, rules)
         return field
 
     @property
@@ -60,6 +60,14 @@ class Field:
         """The weight of all rows."""
         found = self.fitted[0].found
         return found.sizes.sum() + found.noise_size + self.set_aside_size
+
+    @property
+    def has_candidate_of_pairs(self) -> bool:
+        """Whether one puts most rows in pairs and none alone, which chance seldom does."""
+        return self.size > strays.TINY_TABLE and any(
+            each.stray_fraction > 0.5 and each.found.counts.min() > 1 and not each.found.noise_size
+            for each in self.fitted
+        )
 
     def review(self, min_size: float, rules: Rules) -> None:
         """Leave out each candidate's strays, and note why it cannot win if it cannot."""
@@ -86,7 +94,7 @@ class Field:
     def allow_for_tiny_table(self, rules: Rules) -> None:
         """Under "auto", ask for fewer rows per cluster until some candidate can win."""
         while rules.min_cluster_size == "auto" and self.min_size > 1 and not len(self.viable):
-            if self.size > _TINY_TABLE:
+            if self.size > strays.TINY_TABLE:
                 return
             self.review(self.min_size - 1, rules)
 
@@ -98,6 +106,11 @@ class Field:
             for each in self.candidates:
                 reasons.setdefault(each.error, f"\n- {each.params}: {each.error}")
             firsts = "".join(list(reasons.values())[:5])
+            if self.set_aside_size:
+                firsts += (
+                    f"\nThat is without {self.set_aside_size:g} of the rows, strays that are too "
+                    "few for a cluster. Pass min_cluster_size=1 to keep them."
+                )
             raise ValueError(f"All {len(self.candidates)} candidates failed.{firsts}")
 
     def strays_of(self, candidate: Candidate) -> Column:

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClusterMixin
 
 from .._criteria.scorers import InformationCriterion
-from .._data.lazy import is_lazy
+from .._data.labels import check_labelings
+from .._data.lazy import is_lazy, shuffles
 from .._data.matrix import column_names, count_rows
 from .._data.order import check_same_order
 from .._data.types import ColumnLike, TableLike
@@ -53,7 +54,12 @@ class GivenLabels(Saved, ClusterMixin, BaseEstimator):
 
 
 def compare_labelings(
-    X: TableLike, labelings: Any, *, sample_weight: ColumnLike = None, **options: Any
+    X: TableLike,
+    labelings: Any,
+    *,
+    y: ColumnLike = None,
+    sample_weight: ColumnLike = None,
+    **options: Any,
 ) -> ClusterSearch:
     """Choose among labellings that you already have, such as one per Leiden resolution.
 
@@ -61,9 +67,11 @@ def compare_labelings(
     ----------
     X : array, data frame, sparse matrix or Dask collection
         The rows, or their distances with ``metric="precomputed"``.
-    labelings : data frame, dict or list
+    labelings : data frame, dict, list or 2D array
         One labelling per column or value, with labels of any type. Those in a list are named by
         their position.
+    y : array-like of shape (n_samples,), optional
+        Known classes, for a scorer that compares labels with them.
     sample_weight : array-like of shape (n_samples,), optional
     **options
         Those of `ClusterSearch`, such as ``scoring``, ``metric`` and ``noise``. Any scoring works
@@ -92,12 +100,15 @@ def compare_labelings(
                 f"{name} needs the clusterer, and labellings have none. Use an index or "
                 '"consensus", or pass the clusterer to ClusterSearch.'
             )
-    search.fit(X, sample_weight=sample_weight)
+    search.fit(X, y, sample_weight=sample_weight)
     search.adjusted_rand_ = _adjusted_rand(search.candidate_labels_, sample_weight)
     return search
 
 
 def _name_labelings(X: TableLike, labelings: Any) -> dict[Hashable, NDArray]:
+    if isinstance(labelings, np.ndarray) and labelings.ndim == 2 and not is_lazy(X):
+        n_rows = count_rows(X)
+        labelings = labelings if labelings.shape[1] == n_rows else labelings.T
     columns = list_labelings(labelings)
     if isinstance(labelings, Mapping):
         names = list(labelings)
@@ -106,6 +117,11 @@ def _name_labelings(X: TableLike, labelings: Any) -> dict[Hashable, NDArray]:
     else:
         names = column_names(labelings) or list(range(len(columns)))
     for name, column in zip(names, columns):
+        if shuffles(X):
+            raise ValueError(
+                "compare_labelings pairs rows by position, and after a shuffle Dask gives them in "
+                "another order each time. Call frame.persist() first, or use evaluate_many."
+            )
         check_same_order(X, column, f"labelings[{name!r}]")
         if not is_lazy(X) and len(column) != count_rows(X):
             raise ValueError(
@@ -116,10 +132,16 @@ def _name_labelings(X: TableLike, labelings: Any) -> dict[Hashable, NDArray]:
         raise ValueError("labelings has columns of the same name. Give each its own.")
     # NumPy would spell NaN and numbers as text once a list holds one string.
     arrays = [np.array(column) for column in columns]
-    return {
+    named = {
         name: np.array(column, object) if array.dtype.kind == "U" else array
         for name, column, array in zip(names, columns, arrays)
     }
+    for name, array in named.items():
+        try:
+            check_labelings([array], array, None, "cluster")
+        except ValueError as error:
+            raise ValueError(f"In labelings[{name!r}]: {error}") from None
+    return named
 
 
 def _adjusted_rand(labels: NDArray, sample_weight: ColumnLike) -> NDArray:

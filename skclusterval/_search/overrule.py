@@ -6,12 +6,15 @@ import numpy as np
 
 from .._clusterers.candidate import Candidate
 from .._data.content_hash import matches
+from .._data.dataset import Dataset
 from .._data.lazy import is_lazy
 from .._data.options import check_count
 from .._data.types import TableLike
 from .._estimators.pipelines import are_alike
 from .._estimators.record import SearchRecord
 from .results import integer_labels
+
+_BY_HAND = "This candidate was chosen by hand."
 
 
 def find_row(record: SearchRecord, k: int | None, index: int | None) -> int:
@@ -35,15 +38,27 @@ def find_row(record: SearchRecord, k: int | None, index: int | None) -> int:
     return int(index)
 
 
-def check_same_fit(record: SearchRecord, X: TableLike, has_weights: bool) -> None:
-    """The search's scores hold only for the rows and weights that it was fitted on."""
+def check_same_rows(record: SearchRecord, X: TableLike) -> None:
+    """The search's scores hold only for the rows that it was fitted on."""
     if not matches(record.content_hash, X, is_transformed=True):
         raise ValueError(
             "choose needs the rows that the search was fitted on, in the same order. For a search "
             "at the end of a Pipeline, pass pipeline[:-1].transform(X)."
         )
-    if record.is_weighted and not has_weights:
+
+
+def check_same_weighting(record: SearchRecord, data: Dataset) -> None:
+    if record.is_weighted and data.weights is None:
         raise ValueError("The search was fitted with sample_weight. Pass the same to choose.")
+    if not record.is_weighted and data.weights is not None:
+        raise ValueError("The search was fitted without sample_weight, so choose takes none.")
+
+
+def doubt_after_choice(record: SearchRecord, row: int) -> str | None:
+    """What the report says against a winner that was chosen by hand, once or several times."""
+    if row == record.best_index or (record.doubt or "").startswith(_BY_HAND):
+        return record.doubt
+    return f"{_BY_HAND} The search preferred k = {record.best_k}."
 
 
 def is_row(candidate: Candidate, record: SearchRecord, row: int) -> bool:

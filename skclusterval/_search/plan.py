@@ -15,7 +15,7 @@ from .._data.dataset import Dataset
 from .._data.lazy import header
 from .._data.matrix import column_names, reject_blurred_integers
 from .._data.metrics import EUCLIDEAN, Metric
-from .._data.types import Estimator
+from .._data.types import ColumnLike, Estimator, TableLike
 from .._estimators.clusterer import clusterer_metric, reject_similarities
 from .._estimators.pipelines import count_steps_through, steps_of
 from .._estimators.preprocessing import Preprocessed, preprocess
@@ -38,6 +38,7 @@ class Plan:
     sets_strays_aside: bool = False  # only our own clusterers are fitted again without them
     scout: Sweep | None = None  # a quick sweep that finds the far strays for a slow one
     has_metric: bool = True  # False if no criterion reads the rows, which may then be anything
+    shares_no_step: bool = False  # every candidate has its own steps, and X is scored as given
     scored_on: Callable[[Estimator], str] = lambda winner: "input"
     sweep_of_one: Callable[[int], Sweep] | None = None  # if candidates can be fitted alone
     predict_arguments: Callable[[Estimator], dict[str, Any]] = lambda winner: {}
@@ -75,11 +76,13 @@ def plan_estimators(request: Request, settings: Sequence[Setting]) -> Plan:
     first, params = settings[0].estimator, request.params
     shared = preprocess(first, n_scored, Preprocessed(request.X, request.y), params, request.seed)
 
+    is_asked_for = request.score_on or request.metric
+    shares_no_step = not (is_asked_for or n_scored) and all(s.transformers for s in settings)
     weights = request.score_weights
     if path := steps_of(first)[-1].path:  # weights addressed to the clusterer count in the scores
         weights = params.get(f"{path}sample_weight", weights)
     if metric:
-        data = Dataset.of(shared.X, weights, metric)
+        data = _scored_rows(shared.X, weights, metric, shares_no_step)
         if column_names(request.X) and not data.rows.names:  # for errors that name a column
             names = names_after(shared.transformers, request.X)
             data = replace(data, rows=replace(data.rows, names=names))
@@ -91,10 +94,27 @@ def plan_estimators(request: Request, settings: Sequence[Setting]) -> Plan:
         sweep,
         refit=sweep,
         has_metric=metric is not None,
+        shares_no_step=shares_no_step,
         scored_on=lambda winner: ["input__", *(s.path for s in steps_of(winner))][n_scored][:-2],
         sweep_of_one=lambda row: replace(sweep, settings=[settings[row]]),
         predict_arguments=sweep.predict_arguments,
     )
+
+
+def _scored_rows(
+    X: TableLike, weights: ColumnLike, metric: Metric, shares_no_step: bool
+) -> Dataset:
+    if not shares_no_step:
+        return Dataset.of(X, weights, metric)
+    try:
+        data = Dataset.of(X, weights, metric)
+        data.rows.require_finite()
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            "The candidates differ in their first step, so they can be compared only on X as it "
+            f"is given. Begin the Pipeline with a step that they share, or prepare X. {error}"
+        ) from error
+    return data
 
 
 def _check_estimators(request: Request, settings: Sequence[Setting]) -> None:

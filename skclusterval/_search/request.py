@@ -6,7 +6,7 @@ from typing import Any
 
 from .._criteria.base import Criterion
 from .._data.metrics import Metric, check_metric
-from .._data.order import check_same_order, has_index
+from .._data.order import check_same_orders
 from .._data.types import ColumnLike, Estimator, TableLike
 from .._estimators.routing import Arguments, is_routing, weight_request
 from .rules import Rules
@@ -38,12 +38,12 @@ class Request:
             raise ValueError("metric_params needs a metric whose parameters it sets.")
         if params.get("sample_weight") is None:
             params = {name: value for name, value in params.items() if name != "sample_weight"}
-        for name, value in {"y": y, **params}.items():
-            if has_index(value):  # a Pipeline's first step may drop the index of X
-                check_same_order(X, value, name)
+        check_same_orders(X, y=y, **params)
         alias: str | None = "sample_weight"
         if is_routing():
-            alias = weight_alias(search.scoring, weight_request(search, "fit"))
+            own = weight_request(search, "fit")
+            # A router such as a Pipeline has already changed the search's alias to the plain name.
+            alias = weight_alias(search.scoring, own if own in params else own and True)
             by_request = {n: v for n, v in params.items() if n != "sample_weight" and "__" not in n}
             search.get_metadata_routing().validate_metadata(method="fit", params=by_request)
         return cls(

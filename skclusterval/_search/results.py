@@ -11,6 +11,7 @@ from .._data.labels import smallest_integer_type
 from .._data.lazy import is_lazy
 from .._data.types import Column, Matrix
 
+_LARGEST_KEPT_LABEL = 2**20  # hashed ids would make tables of as many lines
 RESULT_COLUMNS = (
     *("k", "params", "algorithm", "n_clusters", "smallest_cluster", "noise_fraction"),
     *("stray_fraction", "rank", "fit_time", "error"),
@@ -58,9 +59,10 @@ def put_first(results: dict[str, Any], row: int) -> None:
 
 
 def integer_labels(candidate: Candidate) -> Column:
-    """Its labels, or if these are no integers, their positions in sorted order and -1 for noise."""
-    if candidate.labels.dtype.kind in "iu":
-        return candidate.labels
+    """Its labels if these are small integers, or else their sorted positions and -1 for noise."""
+    labels = candidate.labels
+    if labels.dtype.kind in "iu" and candidate.found.names.max(initial=0) < _LARGEST_KEPT_LABEL:
+        return labels
     codes = candidate.found.codes
     return np.where(codes < candidate.found.n_clusters, codes, -1)
 

@@ -24,6 +24,7 @@ from .._criteria.strays import leave_out_strays, mark_rows, set_aside
 from .._criteria.trial import Trial
 from .._data.dataset import Dataset
 from .._data.options import check_choice
+from .._data.order import check_same_orders
 from .._data.types import ColumnLike, Estimator, TableLike
 from .._estimators.labels import labels_to_score
 from .._estimators.routing import weight_request
@@ -99,6 +100,7 @@ def score_winner(search: Estimator, X: TableLike, y: ColumnLike, weights: Column
     criterion, record = next(iter(check_scoring(search.scoring).values())), search.record_
     if criterion.only_compares:
         criterion = IndexCriterion(INDICES["silhouette"], options={"sample_size": _SILHOUETTE_ROWS})
+    check_same_orders(X, y=y, sample_weight=weights)
     traced = trace(search, X)
     if criterion.reads_rows or record.metric:
         data = Dataset.of(traced.scored, weights, traced.metric)
@@ -106,10 +108,8 @@ def score_winner(search: Estimator, X: TableLike, y: ColumnLike, weights: Column
         data = Dataset.unread(traced.scored, weights)
     winner = Candidate({}, "", labels=labels_to_score(traced, weights))
     winner.estimator = search.best_estimator_
-    # Only the rows of the fit have strays. A few new rows in some cluster are not too few.
-    is_searched = len(record.strays) and traced.is_searched
-    min_size, aside_size = record.min_cluster_size if is_searched else 1, 0.0
-    if is_searched and len(record.set_aside):
+    min_size, aside_size = record.min_cluster_size if traced.has_strays else 1, 0.0
+    if traced.has_strays and len(record.set_aside):
         data, aside_size = set_aside(data, mark_rows(data, record.set_aside))
     (winner.found,) = data.encode([winner.labels], record.noise)
     leave_out_strays(winner, min_size, aside_size)

@@ -88,6 +88,11 @@ def draw_samples(
         kept = np.flatnonzero(uniform < growth * chances)
         X, strata = take_rows(drawn, kept), drawn_strata[kept]
         weights = drawn_weights[kept] / np.minimum(growth * chances[kept], 1)
+        # A far row that became a pivot is at distance 0, and so unlikely to be drawn.
+        missed = np.setdiff1d(np.flatnonzero(totals[:n_pivots]), strata)
+        if len(missed):
+            X = stack_rows([X, take_rows(pivots, missed).astype(X.dtype)])
+            strata, weights = np.append(strata, missed), np.append(weights, totals[missed])
         weights *= totals[strata] / np.bincount(strata, weights)[strata]
         if origin is not None:  # moving sparse rows would fill them in
             parts = spans(len(X), 4 * BLOCK_CELLS // X.shape[1] + 1)
