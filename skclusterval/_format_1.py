@@ -21,7 +21,7 @@ from ._clusterers.portfolio import PortfolioClusterer
 from ._data import blocks, content_hash, metrics, rows
 from ._data.lazy import is_lazy
 from ._data.types import TableLike
-from ._estimators.pipelines import steps_of
+from ._estimators.pipelines import name_after_steps, steps_of
 from ._estimators.scorer import ClusterScorer
 from ._estimators.splitter import FullDataSplit
 from ._saving import UPGRADES, State
@@ -45,14 +45,15 @@ def _upgrade_search(state: State) -> State:
     if isinstance(fingerprint.marks, np.ndarray):
         found = {"kind": "marks", "marks": fingerprint.marks, "n_rows": fingerprint.n_rows}
     metric = None if state["metric"] is None else metrics.check_metric(state["metric"])
-    paths = ["input__", *(step.path for step in steps_of(state["best_estimator_"]))]
+    winner = state["best_estimator_"]
+    state["results_"]["stray_fraction"] = np.zeros(len(state["results_"]["k"]))
     state["strays_"] = np.empty(0, np.intp)
     state["_record"] = {
         "varies_k": "k_param" in state,
         "noise": state["noise"],
         "min_cluster_size": 1.0,  # no scored candidate had a smaller cluster than was asked for
         "set_aside": state["strays_"],
-        "scored_on": paths[0 if scores_input else -2].removesuffix("__"),
+        "scored_on": name_after_steps(winner, 0 if scores_input else len(steps_of(winner)) - 1),
         "metric_name": metric and metric.name,
         "metric_params": {},
         "preferred_k": preferred_k,

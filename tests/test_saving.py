@@ -67,6 +67,7 @@ def test_searches_of_format_1_open_whole(format_1, name, load):
     assert_whole(search, rows, expected)
     assert_whole(pickle.loads(pickle.dumps(search)), rows, expected)
     assert search.strays_.tolist() == []
+    assert not search.results_["stray_fraction"].any()
     assert search.alternatives_[0] == search.best_index_
 
 

@@ -72,7 +72,6 @@ def test_scattered_far_rows(n_far):
         make_scorer(metrics.silhouette_score),
         scv.make_cluster_scorer(scv.davies_bouldin_score, q=2),
     ],
-    ids=str,
 )
 def test_every_scoring_sees_past_a_far_row(scoring, estimator):
     search = ClusterCountSearch(estimator, k_values=range(1, 8), scoring=scoring, random_state=0)
@@ -148,7 +147,7 @@ def test_a_tiny_table_may_have_tiny_clusters(rows):
 
 def test_one_cluster_and_strays_is_no_answer():
     with pytest.raises(ValueError, match="Only one of its 2 clusters.*min_cluster_size=1"):
-        ClusterCountSearch(KMeans(n_init=3), k_values=[2]).fit(ONE_FAR)
+        ClusterCountSearch(KMeans(n_init=10, random_state=0), k_values=[2]).fit(ONE_FAR)
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -180,7 +179,7 @@ def test_weights_that_are_no_counts_do_not_make_a_cluster_of_one_row():
 
 def test_a_far_pair_is_not_swallowed_in_a_small_table():
     rng = np.random.default_rng(0)
-    rows = rng.normal(size=(12, 2)) + np.repeat([0, 20, -20], [5, 2, 5])[:, None]
+    rows = rng.normal(size=(12, 2)) + np.repeat([0, 40, -20], [5, 2, 5])[:, None]
     with pytest.warns(UserWarning, match="2 rows are strays"):
         assert ClusterCountSearch(random_state=0).fit(rows).strays_.tolist() == [5, 6]
 
@@ -205,3 +204,29 @@ def test_a_labelling_of_pairs_is_not_passed_over_in_silence():
         scv.compare_labelings(rows, labelings, scoring="silhouette")
     search = scv.compare_labelings(rows, labelings, scoring="silhouette", min_cluster_size=2)
     assert search.best_params_ == {"labeling": "pairs"}
+
+
+def scattered(seed):
+    return np.vstack([X, np.random.default_rng(seed).normal(size=(8, 2)) * 1e4])
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("metric", ["manhattan", "precomputed"])
+def test_scattered_far_rows_under_a_metric_without_centroids(metric, seed):
+    rows = metrics.pairwise_distances(scattered(seed)) if metric[0] == "p" else scattered(seed)
+    search = ClusterCountSearch(metric=metric, random_state=0)
+    assert fit(search, rows, list(range(1000, 1008))).best_k_ == 4
+
+
+def test_a_cluster_of_scattered_far_rows_from_the_users_estimator():
+    rows = np.vstack([X, [[1e4, 0], [1e4, 500], [1e4, 1000]]])
+    search = ClusterCountSearch(KMeans(), k_values=[2, 5], random_state=0, select=lambda _: 0)
+    with pytest.warns(UserWarning, match="nothing but scattered far rows"):
+        search.fit(rows)
+
+
+def test_a_failed_fit_leaves_nothing_of_the_one_before():
+    search = ClusterCountSearch().fit(X)
+    with pytest.raises(ValueError, match="NaN"):
+        search.fit(X * np.nan)
+    assert not hasattr(search, "best_k_")

@@ -112,8 +112,9 @@ class PredictionScorer(_OfLabels):
             if weights is not None:
                 try:
                     return float(self.scorer(_KnownLabels(labels), X, truth, sample_weight=weights))
-                except TypeError:
-                    pass  # as in GridSearchCV, a function without weights gets none
+                except TypeError as error:  # as in GridSearchCV, one without weights gets none
+                    if "sample_weight" not in str(error):
+                        raise
             return float(self.scorer(_KnownLabels(labels), X, truth))
 
         if y is None or np.ndim(y) != 1:
@@ -151,13 +152,18 @@ class CallableScorer(_OneByOne):
         parameters = inspect.signature(self.scorer).parameters
         is_weighted = trial.weights is not None and "sample_weight" in parameters
         options = {"sample_weight": trial.weights} if is_weighted else {}
-        arguments = [candidate.estimator, trial.X]
-        for third in [each for each in parameters.values() if each.name != "sample_weight"][2:3]:
-            # A parameter with a default other than None is an option of the scorer, not y.
-            is_required = third.default is third.empty and third.kind <= third.POSITIONAL_OR_KEYWORD
-            may_be_y = third.default in (None, third.empty) and third.kind < third.KEYWORD_ONLY
-            arguments += [trial.y] * (is_required or (may_be_y and trial.y is not None))
-        return float(self.scorer(*arguments, **options))
+        others = [each for each in parameters.values() if each.name != "sample_weight"]
+        y = [trial.y] if len(others) > 2 and _takes_y(others[2], trial.y) else []
+        return float(self.scorer(candidate.estimator, trial.X, *y, **options))
+
+
+def _takes_y(third: inspect.Parameter, y: ColumnLike) -> bool:
+    """A parameter with a default other than None is an option of the scorer, not y."""
+    if third.default is third.empty and third.kind <= third.POSITIONAL_OR_KEYWORD:
+        return True
+    return (
+        y is not None and third.default in (None, third.empty) and third.kind < third.KEYWORD_ONLY
+    )
 
 
 class InformationCriterion(_OneByOne):

@@ -9,25 +9,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._clusterers.candidate import Candidate
-from .._data.blocks import spans
 from .._data.dataset import Dataset
 from .._data.labels import Labeling, smallest_integer_type
 from .._data.lazy import align_column, look_up
-from .._data.types import Column, RowBlock, Weights
-from .._geometry.euclidean import Points, SquaredDistancesTo
+from .._data.types import Column
 from .._partition.batch import Batch
 from .._partition.overlaps import overlaps
-from .._partition.partition import Partition
+from .far_strays import find_far_rows
 
 TINY_TABLE = 30  # rows; here a pair may be all that the second cluster gets
 _AUTO_ROWS = 3
 # Where the mean cluster is not this many times the minimum, small clusters are normal.
 _ROOMY = 2
-# In root mean square distances of the other rows from their mean. With many columns, ordinary
-# rows lie 1.4 of these apart.
-_FAR = 2
 _SAME_CLUSTERS = 0.98  # of the rows agree: those on a border may go either way
-_TARGETS_AT_ONCE = 64
 
 
 def check_min_cluster_size(value: object) -> None:
@@ -143,33 +137,5 @@ def find_far_strays(data: Dataset, labelings: Sequence[Labeling], min_size: floa
 
 
 def _far_rows(data: Dataset, labelings: Sequence[Labeling], min_size: float) -> Column | None:
-    suspicious = [each for each in labelings if is_small(each, min_size).any()]
-    if not (suspicious and data.metric.has_centroids):
-        return None
-    groups, n_groups = 0, 0  # 0 for the other rows, and a number for each small cluster
-    for labeling in suspicious:
-        small = np.append(is_small(labeling, min_size), False)
-        numbers = look_up(small * (n_groups + small.cumsum()), labeling.codes)
-        groups, n_groups = np.maximum(groups, numbers), n_groups + int(small.sum())
-    (grouping,) = data.encode([groups], "cluster")
-    partition = Partition(Batch(data, [grouping]))
-    centroids = partition.centroids
-    reach = _FAR**2 * partition.sum_of_squares[0] / grouping.sizes[0]
-    from_others = SquaredDistancesTo(centroids[:1])(centroids)[:, 0]
-    outlying = np.flatnonzero(from_others > reach)
-    if grouping.names[0] != 0 or not len(outlying):
-        return None
-    is_far = np.zeros(grouping.n_clusters + 1, bool)
-    is_far[outlying] = _weight_within(data, centroids[outlying], reach) < min_size
-    return look_up(is_far, grouping.codes) if is_far.any() else None
-
-
-def _weight_within(data: Dataset, points: Points, reach: float) -> NDArray:
-    """Per point, the weight of the rows within a squared distance."""
-    parts = [SquaredDistancesTo(points[span]) for span in spans(len(points), _TARGETS_AT_ONCE)]
-
-    def count(block: RowBlock, weights: Weights) -> list[NDArray]:
-        weights = np.ones(block.shape[0]) if weights is None else weights
-        return [weights @ (squared(Points(block)) <= reach) for squared in parts]
-
-    return np.concatenate(data.rows.reduce(count, data.weights))
+    small = [is_small(each, min_size) for each in labelings]
+    return find_far_rows(data, labelings, small, min_size)

@@ -140,8 +140,8 @@ class ClustergramDisplay:
             )
         data = Dataset.of(fitted.scored, sample_weight, fitted.metric)
         # Strays lie far out, and as clusters of their own they would flatten all the other lines.
-        if len(strays := np.union1d(search.strays, search.set_aside)):
-            data, _ = set_aside(data, mark_rows(data, strays.astype(np.intp)))
+        if fitted.has_strays:
+            data, _ = set_aside(data, mark_rows(data, search.strays))
         rows, names = _choose_candidates(search)
         labelings = [
             search.labels if row == search.best_index else search.candidate_labels[row]

@@ -132,7 +132,7 @@ class ClusterDisplay:
             fitted.names_at(fitted.scored_stage),
             Sampling.of(sample_size, random_state),
         )
-        n_strays = len(fitted.search.strays) if fitted.search and fitted.is_searched else 0
+        n_strays = len(fitted.search.strays) if fitted.search and fitted.has_strays else 0
         return cls._of(clustering, names, coordinates, sampling, n_strays).plot(ax)
 
     @classmethod

@@ -12,7 +12,7 @@ from sklearn.utils.validation import validate_data
 
 from .._clusterers.kmeans import PreciseKMeans, predict_kmeans
 from .._data.blocks import spans
-from .._data.lazy import header, like_input, shuffles
+from .._data.lazy import header, like_input
 from .._data.matrix import check_matrix
 from .._data.rows import Rows
 from .._data.types import Column, ColumnLike, Estimator, Matrix, TableLike
@@ -41,8 +41,7 @@ def predict_lazily(clusterer: Estimator, X: TableLike) -> Column:
 def known_labels(trace: Trace) -> Column:
     """The labels of X without any fitting, or an error: for reports and displays."""
     clusterer, X = trace.clusterer, trace.stages[-1]
-    # A saved search has its labels by position, which a Dask frame may not keep.
-    if trace.search and trace.is_searched and not (shuffles(X) and hasattr(clusterer, "predict")):
+    if trace.search and trace.has_candidate_labels:
         return trace.search.labels
     if hasattr(clusterer, "predict") and (trace.search or not trace.metric.is_precomputed):
         return _predict(trace)

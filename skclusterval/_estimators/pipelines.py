@@ -53,6 +53,11 @@ def count_steps_through(transformers: Sequence[Step], score_on: str) -> int:
     return counts[score_on]
 
 
+def name_after_steps(estimator: Estimator, n_steps: int) -> str:
+    """The `score_on` that names the output of so many steps."""
+    return steps_of(estimator)[n_steps - 1].path.removesuffix("__") if n_steps else "input"
+
+
 def are_alike(first: object, second: object) -> bool:
     """Whether two estimators would do the same when fitted, or two parameters are the same."""
     if first is second or type(first) is not type(second):

@@ -53,6 +53,13 @@ class Trace:
             return False
         return self.is_searched and not shuffles(self.stages[0])
 
+    @property
+    def has_candidate_labels(self) -> bool:
+        """Whether the search's labels pair with X. Saved ones miss the order of a Dask shuffle."""
+        if not (self.search and self.is_searched):
+            return False
+        return shuffles(self.search.candidate_labels) == shuffles(self.scored)
+
     def names_at(self, stage: int) -> list[str] | None:
         """The column names after so many transformers, as far as these keep track of them."""
         steps = [step for _, step in self.transformers[:stage]]

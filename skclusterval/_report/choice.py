@@ -152,7 +152,7 @@ def _is_winners_partition(search: SearchRecord, position: int) -> bool:
     both = [position, search.best_index]
     if position == search.best_index:
         return True
-    has_strays = "stray_fraction" in search.results and search.results["stray_fraction"][both].any()
+    has_strays = search.results["stray_fraction"][both].any()
     if np.ptp(search.results["noise_fraction"][both]):
         return False
     if _count_clusters(search, position) != _count_clusters(search, search.best_index):
@@ -168,7 +168,7 @@ def _is_winners_partition(search: SearchRecord, position: int) -> bool:
 
 def _count_clusters(search: SearchRecord, position: int) -> int:
     """A candidate's clusters, without those that only hold strays."""
-    if "stray_fraction" not in search.results or not search.results["stray_fraction"][position]:
+    if not search.results["stray_fraction"][position]:
         return search.results["n_clusters"][position]
     labels, counts = np.unique(np.asarray(search.candidate_labels[position]), return_counts=True)
     return int(((labels >= 0) & (counts >= search.min_cluster_size)).sum())

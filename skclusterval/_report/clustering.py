@@ -44,7 +44,7 @@ class Clustering:
         check_same_order(trace.stages[0], sample_weight, "sample_weight")
         labels, data = known_labels(trace), Dataset.of(trace.scored, sample_weight, trace.metric)
         aside_size = 0.0
-        if trace.search and len(trace.search.strays) and trace.is_searched:
+        if trace.search and trace.has_strays:
             data, aside_size = set_aside(data, mark_rows(data, trace.search.strays))
         return cls.of(data, labels, trace.noise, aside_size)
 

@@ -61,7 +61,7 @@ def remark_on_search(trace: Trace, choice: Choice, is_weighted: bool) -> Iterato
     search = trace.search
     assert search is not None
     yield from [search.doubt] if search.doubt else _remark_on_margin(choice)
-    if len(search.strays) and trace.is_searched:
+    if trace.has_strays:
         yield describe_strays(search)
     if not compares_labelings(search):
         yield from _remark_on_range(search, choice)

@@ -141,7 +141,7 @@ class ClusterReport(Findings):
         scored_on = (
             fitted.search.scored_on if fitted.scored_stage < len(fitted.transformers) else None
         )
-        searched = clustering if fitted.is_searched else None
+        searched = clustering if fitted.has_candidate_labels else None
         has_select = getattr(last_step(estimator), "select", None) is not None
         choice = describe_choice(fitted.search, searched, sampling, scored_on, has_select)
         remarks = [*remark_on_search(fitted, choice, sample_weight is not None), *report.remarks]

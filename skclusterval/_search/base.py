@@ -90,7 +90,8 @@ class BaseSearch(SavedSearch, StandsInForWinner):
             that takes weights. Others go to the estimator's ``fit``, as ``step__name`` in a
             Pipeline. With metadata routing, each estimator's and scorer's requests are obeyed.
         """
-        self.__dict__.pop("best_estimator_", None)  # a fit that fails leaves no half-old search
+        for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
+            delattr(self, name)  # a fit that fails leaves no half-old search
         rules, seed = self._check_rules(), draw_seed(self.random_state)
         request = Request.of(self, rules, seed, X, y, params)
         bar = progress_bar(type(self).__name__) if self.verbose else None

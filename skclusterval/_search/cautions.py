@@ -31,7 +31,14 @@ def cautions(
         )
     if len(record.strays):
         yield describe_strays(record) + _UNSTABLE_POSITIONS * bool(shuffles(request.X))
-    if rules.min_cluster_size == "auto" and outcome.field.has_candidate_of_pairs:
+    field = outcome.field
+    winner = field.candidates[outcome.winner]
+    if not plan.sets_strays_aside and field.has_cluster_of_far_strays(winner):
+        yield (
+            "One of the winner's clusters is nothing but scattered far rows, which hide the "
+            "others. Drop them first: ClusterCountSearch().fit(X).strays_ lists them."
+        )
+    if rules.min_cluster_size == "auto" and field.has_candidate_of_pairs:
         yield (
             "A candidate's clusters are mostly pairs of rows, which count as strays. If pairs are "
             "what you look for, pass min_cluster_size=2."

@@ -1,6 +1,7 @@
 """Fit a plan's candidates, score those that may win, and choose."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -39,21 +40,21 @@ def run_search(plan: Plan, request: Request, rules: Rules, seed: int, pool: Pool
     for criterion in rules.criteria.values():
         criterion.check(plan.data.rows)
 
-    def judge() -> Outcome:
-        return _judge(field, plan, request, rules, seed, pool)
-
     field = Field.fit(plan.sweep, plan.data, rules, seed, pool, _scout(plan, rules, seed))
-    for _ in range(_MAX_SWEEPS - 1 if plan.sets_strays_aside and field.fitted else 0):
-        if not plan.scout and (is_far := _find_far_strays(field)) is not None:
+    judge = partial(_judge, plan=plan, request=request, rules=rules, seed=seed, pool=pool)
+    if not (plan.sets_strays_aside and field.fitted):
+        return judge(field)
+    for _ in range(_MAX_SWEEPS - 1):
+        if not plan.scout and (is_far := field.find_far_strays()) is not None:
             is_stray = field.with_set_aside(is_far)
         else:
-            outcome = judge() if len(field.viable) else None
+            outcome = judge(field) if len(field.viable) else None
             favourite = field.candidates[outcome.winner] if outcome else field.fitted[-1]
             if not strays.has_unusual_strays(favourite.found, field.min_size):
-                return outcome or judge()
+                return outcome or judge(field)
             is_stray = field.strays_of(favourite)
         field = Field.fit(plan.sweep, plan.data, rules, seed, pool, is_stray)
-    return judge()
+    return judge(field)
 
 
 def _scout(plan: Plan, rules: Rules, seed: int) -> Column | None:
@@ -63,15 +64,10 @@ def _scout(plan: Plan, rules: Rules, seed: int) -> Column | None:
         if not (plan.scout and plan.data.metric.has_centroids):
             break
         field = Field.fit(plan.scout, plan.data, rules, seed, Pool(1), is_stray)
-        if (is_far := _find_far_strays(field)) is None:
+        if (is_far := field.find_far_strays()) is None:
             break
         is_stray = field.with_set_aside(is_far)
     return is_stray
-
-
-def _find_far_strays(field: Field) -> Column | None:
-    found = [candidate.found for candidate in field.fitted]
-    return strays.find_far_strays(field.data, found, field.min_size)
 
 
 def _judge(

@@ -113,6 +113,19 @@ class Field:
                 )
             raise ValueError(f"All {len(self.candidates)} candidates failed.{firsts}")
 
+    def find_far_strays(self) -> Column | None:
+        found = [candidate.found for candidate in self.fitted]
+        return strays.find_far_strays(self.data, found, self.min_size)
+
+    def has_cluster_of_far_strays(self, candidate: Candidate) -> bool:
+        """Whether strays that others show to be far are together enough for one of its clusters."""
+        if (is_far := self.find_far_strays()) is None:
+            return False
+        (rest,) = strays.set_aside(self.data, is_far)[0].encode(
+            [candidate.labeling.codes], "cluster"
+        )
+        return not np.isin(np.arange(candidate.labeling.n_clusters), rest.names).all()
+
     def strays_of(self, candidate: Candidate) -> Column:
         """Per row, whether it is one of the candidate's strays or was set aside before."""
         return self.with_set_aside(strays.stray_rows(candidate.found, self.min_size))

@@ -17,7 +17,7 @@ from .._data.matrix import column_names, reject_blurred_integers
 from .._data.metrics import EUCLIDEAN, Metric
 from .._data.types import ColumnLike, Estimator, TableLike
 from .._estimators.clusterer import clusterer_metric, reject_similarities
-from .._estimators.pipelines import count_steps_through, steps_of
+from .._estimators.pipelines import count_steps_through, name_after_steps, steps_of
 from .._estimators.preprocessing import Preprocessed, preprocess
 from .._estimators.routing import (
     check_addresses,
@@ -95,7 +95,7 @@ def plan_estimators(request: Request, settings: Sequence[Setting]) -> Plan:
         refit=sweep,
         has_metric=metric is not None,
         shares_no_step=shares_no_step,
-        scored_on=lambda winner: ["input__", *(s.path for s in steps_of(winner))][n_scored][:-2],
+        scored_on=partial(name_after_steps, n_steps=n_scored),
         sweep_of_one=lambda row: replace(sweep, settings=[settings[row]]),
         predict_arguments=sweep.predict_arguments,
     )
