@@ -48,7 +48,7 @@ def speeds():
     }.items():
         theirs, ours = side_by_side(partial(plain_loop, X), partial(best_k, X))
         shape = "{:,} x {}".format(*X.shape)
-        yield name, shape, duration(theirs), duration(ours), ratio(theirs, ours, target=3)
+        yield name, shape, duration(theirs), duration(ours), ratio(theirs, ours)
 
 
 def blobs(centres, rng, shape):

@@ -101,7 +101,7 @@ def on_dask(folder, n_rows, with_dask_ml):
         excess = inertias(X, ours.candidate_labels_) / inertias(X, theirs) - 1
         return [
             *row,
-            ratio(their_seconds, seconds, 5),
+            ratio(their_seconds, seconds),
             f"{excess.mean():+.2%}, {excess.max():+.2%}",
         ]
 

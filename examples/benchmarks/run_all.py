@@ -9,7 +9,10 @@ for script, *arguments in [
     ["default_search.py"],
     ["own_estimator.py"],
     ["indices.py"],
+    ["distances.py"],
+    ["mixed_tables.py"],
     ["gap.py", "speed"],
+    ["after_the_search.py"],
     ["battery.py", "--time"],
     ["out_of_core.py"],
 ]:

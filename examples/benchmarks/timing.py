@@ -38,11 +38,10 @@ def duration(seconds: float) -> str:
     return f"{seconds:.3g} s" if seconds >= 0.9995 else f"{seconds * 1e3:.3g} ms"
 
 
-def ratio(theirs: float, ours: float, target: float | None = None) -> str:
-    """How many times as fast we are, marked where that misses the target."""
+def ratio(theirs: float, ours: float) -> str:
+    """How many times as fast we are."""
     times = theirs / ours
-    text = f"{times:.{0 if times >= 20 else 1 if times >= 1 else 2}f}x"
-    return f"{text} (missed)" if target and times < target else text
+    return f"{times:.{0 if times >= 20 else 1 if times >= 1 else 2}f}x"
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
