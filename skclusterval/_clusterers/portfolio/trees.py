@@ -55,7 +55,8 @@ def _spanning_tree(landscape: Landscape, cores: NDArray) -> tuple[NDArray, NDArr
     edges, distances = edges[distinct], distances[distinct]
     lengths = np.maximum(distances, cores[edges].max(axis=1))
     order = np.argsort(tie_ranks(lengths + 1e-3 * distances), kind="stable")  # ties: the nearest
-    ranks = sparse.csr_array((np.arange(1.0, len(order) + 1), tuple(edges[order].T)), (n_rows,) * 2)
+    ends = tuple(edges[order].T.astype(np.int32))  # SciPy 1.15's tree takes no wider indices
+    ranks = sparse.csr_array((np.arange(1.0, len(order) + 1), ends), (n_rows, n_rows))
     kept = order[np.sort(minimum_spanning_tree(ranks).data).astype(np.intp) - 1]
     return edges[kept], lengths[kept]
 
