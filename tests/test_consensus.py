@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
-from scipy.stats import multivariate_normal
+from scipy.stats import entropy, multivariate_normal
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.cluster import DBSCAN, AgglomerativeClustering, KMeans
 from sklearn.datasets import load_digits, load_iris, make_blobs, make_circles, make_moons
@@ -19,7 +19,7 @@ from skclusterval._criteria.consensus.rand import rand_indices
 from skclusterval._data.dataset import Dataset
 from skclusterval._data.rows import Rows
 
-PARTS = [f"consensus_{kind}" for kind in ("modularity", "valleys", "gaussian")]
+PARTS = [f"consensus_{kind}" for kind in ("valleys", "gaussian")]
 MOONS, MOON = make_moons(300, noise=0.06, random_state=0)
 BLOBS, BLOB = make_blobs(300, centers=[[0, 0], [9, 0], [0, 9], [9, 9]], random_state=0)
 HALVES = (MOONS[:, 0] > 0.5).astype(int)
@@ -70,6 +70,15 @@ def test_each_part_prefers_the_truth_to_a_split_or_a_merger(part):
     split = np.where((BLOB == 0) & (BLOBS[:, 0] > 0), 4, BLOB)
     results = judge(BLOBS, [split, BLOB, BLOB // 2]).results_
     assert results[part].argmax() == 1
+
+
+def test_modularity_and_balance_follow_their_definitions():
+    labels = np.digitize(MOONS[:, 0], [0, 0.4])
+    results, landscape = judge(MOONS, [labels]).results_, Landscape(Dataset.of(MOONS))
+    links, own = landscape.links.toarray() / landscape.links.sum(), labels[landscape.positions]
+    beyond_chance = links - np.outer(links.sum(axis=0), links.sum(axis=0))
+    assert_allclose(results["consensus_modularity"], beyond_chance[own == own[:, None]].sum())
+    assert_allclose(results["consensus_balance"], np.exp(entropy(np.bincount(labels))) / 3)
 
 
 def test_prominence_follows_the_depth_of_the_valley():

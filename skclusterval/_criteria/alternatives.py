@@ -39,9 +39,10 @@ def _by_promise(record: SearchRecord) -> NDArray:
     scored = np.flatnonzero([error is None for error in results["error"]])
     order = scored[np.argsort(results["rank"][scored])]
     deciding = next(iter(record.greater_is_better))
-    if (agreement := results.get(f"{deciding}_agreement")) is not None:
+    if f"{deciding}_balance" in results:
         # The consensus score only falls with the distance from the winner.
-        return order[np.argsort(-agreement[order], kind="stable")]
+        merits = results[f"{deciding}_agreement"] * results[f"{deciding}_balance"]
+        return order[np.argsort(-merits[order], kind="stable")]
     if not record.varies_k:
         return order
     # A peak of the curve is a level of its own, and its shoulders are not.
