@@ -68,8 +68,10 @@ def cluster_sample(
         seconds = (time.perf_counter() - began) / len(own)
         return [Clustering(name, *each, seconds) for each in zip(own, labelings, models)]
 
-    found = map_in_threads(run, algorithms or list(ALGORITHMS))
-    return [clustering for own in found for clustering in own]
+    names = algorithms or list(ALGORITHMS)
+    slowest_first = sorted(names, key=lambda name: name != "angular_leiden")
+    found = dict(zip(slowest_first, map_in_threads(run, slowest_first)))
+    return [clustering for name in names for clustering in found[name]]
 
 
 def takes(algorithm: str, k: int) -> bool:

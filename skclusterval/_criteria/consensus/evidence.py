@@ -10,7 +10,6 @@ from scipy.special import entr
 from ..._clusterers.portfolio.algorithms import SMALL_K, Clustering, takes
 from ..._clusterers.portfolio.gaussians import Gaussians, posteriors
 from ..._clusterers.portfolio.landscape import Landscape
-from ..._threads import map_in_threads
 from .rand import rand_indices
 
 _PROMINENCE_BY_CHANCE = 0.38
@@ -35,7 +34,8 @@ def examine(
 ) -> Evidence:
     """Labels are 0..k-1 for the rows of the landscape, and each of them occurs."""
     links = landscape.links.tocoo()
-    strengths, degrees = links.data / links.sum(), links.sum(axis=1) / links.sum()
+    strengths = links.data / links.data.sum()
+    degrees = np.bincount(links.row, strengths)
 
     def measure(labels: NDArray) -> tuple[float, ...]:
         entropies = entr(np.bincount(labels, landscape.weights) / len(labels))
@@ -49,7 +49,7 @@ def examine(
         return modularity, balance, isolation, entropies @ beliefs
 
     agreement = _agreement(labelings, opinions, landscape.weights)
-    modularity, balance, isolation, valleys = np.transpose(map_in_threads(measure, labelings))
+    modularity, balance, isolation, valleys = np.transpose([*map(measure, labelings)])
     gaussian = _gaussian_fit(landscape, labelings)
     return Evidence(agreement, modularity, balance, isolation, valleys, gaussian)
 
@@ -89,9 +89,7 @@ def _gaussian_fit(landscape: Landscape, labelings: Sequence[NDArray]) -> NDArray
     likelihoods, done, largest = np.full(len(ks), -np.inf), 0, SMALL_K
     # Many Gaussians take long, so they are tried only while more of them fit better.
     while len(due := np.flatnonzero((done < ks) & (ks <= largest))) or done == 0:
-        likelihoods[due] = map_in_threads(
-            lambda i: _gaussian_likelihood(landscape, labelings[i]), due.tolist()
-        )
+        likelihoods[due] = [_gaussian_likelihood(landscape, labelings[i]) for i in due]
         done, largest = largest, 1.5 * ks[likelihoods.argmax()]
     one_cluster = _gaussian_likelihood(landscape, np.zeros(len(landscape), np.intp))
     best = max(likelihoods.max(), one_cluster)
