@@ -89,7 +89,7 @@ def _gaussian_fit(landscape: Landscape, labelings: Sequence[NDArray]) -> NDArray
     likelihoods, done, largest = np.full(len(ks), -np.inf), 0, SMALL_K
     # Many Gaussians take long, so they are tried only while more of them fit better.
     while len(due := np.flatnonzero((done < ks) & (ks <= largest))) or done == 0:
-        likelihoods[due] = [_gaussian_likelihood(landscape, labelings[i]) for i in due]
+        likelihoods[due] = [_gaussian_likelihood(landscape, labelings[i]) for i in due.tolist()]
         done, largest = largest, 1.5 * ks[likelihoods.argmax()]
     one_cluster = _gaussian_likelihood(landscape, np.zeros(len(landscape), np.intp))
     best = max(likelihoods.max(), one_cluster)
