@@ -10,3 +10,12 @@ default_role = "py:obj"
 myst_heading_anchors = 3
 autodoc_typehints = "none"
 numpydoc_show_class_members = False
+
+
+def skip_choose_of_criteria(app, what, name, member, skip, options):
+    """A search's `choose` is public. A criterion's is not."""
+    return True if name == "choose" and "Search" not in member.__qualname__ else None
+
+
+def setup(app):
+    app.connect("autodoc-skip-member", skip_choose_of_criteria)
