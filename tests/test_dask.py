@@ -204,3 +204,14 @@ def test_optional_packages_are_imported_only_when_needed():
         "sys.exit(any(name in sys.modules for name in ('dask', 'matplotlib')))"
     )
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
+@pytest.mark.parametrize("offset", [0, 1.7e9])
+def test_a_sampled_search_with_a_stray_and_its_report_on_workers(client, offset):
+    rows = np.vstack([np.tile(X, (10, 1)), np.full(4, 1e6)]) + offset
+    lazy = da.from_array(rows, chunks=(10_001, -1))
+    with pytest.warns(UserWarning, match="1 row is a stray"):
+        local, remote = (ClusterCountSearch(random_state=0).fit(each) for each in (rows, lazy))
+    assert (remote.best_k_, remote.strays_.tolist()) == (local.best_k_, [30_000])
+    assert remote.report(lazy, sample_size=500).verdict == "clear"
+    assert not scv.cluster_drift(remote, lazy, lazy[::2]).drifted

@@ -57,8 +57,12 @@ def draw_samples(
     total_weight, inertia = np.maximum(estimates * len(rows) / _PILOT_SIZE, 1e-300)
     shift, n_pivots = rng.integers(2**64, dtype=np.uint64), pivots.shape[0]
 
-    @np.errstate(over="ignore", invalid="ignore")
     def visit(block: RowBlock, weights: NDArray | None, numbers: NDArray) -> list[Any]:
+        # As a decorator, this would keep Dask from pickling the function.
+        with np.errstate(over="ignore", invalid="ignore"):
+            return draw(block, weights, numbers)
+
+    def draw(block: RowBlock, weights: NDArray | None, numbers: NDArray) -> list[Any]:
         moved, strata, distances = locate(block)
         weights = np.ones(len(strata)) if weights is None else weights
         chances = (distances / inertia + 1 / total_weight) * weights * (size / 2)
