@@ -38,7 +38,7 @@ def _by_promise(record: SearchRecord) -> NDArray:
     results = record.results
     scored = np.flatnonzero([error is None for error in results["error"]])
     order = scored[np.argsort(results["rank"][scored])]
-    deciding = next(iter(record.greater_is_better))
+    deciding = record.scoring
     if f"{deciding}_balance" in results:
         # The consensus score only falls with the distance from the winner.
         merits = results[f"{deciding}_agreement"] * results[f"{deciding}_balance"]

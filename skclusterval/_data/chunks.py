@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .blocks import spans
-from .lazy import is_lazy
 from .types import (
     Column,
     DaskArray,
@@ -94,15 +93,6 @@ def row_numbers(matrix: Matrix) -> Any:
     import dask.array as da
 
     return da.arange(matrix.shape[0], chunks=matrix.chunks[:1])[:, None]
-
-
-def persisted(arrays: list[Any]) -> list[Any]:
-    """The arrays, with lazy ones computed in one pass and kept where their chunks were made."""
-    if not any(map(is_lazy, arrays)):
-        return arrays
-    import dask
-
-    return list(dask.persist(*arrays, optimize_graph=False))
 
 
 def _chunks(array: DaskArray, matrix: Matrix) -> Sequence[Any]:

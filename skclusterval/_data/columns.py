@@ -76,7 +76,7 @@ def parse_text(column: TableColumn) -> TableColumn:
         with suppress(ValueError):
             texts = (str(level).strip() for level in column.levels)
             parsed = [np.nan if text.lower() in _BLANKS else parse(text) for text in texts]
-            return TableColumn(column.name, kind, _look_up(parsed, column.values))
+            return TableColumn(column.name, kind, by_level(parsed, column.values))
     return column
 
 
@@ -102,11 +102,12 @@ def recode(column: TableColumn, levels: Sequence[object]) -> NDArray:
         position_of.get(level, position_of.get(str(level), len(levels) + own))
         for own, level in enumerate(column.levels)
     ]
-    return _look_up(positions, column.values)
+    return by_level(positions, column.values)
 
 
-def _look_up(by_level: Sequence[float], codes: NDArray) -> NDArray:
-    return np.array([*by_level, np.nan])[np.fmin(codes, len(by_level)).astype(np.intp)]
+def by_level(values: Sequence[float] | NDArray, codes: NDArray) -> NDArray:
+    """For each cell, the value that stands for its level, or NaN if the cell is missing."""
+    return np.append(values, np.nan)[np.fmin(codes, len(values)).astype(np.intp)]
 
 
 def _read_series(name: str, series: nw.Series) -> TableColumn:
@@ -170,7 +171,7 @@ def _read_objects(name: str, cells: NDArray) -> TableColumn:
     ]
     for kind, types, read in readers:
         if all(isinstance(level, types) for level in column.levels):
-            values = _look_up([*map(read, column.levels)], column.values)
+            values = by_level([*map(read, column.levels)], column.values)
             return TableColumn(name, kind, values, (False, True) if kind == "flag" else ())
     return column
 

@@ -16,7 +16,7 @@ from scipy import sparse
 
 from .._threads import single_threaded_blas
 from .blocks import spans
-from .columns import read_columns
+from .columns import by_level, read_columns
 from .lazy import is_lazy
 from .matrix import column_names
 from .types import Matrix, RowBlock, TableLike
@@ -132,8 +132,7 @@ def _as_numbers(X: TableLike) -> Any:
 
 
 def _spell_levels(values: NDArray, levels: tuple[object, ...]) -> NDArray:
-    numbers = np.array([*map(_as_number, levels), np.nan])
-    return numbers[np.nan_to_num(values, nan=-1).astype(np.intp)] if levels else values
+    return by_level([*map(_as_number, levels)], values) if levels else values
 
 
 def _as_number(cell: object) -> float:

@@ -26,6 +26,7 @@ from .._indices.measure import check_inputs_suit
 from .._partition.batch import Batch
 from .._partition.overlaps import overlaps
 from .._partition.partition import Partition
+from .._report.choice import compares_labelings
 from .._report.clustering import Clustering
 from .._report.wording import one_line
 from .canvas import (
@@ -291,7 +292,7 @@ def _inherit(palette: NDArray, overlap: sparse.csr_array) -> NDArray:
 def _choose_candidates(search: SearchRecord) -> tuple[list[int], list[str] | None]:
     """The rows of `results` to draw, and their names if they are a user's labellings."""
     results = search.results
-    are_given = all([*params] == ["labeling"] for params in results["params"])
+    are_given = compares_labelings(search)
     algorithm, chosen = results["algorithm"][search.best_index], dict[int, int]()
     for row in np.argsort(results["rank"], kind="stable").tolist():
         if results["n_clusters"][row] and results["algorithm"][row] == algorithm:

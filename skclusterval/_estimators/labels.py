@@ -11,11 +11,11 @@ from sklearn.cluster import KMeans, MiniBatchKMeans
 from sklearn.utils.validation import validate_data
 
 from .._clusterers.kmeans import PreciseKMeans, predict_kmeans
-from .._data.blocks import spans
 from .._data.lazy import header, like_input
 from .._data.matrix import check_matrix
 from .._data.rows import Rows
 from .._data.types import Column, ColumnLike, Estimator, Matrix, TableLike
+from .._geometry.neighbors import NeighborSearch
 from .._geometry.pairs import Pairs
 from .clusterer import fit_labels
 from .routing import takes_weights
@@ -130,12 +130,6 @@ def _neighbours_agree(rows: Rows, labels: NDArray) -> bool:
     by_chance = ((len(rows) - counts[codes[probes]]) / max(len(rows) - 1, 1)).sum()
     if by_chance < _TELLING_COUNT or np.median(counts[codes]) < 2:
         return True
-    ranking_to_probes = Pairs(rows, np.ones(len(rows))).ranking_to(probes)
-    nearest, least = probes.copy(), np.full(len(probes), np.inf)
-    for span in spans(len(rows), 2048):
-        sources = np.arange(span.start, span.stop)
-        tile = np.where(sources[:, None] == probes, np.inf, ranking_to_probes(sources))
-        is_nearer = tile.min(axis=0) < least
-        nearest[is_nearer] = sources[tile.argmin(axis=0)[is_nearer]]
-        least = np.minimum(least, tile.min(axis=0))
+    search = NeighborSearch(Pairs(rows, np.ones(len(rows))), ordered_ties=True)
+    nearest = search.nearest_others(probes)[1][:, 0]
     return (codes[nearest] != codes[probes]).sum() < 0.75 * by_chance

@@ -7,6 +7,7 @@ import numpy as np
 from .._data.lazy import is_lazy
 from .._data.matrix import take_table
 from .._data.types import Column, ColumnLike, TableLike, Weights
+from .._indices.measure import worsen
 
 
 def score_without(
@@ -28,5 +29,4 @@ def score_without(
         *columns, weights = (take_table(column, kept) for column in [*columns, weights])
         if weights is not None and (weights == 1).all():
             weights = None  # these weights did nothing but set the strays aside
-    value, share = score(X, *columns, weights), 1 - stray_fraction
-    return value * share if value > 0 else value / share
+    return worsen(score(X, *columns, weights), 1 - stray_fraction, greater_is_better=True)

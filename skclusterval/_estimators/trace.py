@@ -46,14 +46,14 @@ class Trace:
             self.search and matches(self.search.content_hash, self.stages[stage], stage > 0)
         )
 
-    @property
+    @cached_property
     def has_strays(self) -> bool:
         """Whether the search's `strays` are positions in X. New rows are never too few."""
         if not (self.search and len(self.search.strays)):
             return False
         return self.is_searched and not shuffles(self.stages[0])
 
-    @property
+    @cached_property
     def has_candidate_labels(self) -> bool:
         """Whether the search's labels pair with X. Saved ones miss the order of a Dask shuffle."""
         if not (self.search and self.is_searched):

@@ -95,8 +95,13 @@ def apply(index: Index, partition: Partition) -> Score:
         return Score(value, f"{index.name} is undefined here: it is 0/0, as when rows coincide.")
     if left_out := partition.labeling.penalized_size:
         share = float(partition.size / (partition.size + left_out))
-        value = value * share if (value > 0) == index.greater_is_better else value / share
+        value = worsen(value, share, index.greater_is_better)
     return Score(value)
+
+
+def worsen(value: float, share: float, greater_is_better: bool) -> float:
+    """The penalty for rows left out: multiply by the share kept or divide, whichever is worse."""
+    return value * share if (value > 0) == greater_is_better else value / share
 
 
 def find_obstacle(index: Index, labeling: Labeling) -> str | None:

@@ -8,7 +8,15 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer
 
-from .._data.columns import Kind, TableColumn, as_category, parse_text, read_columns, recode
+from .._data.columns import (
+    Kind,
+    TableColumn,
+    as_category,
+    by_level,
+    parse_text,
+    read_columns,
+    recode,
+)
 from .._data.matrix import column_names
 from .._data.types import TableLike
 from .._report.wording import NAME_WIDTH, one_line
@@ -79,9 +87,9 @@ def _pair(position: int, then: TableColumn, now: TableColumn) -> Iterator[Column
     # Ties go by name: by position they would favour the reference's levels, and seem a change.
     repeated = [at for at in used if counts[at] > 1]
     kept = sorted(repeated, key=lambda at: (-counts[at], levels[at]))[:_MAX_LEVELS]
-    new_codes = np.append(np.full(len(levels), len(kept), float), np.nan)
+    new_codes = np.full(len(levels), len(kept), float)
     new_codes[kept] = range(len(kept))
-    values = Both(*(new_codes[np.fmin(each, len(levels)).astype(np.intp)] for each in codes))
+    values = Both(*(by_level(new_codes, each) for each in codes))
     names = [one_line(levels[at], NAME_WIDTH) for at in kept]
     rest = ["rarer values"] if len(used) > len(kept) else []
     yield ColumnPair(then.name, position, "category", values, (*names, *rest))

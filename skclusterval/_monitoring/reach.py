@@ -11,11 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._data.dataset import Dataset
+from .._data.matrix import take_table
 from .._data.rows import Rows
 from .._data.types import TableLike
 from .._geometry.neighbors import NeighborSearch
 from .._geometry.pairs import Pairs
-from .samples import Sample, take_rows
+from .samples import Sample
 from .shares import Both, Shares, compare_marks
 
 _WITHIN_REACH = 0.99  # of the clustered reference rows
@@ -87,7 +88,7 @@ def scored_rows(samples: Both[Sample], limit: slice) -> Both[Rows]:
     """The rows as they are measured. The reference's ranges and unit hold for the new ones."""
 
     def first(sample: Sample) -> TableLike:
-        return take_rows(sample.trace.scored, np.arange(len(sample.labels))[limit])
+        return take_table(sample.trace.scored, np.arange(len(sample.labels))[limit])
 
     then = Dataset.of(first(samples.then), metric=samples.then.trace.metric).rows
     now = Rows.of(first(samples.now), then.metric)

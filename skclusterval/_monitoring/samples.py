@@ -4,12 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
-from sklearn.utils import _safe_indexing  # public, despite its name
 
 from .._data.dataset import Dataset
 from .._data.lazy import header, is_lazy, is_lazy_frame
-from .._data.matrix import count_rows, reject_query
+from .._data.matrix import count_rows, reject_query, take_table
 from .._data.order import check_same_order
 from .._data.types import ColumnLike, Estimator, TableLike
 from .._data.weights import check_weights
@@ -74,15 +72,10 @@ def draw_sample(
     if is_lazy(X):
         table, weights, positions = _gather(data, positions)
     else:
-        table, weights = take_rows(X, positions), None if weights is None else weights[positions]
+        table, weights = take_table(X, positions), None if weights is None else weights[positions]
     fitted = trace(estimator, table)
     weights = np.ones(len(positions)) if weights is None else weights / weights.max()
     return Sample(fitted, np.asarray(labels_to_score(fitted)), weights, positions, n_rows)
-
-
-def take_rows(X: TableLike, positions: NDArray) -> TableLike:
-    """Some rows, held as X is."""
-    return _safe_indexing(X.tocsr() if sparse.issparse(X) else X, positions)
 
 
 def _gather(data: Dataset, positions: NDArray) -> tuple[TableLike, NDArray | None, NDArray]:

@@ -5,11 +5,11 @@ import numpy as np
 from scipy import sparse
 
 from .._data.columns import read_columns
-from .._data.matrix import column_names
+from .._data.matrix import column_names, take_table
 from .._data.rows import Rows
 from .._data.types import TableLike
 from .._estimators.trace import transform
-from .samples import Sample, take_rows
+from .samples import Sample
 from .shares import Both
 
 _PROBED_ROWS = 1_000
@@ -25,7 +25,7 @@ def find_ignored(samples: Both[Sample], positions: set[int]) -> set[int]:
     if not positions or len(getattr(table, "shape", ())) != 2:
         return set()
     n_rows = min(_PROBED_ROWS, *(len(each.labels) for each in samples))
-    tables = Both(*(take_rows(each.table, np.arange(n_rows)) for each in samples))
+    tables = Both(*(take_table(each.table, np.arange(n_rows)) for each in samples))
 
     def output(X: TableLike) -> TableLike:
         for _, step in fitted.transformers:

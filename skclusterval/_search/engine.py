@@ -59,10 +59,10 @@ def run_search(plan: Plan, request: Request, rules: Rules, seed: int, pool: Pool
 
 def _scout(plan: Plan, rules: Rules, seed: int) -> Column | None:
     """Per row, whether the plan's scout finds it to be a far stray; None if no row is."""
+    if not (plan.scout and plan.data.metric.has_centroids):
+        return None
     is_stray = None
     for _ in range(_MAX_SWEEPS - 1):
-        if not (plan.scout and plan.data.metric.has_centroids):
-            break
         field = Field.fit(plan.scout, plan.data, rules, seed, Pool(1), is_stray)
         if (is_far := field.find_far_strays()) is None:
             break

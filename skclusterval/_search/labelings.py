@@ -116,12 +116,12 @@ def _name_labelings(X: TableLike, labelings: Any) -> dict[Hashable, NDArray]:
         names = labelings.columns.tolist()
     else:
         names = column_names(labelings) or list(range(len(columns)))
+    if shuffles(X):
+        raise ValueError(
+            "compare_labelings pairs rows by position, and after a shuffle Dask gives them in "
+            "another order each time. Call frame.persist() first, or use evaluate_many."
+        )
     for name, column in zip(names, columns):
-        if shuffles(X):
-            raise ValueError(
-                "compare_labelings pairs rows by position, and after a shuffle Dask gives them in "
-                "another order each time. Call frame.persist() first, or use evaluate_many."
-            )
         check_same_order(X, column, f"labelings[{name!r}]")
         if not is_lazy(X) and len(column) != count_rows(X):
             raise ValueError(

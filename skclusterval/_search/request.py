@@ -42,8 +42,9 @@ class Request:
         alias: str | None = "sample_weight"
         if is_routing():
             own = weight_request(search, "fit")
-            # A router such as a Pipeline has already changed the search's alias to the plain name.
-            alias = weight_alias(search.scoring, own if own in params else own and True)
+            if isinstance(own, str) and own not in params:
+                own = True  # a router such as a Pipeline has changed the alias to the plain name
+            alias = weight_alias(search.scoring, own)
             by_request = {n: v for n, v in params.items() if n != "sample_weight" and "__" not in n}
             search.get_metadata_routing().validate_metadata(method="fit", params=by_request)
         return cls(
