@@ -93,6 +93,14 @@ def test_the_default_portfolio():
     assert fit(ClusterSearch(random_state=0), ONE_FAR, [1000]).best_k_ == 4
 
 
+@pytest.mark.parametrize("metric", ["manhattan", "gower", "precomputed"])
+def test_the_portfolio_finds_far_strays_without_centroids(metric):
+    rows = np.vstack([X, 1e4 * np.random.default_rng(0).normal(size=(8, 2))])
+    rows = metrics.pairwise_distances(rows) if metric == "precomputed" else rows
+    search = ClusterSearch(metric=metric, random_state=0)
+    assert fit(search, rows, list(range(1000, 1008))).best_k_ == 4
+
+
 def test_one_big_spender():
     rng = np.random.default_rng(0)
     segment = np.arange(1200) % 3

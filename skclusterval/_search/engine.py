@@ -59,7 +59,7 @@ def run_search(plan: Plan, request: Request, rules: Rules, seed: int, pool: Pool
 
 def _scout(plan: Plan, rules: Rules, seed: int) -> Column | None:
     """Per row, whether the plan's scout finds it to be a far stray; None if no row is."""
-    if not (plan.scout and plan.data.metric.has_centroids):
+    if not plan.scout:
         return None
     is_stray = None
     for _ in range(_MAX_SWEEPS - 1):

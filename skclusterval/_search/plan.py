@@ -65,6 +65,8 @@ def plan_own_sweep(
             each.build = each.build and partial(with_column_names, each.build)
         return candidates
 
+    # A scout fits centroids. Under other metrics the sweep's own candidates show the far strays.
+    scout = scout if data.metric.has_centroids else None
     return Plan(data, fit, OwnRefit(for_resamples or sweep), sets_strays_aside=True, scout=scout)
 
 
