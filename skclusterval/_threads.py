@@ -189,22 +189,32 @@ def _run_pooled(
     consume: Callable[[Result], object],
     n_threads: int,
 ) -> None:
-    interrupted, is_quiet = threading.Event(), _this_thread.is_quiet
+    """The calling thread works too. If it only waited, its helpers would often share one core."""
+    interrupted, is_quiet, allowed = threading.Event(), _this_thread.is_quiet, _this_thread.allowed
 
-    def start_worker() -> None:
+    def start_helper() -> None:
         _this_thread.interrupted, _this_thread.is_quiet = interrupted, is_quiet
         _this_thread.allowed = 1
 
+    def finish_first() -> None:
+        for place, (item, future) in enumerate(list(pending)):
+            if not pending[0][1].done() and future.cancel():  # no helper has begun it
+                pending[place] = item, Future()
+                pending[place][1].set_result(work(item))
+        consume(pending.popleft()[1].result())
+
     # Few items are in flight, so that results which wait for their turn take little memory.
-    pending: deque[Future[Result]] = deque()
-    pool = ThreadPoolExecutor(n_threads, initializer=start_worker)
+    pending: deque[tuple[Item, Future[Result]]] = deque()
+    pool = ThreadPoolExecutor(n_threads - 1, initializer=start_helper)
     try:
+        _this_thread.allowed = 1
         for item in items:
-            pending.append(pool.submit(work, item))
-            if len(pending) > n_threads + 1:
-                consume(pending.popleft().result())
+            pending.append((item, pool.submit(work, item)))
+            if len(pending) > 2 * n_threads:
+                finish_first()
         while pending:
-            consume(pending.popleft().result())
+            finish_first()
     finally:
+        _this_thread.allowed = allowed
         interrupted.set()
         pool.shutdown(cancel_futures=True)

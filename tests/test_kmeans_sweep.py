@@ -22,7 +22,7 @@ from sklearn.metrics import adjusted_rand_score
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from skclusterval._clusterers.kmeans import KMeansSweep, predict_kmeans, sweep_kmeans
-from skclusterval._clusterers.kmeans.assignment import nearest_centre
+from skclusterval._clusterers.kmeans.assignment import assign_rows, nearest_centre
 from skclusterval._clusterers.kmeans.lloyd import lloyd
 from skclusterval._clusterers.kmeans.sample import WeightedRows
 from skclusterval._data.blocks import with_short_indices
@@ -114,6 +114,35 @@ def test_nearest_centre_tells_close_centres_apart_beside_a_far_one():
     centres = np.array([[0.0], [1.0], [1e9], [1e9 + 1]])
     X = np.array([[0.49], [0.51], [1e9 + 0.49], [1e9 + 0.51]])
     assert nearest_centre(Rows.of(X), centres).tolist() == [0, 1, 2, 3]
+
+
+def rows_near_a_border(n_columns, offset):
+    """Two centres, rows from 1e-9 to 1 off the border between them, and the side of each."""
+    rng = np.random.default_rng(n_columns)
+    middle, step = offset + rng.normal(size=n_columns), rng.normal(size=n_columns)
+    along = rng.normal(size=(20_000, n_columns))
+    along -= np.outer(along @ step / (step @ step), step)
+    across = rng.choice([-1, 1], 20_000) * np.where(
+        rng.random(20_000) < 0.002, 10 ** rng.uniform(-9, -4, 20_000), rng.uniform(0.1, 1, 20_000)
+    )
+    return np.array([middle - step, middle + step]), middle + along + np.outer(across, step), across
+
+
+@pytest.mark.parametrize("offset", [0, 5, 1e3])
+@pytest.mark.parametrize("n_columns", [1, 3, 40, 300])
+def test_float32_screening_mislabels_no_row_near_a_border(n_columns, offset):
+    centres, X, across = rows_near_a_border(n_columns, offset)
+    in_order, flipped = assign_rows(Rows.of(X), [centres, centres[::-1]])
+    np.testing.assert_array_equal(in_order, across > 0)
+    np.testing.assert_array_equal(flipped, across < 0)
+
+
+@pytest.mark.parametrize("n_columns", [3, 40, 300])
+def test_float32_rows_on_a_border_get_the_label_that_kmeans_predicts(n_columns):
+    centres, X, _ = rows_near_a_border(n_columns, 5)
+    X, model = X.astype(np.float32), KMeans(2, random_state=0).fit(centres.astype(np.float32))
+    model.cluster_centers_ = centres.astype(np.float32)
+    np.testing.assert_array_equal(nearest_centre(Rows.of(X), centres), model.predict(X))
 
 
 def test_integer_weights_are_repeated_rows_in_any_order():
@@ -311,8 +340,8 @@ def test_an_interrupted_sweep_stops_at_the_next_iteration():
         for _ in range(20_000):
             lloyd(WeightedRows(noise(500), np.ones(500), np.float64), noise(9), 9, 0)
 
-    def work(is_first):
-        if is_first:
+    def work(_):
+        if threading.current_thread() is threading.main_thread():  # where Ctrl-C arrives
             begun.wait(10)
             raise KeyboardInterrupt
         with pytest.raises(CancelledError):
@@ -322,5 +351,5 @@ def test_an_interrupted_sweep_stops_at_the_next_iteration():
     if usable_cores() < 2:
         pytest.skip("It needs two threads.")
     with threadpool_limits(2), pytest.raises(KeyboardInterrupt):
-        map_in_threads(work, [True, False])
+        map_in_threads(work, range(2))
     assert outcomes == ["stopped"]

@@ -53,6 +53,32 @@ def test_tiny_blocks_give_the_same_values(monkeypatch, k, container):
         assert values == close(expected[name]), name
 
 
+@pytest.mark.parametrize("offset", [0, 1e9])
+@pytest.mark.parametrize(("n_rows", "n_columns"), [(30_000, 2), (450_000, 3), (3_000, 40)])
+def test_one_labelling_and_many_give_the_definition(n_rows, n_columns, offset):
+    """Alone, a labelling is measured cluster by cluster. Together they share their sums."""
+    rng = np.random.default_rng(0)
+    labelings = [rng.integers(-1, k, n_rows) for k in (2, 3, 4, 9)]
+    X = np.round(64 * (rng.normal(size=(n_rows, n_columns)) + sum(labelings)[:, None])) / 64
+    weights, names = rng.integers(3, size=n_rows), ["davies_bouldin", "calinski_harabasz"]
+    options = {"sample_weight": weights, "noise": "ignore"}
+    together = scv.evaluate_many(X + offset, labelings, names, **options)
+    for position, labels in enumerate(labelings):
+        kept = np.arange(n_rows).repeat(weights * (labels >= 0))
+        for name in names:
+            expected = close(getattr(naive, name)(X[kept], labels[kept]))
+            assert function(name)(X + offset, labels, **options) == expected
+            assert together[name][position] == expected
+
+
+@pytest.mark.parametrize(("value", "cause"), [(np.nan, "NaN"), (np.inf, "infinity")])
+def test_a_bad_value_is_found_cluster_by_cluster(value, cause):
+    X, labels = blobs(20_000, 3, 4)
+    X[12_345, 1] = value
+    with pytest.raises(ValueError, match=f"{cause}.* in column 1"):
+        scv.davies_bouldin_score(X, labels)
+
+
 @pytest.mark.parametrize("name", [*FOUR, "dbcv", "point_biserial", "neighbor_agreement"])
 @pytest.mark.parametrize(("n", "k"), [(700, 2), (1000, 120)])
 def test_definitions_across_tiles(name, n, k):

@@ -1,6 +1,7 @@
 """Arithmetic on one block of rows, dense or sparse."""
 
 import math
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -19,6 +20,15 @@ DENSE_TABLE_CELLS = 2**22  # up to here, a table of clusters by sparse columns i
 def spans(stop: int, step: int, start: int = 0) -> list[slice]:
     """Consecutive slices of at most `step` that cover start..stop."""
     return [slice(first, min(first + step, stop)) for first in range(start, stop, step)]
+
+
+def pack(sizes: Sequence[int], total: Callable[[Sequence[int]], int], limit: int) -> list[slice]:
+    """Consecutive slices of `sizes` whose total is within the limit, unless they hold one size."""
+    packs: list[slice] = []
+    for stop in range(1, len(sizes) + 1):
+        fits = packs and total(sizes[packs[-1].start : stop]) <= limit
+        packs.append(slice(packs.pop().start if fits else stop - 1, stop))
+    return packs
 
 
 def is_dense(block: RowBlock) -> bool:
@@ -75,17 +85,17 @@ def squared_norms(block: RowBlock) -> NDArray:
         return sum_stored(block, np.square(block.data))
     if block.shape[1] > 24 or block.size < 1024:
         return np.vecdot(block, block)
-    return np.square(block) @ np.ones(block.shape[1])  # vecdot pays a fixed cost per row
+    return np.square(block) @ np.ones(block.shape[1], block.dtype)  # vecdot is slow per row
 
 
 def sum_of_squares(block: RowBlock) -> float:
     """Over all values. It is not finite if one of them is not, or is too large to square."""
     values = (block if is_dense(block) else block.data).ravel()
     # BLAS splits a longer product among its threads, which is slow and changes the rounding.
-    tail = values[len(values) // 8192 * 8192 :]
-    if len(tail) == len(values):
-        return np.vdot(tail, tail)
-    pieces = values[: len(values) - len(tail)].reshape(-1, 8192)
+    if len(values) <= 8192:
+        return np.vdot(values, values)
+    n_whole = len(values) // 128 * 128
+    pieces, tail = values[:n_whole].reshape(-1, 128), values[n_whole:]
     with np.errstate(over="ignore", invalid="ignore"):
         return np.vecdot(pieces, pieces).sum() + np.vdot(tail, tail)
 
@@ -137,10 +147,23 @@ def cluster_sums(values: RowBlock, codes: NDArray, weights: NDArray | None, n_cl
         return (
             np.bincount(cells, terms, shape[0] * shape[1]).astype(float, copy=False).reshape(shape)
         )
-    ones, steps = _ones_and_steps(n_rows)
-    entries = ones if weights is None else weights, codes, steps
-    members = sparse.csc_array(entries, shape=(n_clusters + 1, n_rows))
+    if is_dense(values) and values.shape[1] == 2 and n_rows <= BLOCK_CELLS // 2:
+        # As one complex column. That is quicker to begin, but keeps other threads waiting.
+        pairs = np.ascontiguousarray(values, np.float64).view(np.complex128)[:, 0]
+        sums = np.zeros(shape)
+        np.add.at(
+            sums.view(pairs.dtype)[:, 0], codes, pairs if weights is None else pairs * weights
+        )
+        return sums
+    members = membership(codes, weights, n_clusters + 1)
     return members @ values if is_dense(values) else members.tocsr() @ values
+
+
+def membership(codes: NDArray, weights: NDArray | None, n_codes: int) -> sparse.csc_array:
+    """A column for each row, with its weight in the line of its code."""
+    ones, steps = _ones_and_steps(len(codes))
+    entries = ones if weights is None else weights, codes, steps
+    return sparse.csc_array(entries, shape=(n_codes, len(codes)))
 
 
 @lru_cache(maxsize=4)

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from .._threads import single_threaded_blas
+from .._threads import map_in_threads
 from .blocks import spans
 from .columns import by_level, read_columns
 from .lazy import is_lazy
@@ -75,23 +75,31 @@ MATCHERS: dict[str, Callable[[ContentHash, TableLike, bool], bool]] = {
 def _sums(table: Matrix) -> NDArray:
     """One line of means, and then the weighted sums, each about as large as its column's spread."""
     n_rows, n_columns = table.shape
-    blocks = spans(n_rows, n_rows if sparse.issparse(table) else _BLOCK_ROWS)
-    totals, weight_totals = np.zeros((1 + _N_SUMS, n_columns)), np.zeros((1 + _N_SUMS, 1))
     # A row's weight is that of its place in a block times that of its block.
     by_place = _random_weights(min(n_rows, _BLOCK_ROWS), seed=0)
     by_block = _random_weights(n_rows // _BLOCK_ROWS + 1, seed=1)
-    with single_threaded_blas():
-        for number, span in enumerate(blocks):
+    if sparse.issparse(table):  # one block, since each gives a line for all columns
+        by_place = (by_block[:, :, None] * by_place[:, None]).reshape(1 + _N_SUMS, -1)[:, :n_rows]
+        by_block = np.ones((1, 1))
+    by_place = by_place.astype(np.result_type(table.dtype, np.float32))
+    blocks = spans(n_rows, max(by_place.shape[1], 1))
+
+    @np.errstate(all="ignore")
+    def add_up(numbers: slice) -> NDArray:
+        total = np.zeros((1 + _N_SUMS, n_columns))
+        for span, factor in zip(blocks[numbers], by_block.T[numbers]):
             block, weights = table[span], by_place[:, : span.stop - span.start]
-            factor = by_block[:, [number]]
-            if sparse.issparse(block):  # one product, since each gives a line for all columns
-                weights = (by_block[:, :, None] * by_place[:, None]).reshape(len(totals), -1)
-                weights, factor = weights[:, :n_rows], np.ones(1)
-            weights = weights.astype(np.result_type(block.dtype, np.float32), copy=False)
             if not np.isfinite(sums := weights @ block).all():
                 sums = np.nan_to_num(weights @ _without_missing(block))
-            totals += factor * sums
-            weight_totals += factor * weights.sum(axis=1, keepdims=True, dtype=np.float64)
+            total += factor[:, None] * sums
+        return total
+
+    # In few columns a product is too short to share among threads.
+    tasks = spans(len(blocks), len(blocks) // (8 if n_columns >= 16 else 1) + 1)
+    totals = np.sum(map_in_threads(add_up, tasks), axis=0)
+    by_length = by_place.cumsum(axis=1, dtype=np.float64)
+    block_weights = by_length[:, [span.stop - span.start - 1 for span in blocks]]
+    weight_totals = (by_block[:, : len(blocks)] * block_weights).sum(axis=1, keepdims=True)
     totals[0] /= n_rows
     totals[1:] = (totals[1:] - weight_totals[1:] * totals[0]) / n_rows**0.5
     if n_columns <= _MAX_COLUMNS:

@@ -22,6 +22,7 @@ from .types import (
 
 NOISE_POLICIES = ("penalize", "ignore", "cluster")
 
+_FEW_LABELS = 20
 _MISSING = (
     "labels has missing values (None, NaN or infinity). Drop those rows, or label them -1 "
     "if they are noise."
@@ -157,10 +158,18 @@ def _is_missing(label: Any) -> bool:
 
 def _tally(values: NDArray, positions: NDArray, weights: NDArray | None) -> _Tally:
     if weights is None:
-        counts = np.bincount(positions, minlength=len(values))
+        counts = _count(positions, len(values))
         return _Tally(values, counts, counts.astype(np.float64))
     counts = np.bincount(positions[weights > 0], minlength=len(values))
     return _Tally(values, counts, np.bincount(positions, weights, len(values)))
+
+
+def _count(positions: NDArray, n_values: int) -> NDArray:
+    if n_values > _FEW_LABELS or len(positions) < 4_096 * n_values:
+        return np.bincount(positions, minlength=n_values)
+    # Bytes are compared dozens at a time, and `bincount` takes one row at a time.
+    positions = positions.astype(np.int8, copy=False)
+    return np.array([np.count_nonzero(positions == each) for each in range(n_values)])
 
 
 def _find_clusters(tally: _Tally, noise: str) -> tuple[NDArray, float]:

@@ -48,10 +48,11 @@ from .types import (
 Kernel = Callable[..., list[Any]]
 Merge = Callable[[Any, Any], Any]
 
-_THREADED_CELLS = 2**22
+_THREADED_CELLS = 2**23
+_CELLS_PER_ROW = 8  # NumPy's fixed cost for a row is about that of this many values
 # Threads gain only on long calls, and SciPy's sparse operations have a high fixed cost.
 _LARGE_BLOCK_CELLS = 2**19
-_MAX_BLOCK_ROWS = 2**15
+_UNLOCKED_ROWS = 512  # NumPy lets other threads run only during a loop of more than 500 steps
 _MAX_THREAD_TASKS = 32
 _SHIFT_INVARIANT = ("euclidean", "sqeuclidean", "manhattan", "chebyshev", "minkowski")
 _SQUARES_SAFELY = (1e-60, 1e60)
@@ -180,11 +181,13 @@ class Rows:
         *columns: Any,
         merge: Merge = operator.add,
         min_rows: int = 1,
+        n_visits: int = 1,
         dtype: DTypeLike = np.float64,
     ) -> list[Any]:
         """One pass: merge, item by item, the lists that `kernel(block, *column_parts)` returns.
 
-        A column holds one value per row, or is None. Blocks have at least `min_rows` rows.
+        A column holds one value per row, or is None. Blocks have a multiple of `min_rows` rows.
+        `n_visits` is the kernel's work, in plain sums over the block: it decides on threads.
         """
 
         def merge_lists(first: list[Any], second: list[Any]) -> list[Any]:
@@ -197,7 +200,9 @@ class Rows:
 
             def reduce_chunk(chunk: NDArray, *parts: Column) -> list[Any]:
                 rows = replace(settings, matrix=chunk)
-                return rows.reduce(kernel, *parts, merge=merge, min_rows=min_rows, dtype=dtype)
+                return rows.reduce(
+                    kernel, *parts, merge=merge, min_rows=min_rows, n_visits=n_visits, dtype=dtype
+                )
 
             return chunks.reduce_chunks(reduce_chunk, merge_lists, self.matrix, columns)
 
@@ -210,7 +215,7 @@ class Rows:
         def absorb(part: list[Any]) -> None:
             result[:] = merge_lists(result, part) if result else part
 
-        tasks = self._tasks(min_rows)
+        tasks = self._tasks(min_rows, n_visits)
         if len(tasks) == 1:
             return reduce_blocks(tasks[0])
         result: list[Any] = []
@@ -223,6 +228,7 @@ class Rows:
         *columns: Any,
         like: NDArray,
         min_rows: int = 1,
+        n_visits: int = 1,
         dtype: DTypeLike = np.float64,
     ) -> Any:
         """One output per row from `kernel(block, *column_parts)`; lazy where the rows are.
@@ -234,7 +240,9 @@ class Rows:
 
             def map_chunk(chunk: NDArray, *parts: Column) -> NDArray:
                 rows = replace(settings, matrix=chunk)
-                return rows.map_rows(kernel, *parts, like=like, min_rows=min_rows, dtype=dtype)
+                return rows.map_rows(
+                    kernel, *parts, like=like, min_rows=min_rows, n_visits=n_visits, dtype=dtype
+                )
 
             return chunks.map_chunks(map_chunk, self.matrix, columns, like)
 
@@ -242,8 +250,8 @@ class Rows:
             for block in blocks:
                 result[block] = self._apply(kernel, block, columns, dtype)
 
-        result = np.empty((len(self), *like.shape[1:]), like.dtype)
-        map_in_threads(fill, self._tasks(min_rows))
+        result = np.empty((len(self), *like.shape[1:]), like.dtype, order="F")
+        map_in_threads(fill, self._tasks(min_rows, n_visits))
         return result
 
     def positions(self) -> "Rows":
@@ -304,13 +312,16 @@ class Rows:
         parts = [None if column is None else column[block] for column in columns]
         return kernel(self.take(block, dtype), *parts)
 
-    def _tasks(self, min_rows: int) -> list[list[slice]]:
+    def _tasks(self, min_rows: int, n_visits: int) -> list[list[slice]]:
         """Blocks, grouped in a way that does not depend on the number of threads."""
         width = cells_per_row(self.matrix)
-        is_small = not self.is_sparse and len(self) * width <= _THREADED_CELLS
+        work = len(self) * (width + _CELLS_PER_ROW) * n_visits
+        is_small = not self.is_sparse and work <= _THREADED_CELLS
         cells = 2 * BLOCK_CELLS if is_small else _LARGE_BLOCK_CELLS
-        blocks = spans(len(self), max(min_rows, min(cells // width, _MAX_BLOCK_ROWS)))
-        if is_small and min_rows <= 1024:
+        step = cells // (width + (2 if is_small else _CELLS_PER_ROW // 2))
+        step = step if is_small or self.is_sparse else max(step, min(_UNLOCKED_ROWS, 8 * step))
+        blocks = spans(len(self), max(step // min_rows, 1) * min_rows)
+        if is_small:
             return [blocks]
         return [blocks[task] for task in spans(len(blocks), len(blocks) // _MAX_THREAD_TASKS + 1)]
 

@@ -7,11 +7,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data.blocks import cluster_sums, column_scatter, norms, squared_norms
+from .._data.blocks import cluster_sums, column_scatter, is_dense, norms, squared_norms
 from .._data.labels import Labeling
 from .._data.rows import Merge
 from .._data.types import RowBlock, Weights
 from .._geometry.centroids import Centroids, find_centroids, reduce_own_distances
+from .._geometry.gathered import gather_spreads, is_quick_to_gather
 from .batch import Batch
 
 # A plain mean resolves lengths down to this share of its distance from zero, to ten digits.
@@ -27,8 +28,12 @@ class Moments(NamedTuple):
 
 
 def moments(batch: Batch) -> list[Moments]:
-    """Centroids and spreads from two passes, measured again where rounding may matter."""
-    results = _spreads(batch, batch.labelings, batch.compute(plain_centroids)[0])
+    """Centroids and spreads, measured again where rounding may matter."""
+    first, *others = batch.labelings
+    if not others and is_quick_to_gather(batch.rows, first.n_clusters):
+        results = [_moments(*gather_spreads(batch.rows, first, batch.weights))]
+    else:
+        results = _spreads(batch, batch.labelings, batch.compute(plain_centroids)[0])
     blurred = [
         position
         for position, (result, labeling) in enumerate(zip(results, batch.labelings))
@@ -102,23 +107,21 @@ def _spreads(
     batch: Batch, labelings: Sequence[Labeling], centroids: Sequence[Centroids]
 ) -> list[Moments]:
     counts = [labeling.n_clusters for labeling in labelings]
-    anchored = centroids[0].anchors is not None
 
     def summarize(position: int, squared: NDArray, codes: NDArray, weights: Weights) -> NDArray:
-        # One complex column carries both sums through a single scatter-add.
-        both = np.empty(len(squared), np.complex128)
-        both.real = squared
-        np.sqrt(squared, out=both.imag)
-        sums = np.zeros(counts[position] + 1, np.complex128)
-        np.add.at(sums, codes, both if weights is None else both * weights)
-        return sums[:-1]
+        both = np.empty((len(squared), 2))
+        both[:, 0] = squared
+        np.sqrt(squared, out=both[:, 1])
+        return cluster_sums(both, codes, weights, counts[position])[:-1]
 
     totals = reduce_own_distances(batch.rows, labelings, batch.weights, centroids, summarize)
-    share = 0 if anchored else _SPARSE_RESOLUTION if batch.rows.is_sparse else _DENSE_RESOLUTION
-    return [
-        Moments(own, total.real, total.imag, share * norms(own.points.base))
-        for own, total in zip(centroids, totals)
-    ]
+    return [*map(_moments, centroids, totals)]
+
+
+def _moments(centroids: Centroids, sums: NDArray) -> Moments:
+    share = _DENSE_RESOLUTION if is_dense(centroids.means) else _SPARSE_RESOLUTION
+    resolution = norms(centroids.points.base) * (share if centroids.anchors is None else 0)
+    return Moments(centroids, sums[:, 0], sums[:, 1], resolution)
 
 
 def radii(batch: Batch) -> list[NDArray]:

@@ -49,6 +49,9 @@ def searched_partitions(
     partitions = {}
     for k in range(top - 1, ks[0] - 1, -1):
         trials = [_with_a_pair_merged(best.best(2))]
+        if k not in ks and k - 1 not in ks:  # only on the way to the next k that is asked for
+            best = points.improve(trials[0][:, :2], 1)
+            continue
         trials.append(points.with_a_centre_moved(trials[0][:, :_MOVED_TRIALS], rng))
         if k <= _MAX_K_FOR_RANDOM_TRIALS:
             drawn = rng.random((len(groups.X), _RANDOM_TRIALS)).argsort(axis=0)[:k]

@@ -83,8 +83,11 @@ def nearest(X: RowBlock, centres: RowBlock) -> tuple[NDArray, NDArray]:
         tile += norms
         labels[span], least[span] = argmin_and_min(tile)
 
-    tiles = spans(n_rows, max(_TILE_CELLS // k, 256))
-    if n_rows * k * (cells_per_row(X) + 16) >= _THREADED_PRODUCTS:
+    n_tiles = -(-n_rows // max(_TILE_CELLS // k, 256))
+    is_threaded = n_rows * k * (cells_per_row(X) + 16) >= _THREADED_PRODUCTS
+    n_tiles += n_tiles % 2 * is_threaded  # so that no thread waits for the last one
+    tiles = spans(n_rows, -(-n_rows // n_tiles))
+    if is_threaded:
         map_in_threads(fill, tiles)
     else:
         for span in tiles:

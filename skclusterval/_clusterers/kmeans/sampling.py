@@ -79,7 +79,12 @@ def draw_samples(
         ]
 
     blocks, columns, totals, sums, checksum = rows.reduce(
-        visit, data.weights, rows.positions().matrix[:, 0], min_rows=512, dtype=working_dtype(rows)
+        visit,
+        data.weights,
+        rows.positions().matrix[:, 0],
+        min_rows=512,
+        n_visits=8,
+        dtype=working_dtype(rows),
     )
     if not np.isfinite(checksum):
         rows.require_finite()

@@ -52,7 +52,7 @@ def merge(sample: WeightedRows, clusters: Clusters, k: int) -> Clusters:
     centres, sizes = clusters.centres.copy(), clusters.sizes + 1e-300
     merged = np.arange(len(centres))
     while len(centres) > k:
-        partners, costs = cheapest_mergers(centres, sizes)
+        partners, costs = cheapest_mergers(centres.astype(sample.dtype), sizes)
         target, untouched = np.arange(len(centres)), np.ones(len(centres), dtype=bool)
         # Only the cheapest few merge at once, since each merger changes the costs around it.
         for i in np.argsort(costs)[: len(centres) - k]:

@@ -93,7 +93,9 @@ def _likeliest_gaussian(rows: Rows, models: list[Model]) -> list[NDArray]:
         return labels
 
     like = np.empty((0, len(models)), np.int8)
-    return list(rows.map_rows(label_block, like=like, min_rows=_MIXTURE_ROWS).T)
+    return list(
+        rows.map_rows(label_block, like=like, min_rows=_MIXTURE_ROWS, n_visits=16 * len(models)).T
+    )
 
 
 def _nearest_row(rows: Rows, models: list[Model]) -> list[NDArray]:
