@@ -34,10 +34,13 @@ class Pool:
         """For work that is only part of a fit, and so should not be counted as one."""
         return replace(self, bar=None)
 
-    def map(self, function: Callable[..., Result], tasks: Iterable[tuple]) -> list[Result]:
+    def map(
+        self, function: Callable[..., Result], tasks: Iterable[tuple], prefer: str | None = None
+    ) -> list[Result]:
         """`[function(*task) for task in tasks]`, each counted as one fit.
 
         Pass large arrays as direct members of a task: joblib then sends them once per worker.
+        `prefer` is joblib's hint, which gives way to a backend that the user has set.
         """
         tasks = list(tasks)
         self.announce(len(tasks))
@@ -45,7 +48,7 @@ class Pool:
         if n_workers <= 1:
             return [self._counted(function(*task)) for task in tasks]
         share = max(1, usable_cores() // n_workers)
-        parallel = _CountingParallel(n_jobs=self.n_jobs, batch_size=1)
+        parallel = _CountingParallel(n_jobs=self.n_jobs, batch_size=1, prefer=prefer)
         parallel.pool = self
         # Only joblib's default backend limits its workers' threads by itself.
         with settings_kept(), at_most(share, "blas"):

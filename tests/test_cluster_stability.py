@@ -51,6 +51,13 @@ def test_rows_on_a_border_are_doubtful(estimator):
     assert not hasattr(estimator, "n_features_in_")
 
 
+def test_many_planted_clusters_that_the_default_search_finds_are_stable():
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(60, 128)).repeat(50, axis=0) + 1.2 * rng.normal(size=(3_000, 128))
+    search = ClusterCountSearch(k_values=[60], random_state=0).fit(rows)
+    assert cluster_stability(search, rows, n_resamples=4, random_state=0).jaccard.min() > 0.99
+
+
 def test_a_fitted_estimator_keeps_its_labels_and_one_seed_fixes_all():
     search = ClusterCountSearch(k_values=[3], random_state=1).fit(X)
     serial, parallel = (cluster_stability(search, X, random_state=0, n_jobs=n) for n in (1, 2))

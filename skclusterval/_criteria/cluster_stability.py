@@ -1,12 +1,13 @@
 """How reliably each cluster, and each row's place in it, comes back when rows are left out."""
 
-from contextlib import nullcontext
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.cluster import KMeans
 
-from .._clusterers.refit import Resample
+from .._clusterers.kmeans import KMeansSweep
+from .._clusterers.refit import OwnRefit, Refit, Resample
 from .._data.blocks import group_rows
 from .._data.dataset import Dataset
 from .._data.labels import Labeling
@@ -25,7 +26,7 @@ from .._estimators.trace import trace
 from .._geometry.neighbors import NeighborSearch
 from .._geometry.pairs import Pairs
 from .._pool import Pool
-from .._threads import at_most, quiet, settings_kept
+from .._threads import quiet, settings_kept
 from .agreement import best_matches
 from .copies import draw_units, resampling_units
 from .repeats import labelings_of, present_rows, representative_rows
@@ -75,8 +76,8 @@ def cluster_stability(
     """Fit the clusterer again to random halves of the rows, and see which clusters come back.
 
     This is the "subset" method of ``clusterboot`` in R's fpc package. A Pipeline's preprocessing
-    is not fitted again, and of a search only the winner is. Where the clusterer can predict,
-    20,000 rows drawn from every cluster stand for more.
+    is not fitted again, and of a search only the winner is, as the search fitted it. Where the
+    clusterer can predict, 20,000 rows drawn from every cluster stand for more.
 
     Parameters
     ----------
@@ -136,11 +137,13 @@ def cluster_stability(
             params["sample_weight"] = np.ones(len(data))
             params["sample_weight"][rows.positions] = rows.data.weights * weight_unit(sample_weight)
         params |= fitted.search.predict_arguments if fitted.search else {}
-        refit = EstimatorSweep([Setting(clusterer, {}, None)], Preprocessed(table), params, seed)
-        # Our own clusterers start no OpenMP threads, which would hang a later fork.
+        refit: Refit = EstimatorSweep(
+            [Setting(clusterer, {}, None)], Preprocessed(table), params, seed
+        )
         is_ours = fitted.search and getattr(last_step(estimator), "estimator", True) is None
-        with at_most(1, "openmp") if is_ours else nullcontext():
-            jaccard, confidence = _resample(refit, rows, labeling, n_resamples, seed, Pool(n_jobs))
+        if is_ours and isinstance(clusterer, KMeans):  # as the search fitted it, and far faster
+            refit = OwnRefit(KMeansSweep([clusterer.n_clusters]))
+        jaccard, confidence = _resample(refit, rows, labeling, n_resamples, seed, Pool(n_jobs))
         return ClusterStability(
             labeling.names, jaccard, _for_all_rows(confidence, rows, data, labeling)
         )
@@ -154,7 +157,7 @@ def _fitted(estimator: Estimator, X: TableLike, params: Arguments, seed: int) ->
 
 
 def _resample(
-    refit: EstimatorSweep,
+    refit: Refit,
     rows: Resample,
     labeling: Labeling,
     n_resamples: int,
@@ -177,7 +180,7 @@ def _resample(
 
 
 def _find_again(
-    refit: EstimatorSweep, rows: Resample, half: NDArray, labeling: Labeling, seed: int
+    refit: Refit, rows: Resample, half: NDArray, labeling: Labeling, seed: int
 ) -> tuple[NDArray, NDArray]:
     """Per cluster its similarity, NaN if the half lacks it; per row, whether it is in its match."""
     half_rows = rows.take(half)

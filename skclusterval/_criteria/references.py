@@ -7,11 +7,14 @@ import numpy as np
 from numpy.polynomial.hermite_e import hermevander
 from scipy.special import factorial
 
+from .._data.blocks import spans
+from .._threads import map_in_threads
 from .copies import copied_rows
 from .unimodal import Floats, Unimodal
 
 _HERMITE_TERMS = 20
 _BISECTIONS = 16
+_TASK_CELLS = 2**17  # a few milliseconds of work for a thread
 
 
 class Reference(Protocol):
@@ -58,10 +61,14 @@ class UnimodalReference:
         self.mixing = _unit_root(_normal_correlations(self.columns, _correlations(X, weights)))
 
     def draw(self, rng: np.random.Generator) -> Floats:
-        rows = rng.standard_normal(self.shape) @ self.mixing
-        for scores, column in zip(rows.T, self.columns):
-            scores[:] = column.from_normal(scores)
-        return rows[self.copies]
+        scores = self.mixing.T @ rng.standard_normal(self.shape).T
+
+        def bend(span: slice) -> None:
+            for own, column in zip(scores[span], self.columns[span]):
+                own[:] = column.from_normal(own)
+
+        map_in_threads(bend, spans(len(scores), _TASK_CELLS // self.shape[0] + 1))
+        return np.ascontiguousarray(scores.T).take(self.copies, axis=0)
 
 
 REFERENCES: dict[str, Callable[..., Reference]] = {

@@ -83,10 +83,10 @@ def check_labelings(
 ) -> list[Labeling]:
     """Encode labellings of the rows of X. `weights` comes from `check_weights`."""
     check_choice("noise policy", noise, NOISE_POLICIES)
-    columns = [_as_column(labels, X) for labels in labelings]
     if is_lazy(X):
+        columns = [_as_column(labels, X) for labels in labelings]
         return _encode_lazily(columns, X, weights, noise, sum_rows)
-    return [_encode(column, weights, noise) for column in columns]
+    return [_encode(*_read_labels(labels, X), weights, noise) for labels in labelings]
 
 
 def smallest_integer_type(n_clusters: int) -> np.dtype:
@@ -112,8 +112,17 @@ def _as_column(labels: ColumnLike, X: TableLike) -> Any:
     return align_column(column, X)
 
 
-def _encode(column: NDArray, weights: NDArray | None, noise: str) -> Labeling:
-    values, positions = _factorize(column)
+def _read_labels(labels: ColumnLike, X: Matrix) -> tuple[NDArray, NDArray]:
+    if not hasattr(type(labels), "factorize") or labels.dtype.kind not in "OU":
+        return _factorize(_as_column(labels, X))
+    # pandas numbers its text and categories without making a Python object of each row.
+    check_length("labels", labels, X)
+    numbers, distinct = labels.factorize(use_na_sentinel=False)
+    values, positions = _factorize(np.asarray(distinct))
+    return values, positions.take(numbers)
+
+
+def _encode(values: NDArray, positions: NDArray, weights: Weights, noise: str) -> Labeling:
     tally = _tally(values, positions, weights)
     is_cluster, noise_size = _find_clusters(tally, noise)
     if weights is None and is_cluster.all():

@@ -89,7 +89,8 @@ def _fit_all(
     fits = [partial(_fit, k, starts[k], quick, n_steps) for k in ks]
     if pool.n_workers == 1 and len(sample) * (cells_per_row(sample.X) + 8) >= _MIN_THREADED_CELLS:
         return dict(zip(ks, map_in_threads(lambda fit: fit(sample), fits)))
-    return dict(zip(ks, pool.map(operator.call, [(fit, sample) for fit in fits])))
+    # Starting processes and sending them the sample would take longer than the fits.
+    return dict(zip(ks, pool.map(operator.call, [(fit, sample) for fit in fits], "threads")))
 
 
 def _fit(
