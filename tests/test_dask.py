@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from cases import CENTROID_NAMES, NAMES, blobs, close
+from dask.core import get_dependencies
 from distributed import Client, LocalCluster
 from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
@@ -73,6 +74,24 @@ def test_weights_noise_and_samples(client, metric):
         da.from_array(a, chunks=n) for a, n in [(X, 900), (LABELS, 800), (WEIGHTS, 700)]
     )
     assert scv.evaluate(rows, labels - 1, sample_weight=weights, **options) == close(expected)
+
+
+def test_a_key_has_the_same_task_in_every_pass():
+    """A distributed scheduler warns of deadlocks otherwise."""
+    inputs_of = {}
+
+    def scheduler(graph, keys, **_):
+        graph = dict(graph.__dask_graph__() if hasattr(graph, "__dask_graph__") else graph)
+        for key in graph:
+            inputs = get_dependencies(graph, key)
+            assert inputs_of.setdefault(key, inputs) == inputs, key
+        return dask.get(graph, keys)
+
+    rows = da.from_array(np.vstack([X, np.full(4, 1e6)]), chunks=(900, -1))
+    weights = da.from_array(np.append(WEIGHTS, 1), chunks=700)
+    with dask.config.set(scheduler=scheduler), pytest.warns(UserWarning, match="stray"):
+        ClusterCountSearch(random_state=0).fit(rows, sample_weight=weights)
+    assert inputs_of
 
 
 def test_errors(client):

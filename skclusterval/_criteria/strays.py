@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from .._clusterers.candidate import Candidate
 from .._data.dataset import Dataset
 from .._data.labels import Labeling, smallest_integer_type
-from .._data.lazy import align_column, look_up
+from .._data.lazy import align_column, computed, look_up
 from .._data.types import Column
 from .._partition.batch import Batch
 from .._partition.overlaps import overlaps
@@ -116,7 +116,7 @@ def with_fewest_strays(
 def set_aside(data: Dataset, is_stray: Column) -> tuple[Dataset, float]:
     """The data with no weight on some rows, and the weight that they had."""
     weights = 1.0 if data.weights is None else data.weights
-    size = float((is_stray * weights).sum())
+    size = float(computed((is_stray * weights).sum()))
     return replace(data, weights=~is_stray * weights), size
 
 

@@ -25,6 +25,14 @@ def is_lazy_frame(data: object) -> bool:
     return is_lazy(data) and hasattr(data, "map_partitions")
 
 
+def computed(values: ColumnLike) -> NDArray:
+    """The values in memory, computed without optimising, as all our passes are.
+
+    Fusing would give a key another task than in the next pass, and the scheduler warns of that.
+    """
+    return np.asarray(values.compute(optimize_graph=False) if is_lazy(values) else values)
+
+
 def as_lazy_array(data: TableLike, dtype: DTypeLike | None = None) -> DaskArray:
     """A Dask array whose chunk sizes are known, and whose chunks hold whole rows.
 
@@ -131,7 +139,7 @@ def header(X: TableLike) -> Any:
 def align_column(column: ColumnLike, X: TableLike) -> Any:
     """One value per row, held as X is: in memory, or lazy and chunked alike."""
     if not is_lazy(X):
-        return column.compute() if is_lazy(column) else column
+        return computed(column) if is_lazy(column) else column
     import dask.array as da
 
     if is_lazy(column):

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .lazy import align_column, as_lazy_array, check_length, is_lazy, unmasked
+from .lazy import align_column, as_lazy_array, check_length, computed, is_lazy, unmasked
 from .types import (
     ColumnLike,
     TableLike,
@@ -46,7 +46,7 @@ def check_weights(sample_weight: ColumnLike, X: TableLike) -> Any:
         np.where(present, weights, 0).sum(),
         present.sum(),
     ]
-    lowest, lightest, heaviest, total, n_present = np.asarray(np.stack(summary))
+    lowest, lightest, heaviest, total, n_present = computed(np.stack(summary))
     if not (lowest >= 0 and np.isfinite(total)):
         raise ValueError("sample_weight must not hold negative, NaN or infinite values.")
     if n_present == 0:

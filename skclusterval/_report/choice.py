@@ -10,6 +10,7 @@ from .._criteria.alternatives import find_alternatives
 from .._criteria.base import best_position
 from .._criteria.curves import curve_points
 from .._criteria.strays import without_strays
+from .._data.lazy import computed
 from .._estimators.record import SearchRecord
 from .._geometry.cross_table import adjusted_rand_index, cross_table
 from .._indices.measure import Sampling, measure
@@ -170,7 +171,7 @@ def _count_clusters(search: SearchRecord, position: int) -> int:
     """A candidate's clusters, without those that only hold strays."""
     if not search.results["stray_fraction"][position]:
         return search.results["n_clusters"][position]
-    labels, counts = np.unique(np.asarray(search.candidate_labels[position]), return_counts=True)
+    labels, counts = np.unique(computed(search.candidate_labels[position]), return_counts=True)
     return int(((labels >= 0) & (counts >= search.min_cluster_size)).sum())
 
 

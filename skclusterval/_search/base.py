@@ -14,7 +14,7 @@ from .._clusterers.candidate import Candidate
 from .._criteria.alternatives import find_alternatives
 from .._criteria.strays import mark_rows
 from .._data.content_hash import hash_rows
-from .._data.lazy import header, is_lazy_frame, shuffles
+from .._data.lazy import computed, header, is_lazy_frame, shuffles
 from .._data.options import draw_seed
 from .._data.types import ColumnLike, MetricParams, RandomStateLike, TableLike
 from .._estimators.labels import predict_lazily
@@ -209,7 +209,7 @@ class BaseSearch(SavedSearch, StandsInForWinner):
             "varies_k": rules.varies_k,
             "noise": rules.noise,
             "min_cluster_size": field.min_size,
-            "set_aside": np.asarray(np.flatnonzero(is_set_aside)),
+            "set_aside": computed(np.flatnonzero(is_set_aside)),
             "metric_name": metric.name if plan.has_metric else None,
             "metric_params": dict(metric.params),
             "preferred_k": outcome.preferred_k,
@@ -230,7 +230,7 @@ class BaseSearch(SavedSearch, StandsInForWinner):
         self.labels_ = labels.astype(np.int32) if is_narrow else labels
         if is_lazy_frame(plan.data.table) and plan.sets_strays_aside:
             self.labels_ = predict_lazily(winner.estimator, plan.data.table)
-        self.strays_ = np.asarray(
+        self.strays_ = computed(
             np.flatnonzero(field.strays_of(winner) if winner.stray_fraction else [])
         )
         self._record = self._record | {

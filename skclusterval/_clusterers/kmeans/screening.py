@@ -13,6 +13,8 @@ DOUBTFUL = -1
 
 _STACKED_CENTRES = 128  # a taller product is no faster per centre
 _TILE_CELLS = 2**20
+# In squared extents of the centres. From here rows are moved first; `KMeans.predict` is unsound.
+_FAR_FROM_ZERO = 1e4
 _FLOAT32 = np.finfo(np.float32)
 
 
@@ -21,7 +23,12 @@ class Screen:
 
     @np.errstate(all="ignore")  # an overflow leaves its rows doubtful
     def __init__(self, centre_sets: Sequence[RowBlock]) -> None:
-        self._factor = -2 * np.concatenate([*map(to_dense, centre_sets)], dtype=np.float32)
+        stacked = np.concatenate([*map(to_dense, centre_sets)], dtype=np.float64)
+        first, moved = stacked[0], stacked - stacked[0]
+        self._origin = (
+            first if first @ first > _FAR_FROM_ZERO * squared_norms(moved).max() else None
+        )
+        self._factor = -2 * (stacked if self._origin is None else moved).astype(np.float32)
         self._norms = squared_norms(self._factor)[:, None] / 4
         ks = [centres.shape[0] for centres in centre_sets]
         self._ends = np.cumsum([0, *ks])
@@ -30,6 +37,7 @@ class Screen:
     @np.errstate(all="ignore")
     def fill(self, block: NDArray, labels: NDArray) -> None:
         """Write a column of labels for each set, with `DOUBTFUL` where rounding could decide."""
+        block = block if self._origin is None else block - self._origin
         block = block.astype(np.float32, copy=False)
         margins = squared_norms(block) + (self._norms.max() + _FLOAT32.tiny**0.8)
         # This covers our rounding and that of `KMeans.predict`, by several standard deviations.
