@@ -24,7 +24,7 @@ from threadpoolctl import threadpool_limits
 
 import skclusterval as scv
 from skclusterval import _threads as threads
-from skclusterval._data import rows
+from skclusterval._data import rows, tasks
 from skclusterval._geometry import pair_pass, pairs
 
 
@@ -47,7 +47,8 @@ def test_tiny_blocks_give_the_same_values(monkeypatch, k, container):
     monkeypatch.setattr(pairs.Pairs, "_choose_tile_rows", lambda _: 32)
     monkeypatch.setattr(pair_pass, "_PANEL_CELLS", 200 * k)
     monkeypatch.setattr(rows, "BLOCK_CELLS", 120)
-    monkeypatch.setattr(rows, "_LARGE_BLOCK_CELLS", 600)
+    monkeypatch.setattr(tasks, "BLOCK_CELLS", 120)
+    monkeypatch.setattr(tasks, "_LARGE_BLOCK_CELLS", 120)
     found = scv.evaluate_many(container(X), labelings, NAMES_AND_VARIANTS, sample_weight=weights)
     for name, values in found.items():
         assert values == close(expected[name]), name

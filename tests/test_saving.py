@@ -26,14 +26,17 @@ pytestmark = [
     pytest.mark.filterwarnings("ignore:The best k", "ignore:.* strays?, at position"),
 ]
 TESTS = Path(__file__).parent
-FORMAT_1 = "70b84d0"
+FORMAT_1, FORMAT_2 = "70b84d0", "8b9c5a5"
 
 
 @pytest.fixture(scope="module")
 def format_1(tmp_path_factory):
-    """A folder of pickles, written by the code of the commit that had format 1."""
-    folder = tmp_path_factory.mktemp("format_1")
-    command = ["git", "archive", FORMAT_1, "skclusterval"]
+    return with_pickles_of(FORMAT_1, tmp_path_factory.mktemp("format_1"))
+
+
+def with_pickles_of(commit, folder):
+    """The folder, filled with pickles that the code of an earlier commit writes."""
+    command = ["git", "archive", commit, "skclusterval"]
     archive = subprocess.run(command, cwd=TESTS.parent, capture_output=True, check=False)
     if archive.returncode:
         pytest.skip("needs the project's git history")
@@ -57,6 +60,13 @@ def assert_whole(search, rows, expected):
     assert_allclose(report.overall["silhouette"], expected["silhouette"])
     assert report.search.preferred_k.keys() >= expected["preferred_k"].keys()
     assert "not the rows" not in str(report)
+
+
+def test_the_first_searches_of_format_2_open_whole(tmp_path):
+    folder = with_pickles_of(FORMAT_2, tmp_path)
+    for name, make in CASES.items():
+        search, expected = joblib.load(folder / f"{name}.joblib")
+        assert_whole(search, make()[1], expected)
 
 
 @pytest.mark.parametrize("load", [joblib.load, lambda path: pickle.loads(path.read_bytes())])

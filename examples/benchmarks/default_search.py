@@ -79,6 +79,7 @@ CASES = {
     "wide: 10 blobs": partial(blobs, 100_000, 128, 10, np.float32),
     "large: 5 blobs": partial(blobs, 1_000_000, 2, 5),
     "large: 12 blobs": partial(blobs, 1_000_000, 16, 12, np.float32),
+    "large: 7 blobs": partial(blobs, 1_000_000, 64, 7, np.float32),
     "sparse: TF-IDF": partial(documents, 40_000, 200_000),
 }
 TENS = range(10, 201, 10)

@@ -63,7 +63,13 @@ def centroid() -> Iterator[tuple]:
     for index in ("davies_bouldin", "calinski_harabasz"):
         yield race(index, blobs(200, 4, 3), {"scikit-learn": PEERS[index]["scikit-learn"]})
         for shape in [
-            *[(500_000, 2, 2), (62_500, 16, 8), (8_000, 128, 8), (20_000, 768, 20)],
+            *[
+                (100_000, 3, 8),
+                (500_000, 2, 2),
+                (62_500, 16, 8),
+                (8_000, 128, 8),
+                (20_000, 768, 20),
+            ],
             *[(1_000_000, 16, 8), (100_000, 20, 400), (200_000, 32, 1_000)],
             *[(200_000, 32, 8, "float32"), (200_000, 32, 8, "frame")],
         ]:

@@ -95,7 +95,7 @@ def _sums(table: Matrix) -> NDArray:
         return total
 
     # In few columns a product is too short to share among threads.
-    tasks = spans(len(blocks), len(blocks) // (8 if n_columns >= 16 else 1) + 1)
+    tasks = spans(len(blocks) or 1, len(blocks) // (8 if n_columns >= 16 else 1) + 1)
     totals = np.sum(map_in_threads(add_up, tasks), axis=0)
     by_length = by_place.cumsum(axis=1, dtype=np.float64)
     block_weights = by_length[:, [span.stop - span.start - 1 for span in blocks]]

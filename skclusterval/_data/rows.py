@@ -38,6 +38,7 @@ from .matrix import (
 )
 from .metrics import EUCLIDEAN, Metric
 from .mixed import encode_table
+from .tasks import plan_tasks
 from .types import (
     Column,
     Matrix,
@@ -48,12 +49,6 @@ from .types import (
 Kernel = Callable[..., list[Any]]
 Merge = Callable[[Any, Any], Any]
 
-_THREADED_CELLS = 2**23
-_CELLS_PER_ROW = 8  # NumPy's fixed cost for a row is about that of this many values
-# Threads gain only on long calls, and SciPy's sparse operations have a high fixed cost.
-_LARGE_BLOCK_CELLS = 2**19
-_UNLOCKED_ROWS = 512  # NumPy lets other threads run only during a loop of more than 500 steps
-_MAX_THREAD_TASKS = 32
 _SHIFT_INVARIANT = ("euclidean", "sqeuclidean", "manhattan", "chebyshev", "minkowski")
 _SQUARES_SAFELY = (1e-60, 1e60)
 
@@ -215,7 +210,7 @@ class Rows:
         def absorb(part: list[Any]) -> None:
             result[:] = merge_lists(result, part) if result else part
 
-        tasks = self._tasks(min_rows, n_visits)
+        tasks = plan_tasks(self.matrix, min_rows, n_visits)
         if len(tasks) == 1:
             return reduce_blocks(tasks[0])
         result: list[Any] = []
@@ -251,7 +246,7 @@ class Rows:
                 result[block] = self._apply(kernel, block, columns, dtype)
 
         result = np.empty((len(self), *like.shape[1:]), like.dtype, order="F")
-        map_in_threads(fill, self._tasks(min_rows, n_visits))
+        map_in_threads(fill, plan_tasks(self.matrix, min_rows, n_visits))
         return result
 
     def positions(self) -> "Rows":
@@ -311,19 +306,6 @@ class Rows:
     def _apply(self, kernel: Any, block: slice, columns: Sequence[Any], dtype: DTypeLike) -> Any:
         parts = [None if column is None else column[block] for column in columns]
         return kernel(self.take(block, dtype), *parts)
-
-    def _tasks(self, min_rows: int, n_visits: int) -> list[list[slice]]:
-        """Blocks, grouped in a way that does not depend on the number of threads."""
-        width = cells_per_row(self.matrix)
-        work = len(self) * (width + _CELLS_PER_ROW) * n_visits
-        is_small = not self.is_sparse and work <= _THREADED_CELLS
-        cells = 2 * BLOCK_CELLS if is_small else _LARGE_BLOCK_CELLS
-        step = cells // (width + (2 if is_small else _CELLS_PER_ROW // 2))
-        step = step if is_small or self.is_sparse else max(step, min(_UNLOCKED_ROWS, 8 * step))
-        blocks = spans(len(self), max(step // min_rows, 1) * min_rows)
-        if is_small:
-            return [blocks]
-        return [blocks[task] for task in spans(len(blocks), len(blocks) // _MAX_THREAD_TASKS + 1)]
 
 
 def _columns_where(test: Callable[[NDArray], NDArray], block: RowBlock) -> set[int]:

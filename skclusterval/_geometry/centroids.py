@@ -19,7 +19,7 @@ from .._data.blocks import (
     entry_rows,
     is_dense,
     membership,
-    pack,
+    spans,
     squared_norms,
     stack_rows,
     sum_of_squares,
@@ -30,6 +30,7 @@ from .._data.blocks import (
 from .._data.labels import Labeling
 from .._data.rows import Merge, Rows
 from .._data.types import RowBlock, Weights
+from .combinations import combine_codes, find_sharers, separate_sums
 from .euclidean import Points
 
 
@@ -101,14 +102,12 @@ def find_centroids(
     is_wide = rows.is_sparse and sum(counts) * rows.shape[1] > DENSE_TABLE_CELLS
     add_up = _sparse_sums if is_wide else cluster_sums
 
-    # Labellings with few clusters share one sum over the rows, by each combination of their codes.
     shape = [k + 1 for k in counts]
-    limit = 0 if anchored or rows.is_sparse else _most_combinations(rows)
-    packs = pack(shape, math.prod, limit)
+    packs = spans(len(shape), 1) if anchored else find_sharers(rows, shape)
     sizes = [math.prod(shape[p]) for p in packs]
 
     def sums(block: RowBlock, weights: NDArray | None, *all_codes: NDArray) -> list[RowBlock]:
-        combined = (_combine(all_codes[p], shape[p]) for p in packs)
+        combined = (combine_codes(all_codes[p], shape[p]) for p in packs)
         return [sum_of_squares(block)] + [
             add_up(_from_anchors(block, anchor, codes), codes, weights, size - 1)
             for codes, anchor, size in zip(combined, anchors, sizes)
@@ -118,7 +117,7 @@ def find_centroids(
     squares, *tables = rows.reduce(
         sums, weights, *columns, min_rows=8 * max(sizes), n_visits=len(packs)
     )
-    totals = [total for table, p in zip(tables, packs) for total in _separate(table, shape[p])]
+    totals = [total for table, p in zip(tables, packs) for total in separate_sums(table, shape[p])]
     if not squares < np.inf:  # a finite sum proves the rows finite, which saves a pass
         rows.require_finite()
     if rows.is_sparse:
@@ -148,27 +147,6 @@ def reduce_own_distances(
 
     columns = [labeling.codes for labeling in labelings]
     return rows.reduce(kernel, weights, *columns, merge=merge, n_visits=2 * len(columns))
-
-
-def _most_combinations(rows: Rows) -> int:
-    """Of codes, so that a table of their sums stays small beside the block that it sums."""
-    return min(len(rows), BLOCK_CELLS * 8 // (rows.shape[1] + 16)) // 12
-
-
-def _combine(all_codes: Sequence[NDArray], shape: Sequence[int]) -> NDArray:
-    """`np.ravel_multi_index`, several times as fast."""
-    combined = all_codes[0]
-    for codes, size in zip(all_codes[1:], shape[1:]):
-        combined = np.add(combined * np.int16(size), codes, dtype=np.int16)
-    return combined
-
-
-def _separate(table: RowBlock, shape: Sequence[int]) -> list[RowBlock]:
-    """From the sums by combination of codes, those of each labelling."""
-    if len(shape) == 1:
-        return [table]
-    all_codes = np.unravel_index(np.arange(len(table)), shape)
-    return [cluster_sums(table, codes, None, size - 1) for codes, size in zip(all_codes, shape)]
 
 
 def _full_columns(block: sparse.csr_array) -> NDArray:

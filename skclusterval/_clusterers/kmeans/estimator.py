@@ -17,13 +17,11 @@ from ..._geometry.euclidean import Points, SquaredDistancesTo
 from ..._saving import Saved
 from ..candidate import Candidate
 from .assignment import (
-    fitted_template,
-    kmeans_can_tell_apart,
-    kmeans_with_centres,
     nearest_centre,
     to_block_units,
     working_dtype,
 )
+from .borders import fitted_template, kmeans_can_tell_apart, kmeans_with_centres
 
 _FEW_PRODUCTS = 2**18  # up to here, plain subtraction takes less time than choosing a faster way
 
