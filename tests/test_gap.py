@@ -292,3 +292,14 @@ def test_the_levels_of_discrete_columns_are_no_clusters(draw_levels, seed):
 
 def test_flags_that_go_together_are_clusters():
     assert fit(np.eye(3).repeat(2, axis=1).repeat(40, axis=0)).best_k_ == 3
+
+
+@pytest.mark.parametrize("kind", ["lognormal", "poisson", "standard_cauchy"])
+def test_many_scores_map_to_the_values_that_few_do(kind):
+    rng = np.random.default_rng(0)
+    column = getattr(rng, kind)(size=10_000).astype(float)
+    fitted, scores = Unimodal.nearest_to(column, np.ones(10_000)), rng.normal(size=10_000)
+    exact = np.concatenate([fitted.from_normal(part) for part in np.split(scores, 10)])
+    found = fitted.from_normal(scores)
+    assert np.isclose(found, exact, rtol=1e-3, atol=1e-3).mean() > 0.99
+    assert found.std() == pytest.approx(exact.std(), rel=2e-3)

@@ -6,9 +6,12 @@ from typing import Protocol
 from numpy.typing import NDArray
 
 from .._data.dataset import Dataset
+from .._data.rows import Rows
 from .._data.types import Column
 from .._pool import Pool
 from .candidate import Candidate, Sweep
+from .kmeans import KMeansFit
+from .kmeans.assignment import nearest_centre
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,4 +49,6 @@ class OwnRefit:
     def predict(self, candidate: Candidate, resample: Resample) -> Column | None:
         if not resample.data.metric.has_centroids:
             return None
+        if isinstance(candidate, KMeansFit):  # building its estimator would take longer
+            return nearest_centre(Rows.of(resample.data.rows.matrix), candidate.centres)
         return candidate.estimator.predict(resample.data.rows.matrix)

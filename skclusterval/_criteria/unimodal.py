@@ -12,6 +12,7 @@ Floats = NDArray[np.float64]
 _KNOTS = 60
 _PEAKS_TRIED = 16
 _MOST_LEVELS = 100
+_GRID = np.linspace(-6, 6, 2_049)  # of normal scores
 _EMPTY = 1e-12  # the mass given to an empty stretch, whose slope would be infinite
 
 
@@ -44,7 +45,13 @@ class Unimodal:
 
     def from_normal(self, scores: Floats) -> Floats:
         """Map standard normal scores to the values at the same quantiles."""
-        values = np.interp(ndtr(scores), self.shares, self.values)
+        if len(scores) < 2 * len(_GRID):
+            values = np.interp(ndtr(scores), self.shares, self.values)
+        else:  # on an even grid, a score's place needs no search
+            table = np.interp(ndtr(_GRID), self.shares, self.values)
+            places = (scores.clip(_GRID[0], _GRID[-2]) - _GRID[0]) / (_GRID[1] - _GRID[0])
+            cells = places.astype(np.intp)
+            values = table.take(cells) + (places - cells) * np.diff(table).take(cells)
         if self.levels is None:
             return values
         return self.levels[np.searchsorted(_midpoints(self.levels), values)]
