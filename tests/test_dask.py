@@ -90,7 +90,10 @@ def test_a_key_has_the_same_task_in_every_pass():
     rows = da.from_array(np.vstack([X, np.full(4, 1e6)]), chunks=(900, -1))
     weights = da.from_array(np.append(WEIGHTS, 1), chunks=700)
     with dask.config.set(scheduler=scheduler), pytest.warns(UserWarning, match="stray"):
-        ClusterCountSearch(random_state=0).fit(rows, sample_weight=weights)
+        search = ClusterCountSearch(random_state=0).fit(rows, sample_weight=weights)
+    with dask.config.set(scheduler=scheduler):
+        search.report(rows, sample_weight=weights, sample_size=200)
+        pickle.dumps(search)
     assert inputs_of
 
 

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import minimum_filter1d
 
+from .._data.lazy import computed
 from .._estimators.record import SearchRecord
 from .._geometry.cross_table import adjusted_rand_index, cross_table
 
@@ -19,7 +20,7 @@ def find_alternatives(record: SearchRecord) -> list[int]:
     If it can, it gives one with fewer clusters and one with more.
     """
     all_labels, k = record.candidate_labels, record.results["n_clusters"]
-    labels = np.asarray(all_labels[:, :: all_labels.shape[1] // _COMPARED_ROWS + 1])
+    labels = computed(all_labels[:, :: all_labels.shape[1] // _COMPARED_ROWS + 1])
     codes = labels.clip(min=-1).astype(np.intp) + 1
     chosen, order = [record.best_index], _by_promise(record)
 

@@ -108,7 +108,9 @@ def with_fewest_strays(
             matched = min(table.max(axis=0).sum(), table.max(axis=1).sum())
             if matched >= _SAME_CLUSTERS * own.labeling.sizes.sum():
                 is_far = find_far()
-                if is_far is None or not (is_far & ~stray_rows(other.found, min_size)).any():
+                if is_far is None or not computed(
+                    (is_far & ~stray_rows(other.found, min_size)).any()
+                ):
                     return position
     return best
 

@@ -159,7 +159,7 @@ def _is_winners_partition(search: SearchRecord, position: int) -> bool:
     if _count_clusters(search, position) != _count_clusters(search, search.best_index):
         return False
     step = search.candidate_labels.shape[1] // _COMPARED_ROWS + 1
-    own, winners = np.asarray(search.candidate_labels[:, ::step][both], dtype=np.int64)
+    own, winners = computed(search.candidate_labels[:, ::step][both]).astype(np.int64)
     if has_strays or _is_crowded(search):
         # Shedding or swapping a few rows is no alternative either, and among many some always do.
         codes = [np.unique(each, return_inverse=True)[1] for each in (own, winners)]

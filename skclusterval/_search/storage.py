@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from .._data.lazy import is_lazy
+from .._data.lazy import computed, is_lazy
 from .._estimators.pipelines import steps_of, with_steps
 from .._saving import Saved, State
 
@@ -21,7 +21,7 @@ class SavedSearch(Saved):
             return state
         *transformers, clusterer = (step for _, step in steps_of(state["best_estimator_"]))
         # One read for all labels, since the next one may give the rows in another order.
-        state["candidate_labels_"] = state["candidate_labels_"].compute()
+        state["candidate_labels_"] = computed(state["candidate_labels_"])
         labels = state["candidate_labels_"][state["best_index_"]]
         state["labels_"] = labels.astype(np.int32)
         clusterer = copy.copy(clusterer)
