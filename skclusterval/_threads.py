@@ -176,8 +176,12 @@ def run_in_threads(
             consume(work(item))
 
 
-def map_in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """`[work(item) for item in items]`, in threads."""
+def map_in_threads(
+    work: Callable[[Item], Result], items: Sequence[Item], threads_pay: bool = True
+) -> list[Result]:
+    """`[work(item) for item in items]`, in threads unless the caller knows that they do not pay."""
+    if not threads_pay:
+        return [*map(work, items)]
     results: list[Result] = []
     run_in_threads(work, items, results.append)
     return results

@@ -95,7 +95,7 @@ def test_the_default_portfolio():
 
 @pytest.mark.parametrize("metric", ["manhattan", "gower", "precomputed"])
 def test_the_portfolio_finds_far_strays_without_centroids(metric):
-    rows = np.vstack([X, 1e4 * np.random.default_rng(0).normal(size=(8, 2))])
+    rows = scattered(0)
     rows = metrics.pairwise_distances(rows) if metric == "precomputed" else rows
     search = ClusterSearch(metric=metric, random_state=0)
     assert fit(search, rows, list(range(1000, 1008))).best_k_ == 4

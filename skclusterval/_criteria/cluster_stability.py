@@ -133,16 +133,16 @@ def cluster_stability(
         rows = present_rows(data.without_left_out([labeling]), kept_strays)
         if hasattr(clusterer, "predict"):  # others, such as DBSCAN, need the rows' full density
             rows = representative_rows(rows, labeling, 0.5, seed, takes_weights(clusterer))
-        if rows.data.weights is not None and takes_weights(clusterer):
-            params["sample_weight"] = np.ones(len(data))
-            params["sample_weight"][rows.positions] = rows.data.weights * weight_unit(sample_weight)
-        params |= fitted.search.predict_arguments if fitted.search else {}
-        refit: Refit = EstimatorSweep(
-            [Setting(clusterer, {}, None)], Preprocessed(table), params, seed
-        )
         is_ours = fitted.search and getattr(last_step(estimator), "estimator", True) is None
         if is_ours and isinstance(clusterer, KMeans):  # as the search fitted it, and far faster
-            refit = OwnRefit(KMeansSweep([clusterer.n_clusters]))
+            refit: Refit = OwnRefit(KMeansSweep([clusterer.n_clusters]))
+        else:
+            if rows.data.weights is not None and takes_weights(clusterer):
+                params["sample_weight"] = weights = np.ones(len(data))
+                weights[rows.positions] = rows.data.weights * weight_unit(sample_weight)
+            params |= fitted.search.predict_arguments if fitted.search else {}
+            settings = [Setting(clusterer, {}, None)]
+            refit = EstimatorSweep(settings, Preprocessed(table), params, seed)
         jaccard, confidence = _resample(refit, rows, labeling, n_resamples, seed, Pool(n_jobs))
         return ClusterStability(
             labeling.names, jaccard, _for_all_rows(confidence, rows, data, labeling)

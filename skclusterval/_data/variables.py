@@ -140,6 +140,13 @@ class Source:
         return parse_text(column) if is_parsed else column
 
 
+def title_of(name: str, kind: Kind, category: str | None) -> str:
+    """What a report calls a variable: "age", "age missing" or "plan = gold"."""
+    if category is None:
+        return name
+    return f"{name} {MISSING}" if kind == "missing" else f"{name} = {category}"
+
+
 def is_table(X: TableLike) -> bool:
     if hasattr(X, "shape"):
         return len(X.shape) == 2

@@ -30,9 +30,8 @@ def find_copies(rows: Rows, positions: NDArray | None = None) -> Copies:
         originals, sets = find_copies(rows.subset(positions).as_numbers())
         return Copies(positions[originals], sets)
     step = 2 * BLOCK_CELLS // cells_per_row(rows.matrix) + 1
-    direction = np.sin(
-        np.square(np.arange(1.0, rows.shape[1] + 1))
-    )  # irregular, so grid points differ
+    # It is irregular, so that the points of a grid differ.
+    direction = np.sin(np.square(np.arange(1.0, rows.shape[1] + 1)))
 
     keys = np.empty(len(positions))
     for span in spans(len(positions), step):
@@ -79,9 +78,8 @@ def _hash_rows(block: RowBlock) -> NDArray[np.uint64]:
     """64 bits per row, the same whether its zeros are stored or not."""
     values = block if is_dense(block) else block.data
     columns = np.arange(block.shape[1]) if is_dense(block) else block.indices
-    bits = np.where(np.isnan(values), np.nan, values + 0.0).view(
-        np.uint64
-    )  # as 0.0 and -0.0 are equal
+    # Adding zero gives 0.0 and -0.0, which are equal, the same bits.
+    bits = np.where(np.isnan(values), np.nan, values + 0.0).view(np.uint64)
     terms = scramble(bits) * (scramble(columns.astype(np.uint64) + np.uint64(1)) | np.uint64(1))
     if is_dense(block):
         return np.einsum("ij->i", terms)

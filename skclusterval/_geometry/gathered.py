@@ -46,11 +46,8 @@ def gather_spreads(rows: Rows, labeling: Labeling, weights: Weights) -> tuple[Ce
         sums[cluster] = weighted @ distances, weighted.sum()
 
     largest_first = np.argsort(-labeling.counts).tolist()
-    if len(rows) * (n_columns + 2) > _THREADED_CELLS:
-        map_in_threads(measure, largest_first)
-    else:
-        for cluster in largest_first:
-            measure(cluster)
+    is_large = len(rows) * (n_columns + 2) > _THREADED_CELLS
+    map_in_threads(measure, largest_first, threads_pay=is_large)
     if not sums.sum() + np.vdot(means, means) < np.inf:
         rows.require_finite()
     return Centroids(means), sums

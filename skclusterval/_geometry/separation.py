@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scipy.stats import rankdata
 
 from .._data.blocks import cluster_sums, group_rows
+from .cross_table import cross_table
 
 _WINDOWS_BETWEEN_CENTRES = 3  # the width over which rows are counted: centre, middle and centre
 _STEPS_BETWEEN_CENTRES = 12
@@ -105,8 +106,8 @@ class NeighborLinks:
             other_end = rows[self.squared[one_end, rows].argmax()]
             along = self.squared[one_end, rows] - self.squared[other_end, rows]
             halves[rows] += along > np.median(along)
-        cells = (halves[:, None] * 2 * k + halves[self.neighbors]).ravel()
-        links = np.bincount(cells, minlength=4 * k * k).reshape(2 * k, 2 * k)
+        starts, ends = halves.repeat(self.neighbors.shape[1]), halves[self.neighbors].ravel()
+        links = cross_table(starts, ends, shape=(2 * k, 2 * k)).toarray()
         links = links + links.T
         across = np.diagonal(links[::2, 1::2])
         between = links.reshape(k, 2, k, 2).sum(axis=(1, 3))

@@ -235,9 +235,7 @@ class Partition:
         # clusters they would only wait for each other.
         counts = self.labeling.counts
         is_even = _THREADED_CLUSTER_ROWS < counts.max() <= 0.4 * counts.sum()
-        skeletons = (
-            map_in_threads(skeleton, self.groups) if is_even else [*map(skeleton, self.groups)]
-        )
+        skeletons = map_in_threads(skeleton, self.groups, threads_pay=is_even)
         sparseness = np.array([each.longest_edge for each in skeletons])
         separation = skeleton_separations(pairs, skeletons)
         return pairs.to_distance(sparseness), pairs.to_distance(separation)

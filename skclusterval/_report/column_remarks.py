@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from .._data.blocks import cluster_sums, to_dense
 from .._data.variables import Table
+from .._geometry.cross_table import cross_table
 from .coordinates import has_few_levels
 from .described import Described
 from .wording import NAME_WIDTH, listing, one_line, percent
@@ -55,9 +56,8 @@ def _sizes_by_level(described: Described, table: Table) -> Iterator[tuple[str, N
             if len(np.unique(values[:_PROBED_ROWS])) <= _PROBED_ROWS / 2:
                 levels, level_of = np.unique(values, return_inverse=True)
                 if has_few_levels(len(levels), len(values)):
-                    cells = level_of * (k + 1) + codes
-                    sizes = np.bincount(cells, weights, len(levels) * (k + 1))
-                    yield variable.name, sizes.reshape(-1, k + 1).T
+                    sizes = cross_table(codes, level_of, weights, (k + 1, len(levels)))
+                    yield variable.name, sizes.toarray()
     elif table.variables[0].kind in ("category", "missing"):
         sources = np.array([variable.source for variable in table.variables])
         totals = cluster_sums(weights, codes, None, k)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data.variables import MISSING, Kind, Table
+from .._data.variables import Kind, Table, title_of
 from .._partition.columns import Contrast
 from .described import Described
 from .wording import Value, in_units, quantity
@@ -34,9 +34,7 @@ class Feature(NamedTuple):
     alike: tuple[str, ...] = ()  # other columns that say the same, and so are not named
 
     def __str__(self) -> str:
-        name = self.name
-        if self.category is not None:
-            name += f" {MISSING}" if self.kind == "missing" else f" = {self.category}"
+        name = title_of(self.name, self.kind, self.category)
         if self.kind in _SHARES:
             texts = [f"{share:.0%}" for share in (self.inside, self.outside)]
         else:

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data.variables import FEW_LEVELS, MAX_DENSE_COLUMNS, MISSING, Table, Variable
+from .._data.variables import FEW_LEVELS, MAX_DENSE_COLUMNS, Table, title_of
 from .._geometry.column_summaries import group_means, group_medians
 from .described import Described
 from .wording import in_units, percent, quantity
@@ -53,7 +53,7 @@ def summarize(described: Described, n_groups: int, is_outcome: bool) -> list[Pro
                 continue  # only rows without weight have it
             statistic: Statistic = "median" if takes_medians else "mean"
             column = ProfileColumn(
-                _title(variable),
+                title_of(variable.name, variable.kind, variable.category),
                 statistic if is_measured[at] else "share",
                 in_units(values[:, at], variable.kind),
                 deviations[:, at],
@@ -61,13 +61,6 @@ def summarize(described: Described, n_groups: int, is_outcome: bool) -> list[Pro
             )
             found.append((variable.source, column))
     return [column for _, column in sorted(found, key=lambda pair: pair[0])]
-
-
-def _title(variable: Variable) -> str:
-    if variable.category is None:
-        return variable.name
-    ending = MISSING if variable.kind == "missing" else f"= {variable.category}"
-    return f"{variable.name} {ending}"
 
 
 def _most_telling(described: Described, table: Table) -> Table:

@@ -87,11 +87,7 @@ def nearest(X: RowBlock, centres: RowBlock) -> tuple[NDArray, NDArray]:
     is_threaded = n_rows * k * (cells_per_row(X) + 16) >= _THREADED_PRODUCTS
     n_tiles += n_tiles % 2 * is_threaded  # so that no thread waits for the last one
     tiles = spans(n_rows, -(-n_rows // n_tiles))
-    if is_threaded:
-        map_in_threads(fill, tiles)
-    else:
-        for span in tiles:
-            fill(span)
+    map_in_threads(fill, tiles, threads_pay=is_threaded)
     return labels, least
 
 

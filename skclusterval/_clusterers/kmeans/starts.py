@@ -71,9 +71,7 @@ def _project(sample: WeightedRows, rng: Generator) -> NDArray:
         return to_dense(X)
     weighted = sparse.diags_array(np.sqrt(sample.weights, dtype=X.dtype)) @ X
     seed = rng.integers(2**31)
-    return (
-        X
-        @ randomized_svd(weighted, _MAX_DIMENSIONS, n_oversamples=0, n_iter=1, random_state=seed)[
-            2
-        ].T
+    *_, axes = randomized_svd(
+        weighted, _MAX_DIMENSIONS, n_oversamples=0, n_iter=1, random_state=seed
     )
+    return X @ axes.T

@@ -59,9 +59,8 @@ def beliefs(evidence: Evidence, dimension: float, prior: NDArray, rule: Rule = R
 def has_support(evidence: Evidence, dimension: float, winner: int) -> bool:
     """Whether the evidence goes beyond what a single Gaussian or a filled box would give."""
     agreement = evidence.agreement
-    by_chance = np.clip(
-        1.3 / np.sqrt(dimension), 0.4, 0.9
-    )  # it falls as dimensions offer more cuts
+    # It falls as dimensions offer more cuts.
+    by_chance = np.clip(1.3 / np.sqrt(dimension), 0.4, 0.9)
     is_mixture = evidence.gaussian[winner] > 0.9 and agreement[winner] > 0.7
     has_valleys = (evidence.valleys > 0) & (agreement > 0.45)
     return bool(agreement[winner] > by_chance or is_mixture or has_valleys.any())
