@@ -13,7 +13,7 @@ from sklearn.preprocessing import StandardScaler
 
 from skclusterval import ClusterCountSearch, cluster_stability
 
-REFERENCE = Path(__file__).parent / "reference"
+REFERENCE = Path(__file__).parents[1] / "reference"
 # Two blobs that overlap, and one far from both.
 X, Y = make_blobs(300, centers=[[0, 0], [3, 0], [40, 0]], random_state=0)
 

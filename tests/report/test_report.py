@@ -38,7 +38,7 @@ from skclusterval import (
     evaluate_many,
 )
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 X, LABELS = make_blobs([50, 30, 20, 20], n_features=3, cluster_std=1.5, random_state=2)
 SHUFFLED = np.random.default_rng(0).permutation(X)
 NUMERIC_COLUMNS = ("size", "scatter", "diameter", "silhouette", "rival", "rival_ratio")

@@ -271,7 +271,7 @@ def test_strays_and_far_noise_do_not_squash_a_picture():
 
 def test_the_example_saves_figures_only_when_asked(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    main = runpy.run_path(str(Path(__file__).parents[1] / "examples" / "explain_wine.py"))["main"]
+    main = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "explain_wine.py"))["main"]
     main(None)
     assert "proline" in capsys.readouterr().out
     assert not list(tmp_path.iterdir())

@@ -18,7 +18,7 @@ from skclusterval import gower_distances
 from skclusterval._data.dataset import Dataset
 from skclusterval._geometry.pairs import distances_to
 
-REFERENCE = Path(__file__).parent / "reference"
+REFERENCE = Path(__file__).parents[1] / "reference"
 SIZES = ["S", "M", "L", "XL"]
 NAMES = [name for name in PAIRWISE_NAMES if name != "dbcv"]
 

@@ -16,7 +16,7 @@ from sklearn.exceptions import UndefinedMetricWarning
 
 import skclusterval as scv
 
-REFERENCE = Path(__file__).parent / "reference"
+REFERENCE = Path(__file__).parents[1] / "reference"
 with (REFERENCE / "expected.csv").open() as file:
     EXPECTED = [(row["case"], row["index"], float(row["value"])) for row in csv.DictReader(file)]
 
