@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from typing import Any
 
-FORMAT = 2
+FORMAT = 3
 State = dict[str, Any]
 
-# By class name: what turns a state of format 1, which had no number, into the current one.
+# By class name: what turns a state of format 1, which had no number, into one of format 2.
 UPGRADES: dict[str, Callable[[State], State]] = {}
 
 
@@ -27,4 +27,8 @@ class Saved:
         if found == 1:
             for kind in type(self).__mro__:
                 state = UPGRADES.get(kind.__name__, dict)(state)
-        vars(self).update(state)
+        vars(self).update(self._from_format_2(state) if found <= 2 else state)
+
+    def _from_format_2(self, state: State) -> State:
+        """A class whose state has changed since format 2 upgrades it here."""
+        return state

@@ -1,12 +1,10 @@
 """Pickles: what they hold, and that those of every earlier format still open."""
 
 import copy
-import io
 import pickle
 import pickletools
 import subprocess
 import sys
-import tarfile
 from pathlib import Path
 
 import dask.array as da
@@ -15,6 +13,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from releases import FORMAT_1, FORMAT_2, run_in_release
 from saved_cases import CASES, CRITERIA, NEW_ROWS, X, fit_and_observe
 from sklearn.base import clone
 from sklearn.cluster import KMeans
@@ -26,26 +25,12 @@ pytestmark = [
     pytest.mark.filterwarnings("ignore:The best k", "ignore:.* strays?, at position"),
 ]
 TESTS = Path(__file__).parent
-FORMAT_1, FORMAT_2 = "70b84d0", "8b9c5a5"
+SCRIPT = TESTS / "saved_cases.py"
 
 
 @pytest.fixture(scope="module")
 def format_1(tmp_path_factory):
-    return with_pickles_of(FORMAT_1, tmp_path_factory.mktemp("format_1"))
-
-
-def with_pickles_of(commit, folder):
-    """The folder, filled with pickles that the code of an earlier commit writes."""
-    command = ["git", "archive", commit, "skclusterval"]
-    archive = subprocess.run(command, cwd=TESTS.parent, capture_output=True, check=False)
-    if archive.returncode:
-        pytest.skip("needs the project's git history")
-    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as tar:
-        tar.extractall(folder, filter="data")
-    script = folder / "saved_cases.py"  # beside the old package, which it then imports
-    script.write_bytes((TESTS / script.name).read_bytes())
-    subprocess.run([sys.executable, script], cwd=folder, check=True)
-    return folder
+    return run_in_release(FORMAT_1, SCRIPT, tmp_path_factory.mktemp("format_1"))
 
 
 def assert_whole(search, rows, expected):
@@ -62,8 +47,9 @@ def assert_whole(search, rows, expected):
     assert "not the rows" not in str(report)
 
 
-def test_the_first_searches_of_format_2_open_whole(tmp_path):
-    folder = with_pickles_of(FORMAT_2, tmp_path)
+@pytest.mark.parametrize("commit", ["8b9c5a5", FORMAT_2])
+def test_searches_of_format_2_open_whole(commit, tmp_path):
+    folder = run_in_release(commit, SCRIPT, tmp_path)
     for name, make in CASES.items():
         search, expected = joblib.load(folder / f"{name}.joblib")
         assert_whole(search, make()[1], expected)

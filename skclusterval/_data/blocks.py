@@ -180,6 +180,15 @@ def column_scatter(block: RowBlock, weights: NDArray) -> NDArray:
     return np.maximum(weights @ block**2 - total * np.square(mean), 0)
 
 
+def standardize(columns: NDArray, weights: NDArray | None = None) -> NDArray:
+    """Each column with a weighted mean of 0 and a variance of 1. A constant column becomes 0."""
+    moved = np.subtract(columns, columns[0], dtype=np.float64)  # so a large offset costs no digits
+    moved /= np.where(moved.any(axis=0), np.ptp(moved, axis=0), 1)  # and no square overflows
+    moved -= np.average(moved, axis=0, weights=weights)
+    deviations = np.sqrt(np.average(np.square(moved), axis=0, weights=weights))
+    return moved / np.where(deviations > 0, deviations, 1)
+
+
 def group_rows(codes: NDArray, n_clusters: int) -> list[NDArray]:
     """The positions of each cluster's rows."""
     order = np.argsort(codes.astype(np.min_scalar_type(n_clusters)), kind="stable")

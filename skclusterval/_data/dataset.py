@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -22,6 +22,8 @@ from .types import ColumnLike, MetricLike, MetricParams, RowBlock, TableLike, We
 from .weights import check_weights
 
 Value = TypeVar("Value")
+
+PILOT_ROWS = 2_048
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,6 +95,12 @@ class Dataset:
             return Dataset(replace(self.rows, matrix=matrix), weights)
         weights = None if self.weights is None else self.weights[positions]
         return Dataset(self.rows.subset(positions), weights)
+
+    @cached_property
+    def pilot(self) -> "Dataset":
+        """A uniform sample of the rows in memory, or all of few. Its users share one read."""
+        n_drawn = min(len(self), PILOT_ROWS)
+        return self.subset(np.sort(np.random.default_rng(0).choice(len(self), n_drawn, False)))
 
     def without_left_out(self, labelings: Sequence[Labeling]) -> "Dataset":
         """The same data, safe to compute on where rows that nothing clusters hold NaN."""
