@@ -1,4 +1,4 @@
-"""Which rows are equal, and an order of the rows that depends only on their values."""
+"""Which rows are equal, and samples of rows that depend only on their values."""
 
 from typing import NamedTuple
 
@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from .._data.blocks import BLOCK_CELLS, cells_per_row, entry_rows, is_dense, spans
 from .._data.rows import Rows
-from .._data.types import RowBlock
+from .._data.types import RowBlock, Weights
 
 
 class Copies(NamedTuple):
@@ -55,6 +55,39 @@ def find_copies(rows: Rows, positions: NDArray | None = None) -> Copies:
     sets = np.empty(len(order), np.intp)
     sets[order] = np.cumsum(~is_repeat) - 1
     return Copies(np.minimum.reduceat(positions[order], np.flatnonzero(~is_repeat)), sets)
+
+
+def priority_sample(
+    importance: NDArray, size: int, rng: np.random.Generator
+) -> tuple[NDArray, NDArray]:
+    """At most `size` positions in a random order, the important ones early, and thresholds.
+
+    For any m, the first m stand in for all if each weight is multiplied by
+    ``max(1, thresholds[m] / importance)``. This is Duffield, Lund and Thorup's priority sampling.
+    """
+    priorities = importance / (1 - rng.random(len(importance)))
+    highest = np.argpartition(-priorities, min(size, len(importance) - 1))[: size + 1]
+    order = highest[np.argsort(-priorities[highest])]
+    return order[:size], np.append(priorities[order], 0)
+
+
+def draw_by_weight(weights: NDArray, size: int) -> tuple[NDArray, NDArray]:
+    """At most `size` positions, with new weights. Every heavy row is kept; light ones even out."""
+    order, thresholds = priority_sample(weights, size, np.random.default_rng(0))
+    kept = np.sort(order)
+    return kept, np.maximum(weights[kept], thresholds[len(kept)])
+
+
+def draw_distinct(rows: Rows, weights: Weights, size: int) -> tuple[NDArray, NDArray]:
+    """The positions of at most `size` distinct rows, and the weight that each stands for.
+
+    Shuffling the rows, or replacing integer weights by copies, gives the same rows and weights.
+    """
+    weights = np.ones(len(rows)) if weights is None else np.asarray(weights)
+    present = np.flatnonzero(weights)
+    positions, sets = find_copies(rows, present)
+    kept, totals = draw_by_weight(np.bincount(sets, weights[present]), size)
+    return positions[kept], totals
 
 
 def spread_evenly(rows: NDArray, weights: NDArray, size: int) -> tuple[NDArray, NDArray]:

@@ -1,11 +1,15 @@
 """How the clusters of one labelling divide among those of another."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from .._data.blocks import BLOCK_CELLS
+from .._data.blocks import BLOCK_CELLS, spans
 from .._data.labels import Labeling
+from .._threads import map_in_threads
 
 
 def cross_table(
@@ -42,6 +46,34 @@ def adjusted_rand_index(table: sparse.csr_array) -> float:
     def share_of_pairs(sizes: NDArray) -> float:
         return float((sizes / total) @ ((sizes - 1) / (total - 1)))
 
-    both, first, second = map(share_of_pairs, (table.data, table.sum(axis=1), table.sum(axis=0)))
-    best = (first * (1 - second) + second * (1 - first)) / 2
-    return (both - first * second) / best if best > 0 else 1.0
+    sizes = table.data, table.sum(axis=1), table.sum(axis=0)
+    return float(_adjust_for_chance(*map(share_of_pairs, sizes)))
+
+
+def adjusted_rand_indices(labelings: Sequence[NDArray], weights: NDArray) -> NDArray:
+    """The index between each two labellings. Labels are 0..k-1, and a usual row weighs 1."""
+    with_itself = weights @ weights.clip(max=1)  # of a heavy row, only the copies form pairs
+    # The clusters of all labellings are numbered through, to count many tables in one go.
+    starts = np.cumsum([0, *(int(labels.max()) + 1 for labels in labelings)])
+    clusters = np.array(labelings, np.intp) + starts[:-1, None]
+    repeated_weights = np.tile(weights, len(labelings)) if np.any(weights != 1) else None
+    squares = np.zeros((len(labelings), len(labelings)))
+
+    def compare_with_earlier(i: int) -> None:
+        k, own = starts[i + 1] - starts[i], clusters[i] - starts[i]
+        for span in spans(i + 1, BLOCK_CELLS // max(len(weights), k * k) + 1):
+            edges = k * (starts[span.start : span.stop + 1] - starts[span.start])
+            cells = (k * clusters[span] + (own - k * starts[span.start])).ravel()
+            tiled = None if repeated_weights is None else repeated_weights[: len(cells)]
+            tables = np.bincount(cells, tiled, edges[-1])
+            squares[i, span] = np.add.reduceat(np.square(tables, out=tables), edges[:-1])
+
+    map_in_threads(compare_with_earlier, range(len(labelings)))
+    both = (np.maximum(squares, squares.T) - with_itself) / (weights.sum() ** 2 - with_itself)
+    return _adjust_for_chance(both, both.diagonal()[:, None], both.diagonal())
+
+
+def _adjust_for_chance(both: Any, first: Any, second: Any) -> NDArray:
+    """From the shares of pairs that both labellings, the first and the second keep together."""
+    best = np.asarray((first * (1 - second) + second * (1 - first)) / 2)
+    return np.divide(both - first * second, best, out=np.ones_like(best), where=best > 1e-14)

@@ -1,62 +1,107 @@
-"""The directions in which rows spread most, to draw them on a line or a plane."""
+"""Principal axes: the directions in which rows spread most."""
 
 from dataclasses import dataclass
+from typing import NotRequired, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse.linalg import LinearOperator, eigsh
+from scipy.linalg import eigh, qr
 
 from .._data.blocks import column_scatter, is_dense, to_dense
 from .._data.types import RowBlock
 from .euclidean import Points
 
-_MAX_COVARIANCE_COLUMNS = 256
+_NEGLIGIBLE_VARIANCE = 1e-12  # relative to the largest; the rest is rounding
+_COVARIANCE_COLUMNS = 1_000  # beyond this, iterating is quicker than the covariance matrix
+_SPARE_AXES = 10  # iterated along with those that are wanted, which then converge sooner
+
+
+class Axes(TypedDict):
+    """A linear map, as plain data."""
+
+    mean: NDArray
+    directions: NDArray  # one column per axis
+    shares: NDArray  # of the variance, per axis
+    columns: NotRequired[NDArray]  # of sparse rows, it reads only these
+
+
+def principal_axes(
+    block: RowBlock, count: int, weights: NDArray | None = None, n_iterations: int = 7
+) -> Axes:
+    """At most `count` axes, each with some variance. Wide sparse rows stay sparse.
+
+    They are exact up to 1,000 columns. Wider rows are read twice for each of `n_iterations`.
+    """
+    weights = np.ones(block.shape[0]) if weights is None else weights
+    weights = weights / weights.sum()
+    columns = None if is_dense(block) else np.unique(block.indices)
+    block = block if columns is None else block[:, columns]
+    is_narrow = block.shape[1] <= max(_COVARIANCE_COLUMNS, count)
+    block = to_dense(block) if is_narrow else block
+    anchor = 0.0
+    if is_dense(block):  # measured from one of the rows, a large offset costs no digits
+        anchor = block[weights.argmax()]
+        block = block - anchor
+    mean = weights @ block
+
+    if is_narrow:
+        scaled = (block - mean) * np.sqrt(weights)[:, None]
+        variances, directions = np.linalg.eigh(scaled.T @ scaled)
+        total = variances.sum()
+    else:
+        variances, directions = _iterate(block, mean, weights, count, n_iterations)
+        total = column_scatter(block, weights).sum()
+    kept = np.flatnonzero(variances > _NEGLIGIBLE_VARIANCE * variances.max(initial=0))[::-1][:count]
+    directions = np.ascontiguousarray(directions[:, kept])
+    if len(kept):  # solvers differ in sign
+        directions *= np.sign(directions[abs(directions).argmax(axis=0), range(len(kept))])
+    axes = Axes(mean=anchor + mean, directions=directions, shares=variances[kept] / total)
+    if columns is not None:
+        axes["columns"] = columns
+    return axes
+
+
+def _iterate(
+    block: RowBlock, mean: NDArray, weights: NDArray, count: int, n_iterations: int
+) -> tuple[NDArray, NDArray]:
+    """The leading variances and directions by subspace iteration, smallest first."""
+    basis = np.random.default_rng(0).normal(size=(len(mean), count + _SPARE_AXES))
+    for _ in range(n_iterations):
+        along = (block @ basis - mean @ basis) * weights[:, None]
+        basis = qr(block.T @ along, mode="economic", check_finite=False)[0]
+    along = block @ basis - mean @ basis
+    variances, rotation = eigh((along.T * weights) @ along)
+    return variances, basis @ rotation
+
+
+def project(block: RowBlock, axes: Axes) -> NDArray:
+    """The coordinates of rows along the axes."""
+    if "columns" in axes:
+        block = block[:, axes["columns"]]
+    if is_dense(block):
+        return (block - axes["mean"]) @ axes["directions"]
+    return block @ axes["directions"] - axes["mean"] @ axes["directions"]
+
+
+def project_back(points: NDArray, axes: Axes, n_columns: int) -> NDArray:
+    """The rows, among those that the axes span, with these coordinates."""
+    block = np.zeros((len(points), n_columns))
+    block[:, axes.get("columns", slice(None))] = axes["mean"] + points @ axes["directions"].T
+    return block
 
 
 @dataclass(frozen=True, eq=False)
 class Projection:
-    """Principal axes through the mean, which is `anchor + shift`."""
+    """A fixed number of axes to draw rows on. Those that the rows do not span give 0."""
 
-    anchor: RowBlock  # one of the rows, so that a large offset costs no digits; None if sparse
-    shift: NDArray
-    axes: NDArray  # (columns, axes)
+    axes: Axes
     shares: NDArray  # of the variance, per axis
 
     def __call__(self, points: Points) -> NDArray:
-        moved = points.rounded() if self.anchor is None else points - Points(self.anchor)
-        return moved @ self.axes - self.shift @ self.axes
+        found = project(points.rounded(), self.axes)
+        return np.pad(found, [(0, 0), (0, len(self.shares) - found.shape[1])])
 
 
 def find_projection(block: RowBlock, weights: NDArray, n_axes: int) -> Projection:
-    """The first principal axes of weighted rows. Wide sparse rows stay sparse."""
-    is_narrow = block.shape[1] <= _MAX_COVARIANCE_COLUMNS
-    block = to_dense(block) if is_narrow else block
-    anchor = block[[weights.argmax()]] if is_dense(block) else None
-    moved = block if anchor is None else block - anchor
-    shift = weights @ moved / weights.sum()
-    total = column_scatter(moved, weights).sum()
-    if not total > 0:
-        return Projection(anchor, shift, np.eye(len(shift), n_axes), np.zeros(n_axes))
-
-    if is_narrow:
-        centred = moved - shift
-        scatters, axes = np.linalg.eigh((centred.T * weights) @ centred)
-    else:
-        scatters, axes = _leading_axes(moved, shift, weights, n_axes)
-    order = np.argsort(-scatters)[:n_axes]
-    axes = axes[:, order]
-    axes *= np.sign(axes[abs(axes).argmax(axis=0), range(n_axes)])  # solvers differ in sign
-    return Projection(anchor, shift, axes, np.maximum(scatters[order], 0) / total)
-
-
-def _leading_axes(
-    block: RowBlock, mean: NDArray, weights: NDArray, n_axes: int
-) -> tuple[NDArray, NDArray]:
-    def times_scatter_matrix(vector: NDArray) -> NDArray:
-        along = weights * (block @ vector.ravel() - mean @ vector.ravel())
-        return along @ block - along.sum() * mean
-
-    n_columns = block.shape[1]
-    matrix = LinearOperator((n_columns, n_columns), times_scatter_matrix, dtype=np.float64)
-    start = np.random.default_rng(0).normal(size=n_columns)
-    return eigsh(matrix, n_axes, v0=start, tol=1e-6)
+    axes = principal_axes(block, n_axes, weights, n_iterations=20)
+    return Projection(axes, np.pad(axes["shares"], (0, n_axes - len(axes["shares"]))))

@@ -11,13 +11,13 @@ from sklearn.datasets import load_digits, load_iris, make_blobs, make_circles, m
 from sklearn.metrics import adjusted_rand_score, pairwise_distances, silhouette_score
 
 from skclusterval import ClusterCountSearch, ClusterSearch
-from skclusterval._clusterers.portfolio import sample
 from skclusterval._clusterers.portfolio.gaussians import Gaussians, monomials
 from skclusterval._clusterers.portfolio.landscape import Landscape
 from skclusterval._criteria.consensus.evidence import prominences
 from skclusterval._criteria.consensus.rand import rand_indices
 from skclusterval._data.dataset import Dataset
 from skclusterval._data.rows import Rows
+from skclusterval._geometry.copies import draw_distinct
 
 PARTS = [f"consensus_{kind}" for kind in ("valleys", "gaussian")]
 MOONS, MOON = make_moons(300, noise=0.06, random_state=0)
@@ -138,7 +138,7 @@ def test_ties_on_a_grid_do_not_depend_on_scale_or_order():
 def test_the_sample_keeps_heavy_rows_and_the_total_weight():
     X, weights = np.random.default_rng(0).normal(size=(20_000, 2)), np.ones(20_000)
     weights[7] = 500
-    positions, counts = sample.draw_distinct(Rows.of(X), weights, 5_000)
+    positions, counts = draw_distinct(Rows.of(X), weights, 5_000)
     assert len(set(positions)) == 5_000
     assert counts[positions == 7] == 500
     assert counts.sum() == pytest.approx(weights.sum(), rel=0.05)

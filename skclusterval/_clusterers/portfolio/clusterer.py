@@ -16,10 +16,10 @@ from ..._data.metrics import Metric
 from ..._data.options import check_choice
 from ..._data.rows import Rows
 from ..._data.types import ColumnLike, MetricLike, MetricParams, TableLike
+from ..._geometry.projection import project_back
 from ..._indices.silhouette import silhouette_score
 from ..._saving import Saved
 from .algorithms import ALGORITHMS, SMALL_K, Clustering, Ks, cluster_sample, default_ks, takes
-from .axes import project_back
 from .landscape import Landscape, check_in_memory
 from .models import label_rows
 

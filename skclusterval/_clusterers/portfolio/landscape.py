@@ -12,12 +12,13 @@ from ..._data.blocks import to_dense
 from ..._data.dataset import Dataset
 from ..._data.rows import Rows
 from ..._data.types import Weights
+from ..._geometry.copies import draw_distinct
 from ..._geometry.pairs import Pairs
+from ..._geometry.projection import Axes, principal_axes, project
 from ..._threads import single_threaded_blas
-from .axes import Axes, classical_scaling, principal_axes, project
+from .axes import classical_scaling
 from .gaussians import MAX_AXES, monomials
 from .graph import Neighbours
-from .sample import draw_distinct
 
 MAX_ROWS = 5_000  # finding their neighbours takes time in the square of this
 _MAX_COLUMNS = 64  # further principal axes cost time, and add more noise than signal
@@ -148,7 +149,9 @@ class Landscape:
     @cached_property
     def gaussian_axes(self) -> Axes:
         """The few main axes of the points, on which Gaussians are fitted."""
-        return principal_axes(self.points, MAX_AXES, whiten=True)
+        axes = principal_axes(self.points, MAX_AXES)
+        axes["directions"] /= project(self.points, axes).std(axis=0)
+        return axes
 
     @cached_property
     def gaussian_terms(self) -> NDArray:

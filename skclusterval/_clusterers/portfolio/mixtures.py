@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from ..._geometry.copies import draw_by_weight
 from .gaussians import Gaussians, posteriors
-from .sample import draw_by_priority
 
 _MAX_ROWS = 2_000  # a hundred for each of the most components
 _MAX_STEPS = 40
@@ -19,7 +19,7 @@ def fit_mixtures(terms: NDArray, weights: NDArray, starts: Sequence[NDArray]) ->
     The second start is the next larger mixture with components merged. It finds the long and
     the crossing clusters that a start from KMeans misses.
     """
-    rows, weights = draw_by_priority(weights, _MAX_ROWS)
+    rows, weights = draw_by_weight(weights, _MAX_ROWS)
     all_terms, terms = terms, terms.take(rows, axis=1)
     mixtures: list[Gaussians] = []
     for labels in reversed(starts):

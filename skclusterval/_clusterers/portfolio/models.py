@@ -24,8 +24,8 @@ from ..._data.metrics import Metric
 from ..._data.rows import Rows
 from ..._geometry.neighbors import NeighborSearch
 from ..._geometry.pairs import Pairs
+from ..._geometry.projection import Axes, project
 from ..kmeans.assignment import assign_rows
-from .axes import Axes, project
 from .gaussians import Gaussians, monomials
 from .landscape import Landscape
 
