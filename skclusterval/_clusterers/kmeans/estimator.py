@@ -84,6 +84,7 @@ def fitted_kmeans(
     n_iter: int,
     seed: int,
     scored: Candidate | None,
+    labeling: Labeling | None = None,
 ) -> KMeans:
     """A KMeans fitted to `rows`. A clone of it is an ordinary KMeans with ten starts."""
     dtype = working_dtype(rows)
@@ -94,7 +95,9 @@ def fitted_kmeans(
     model.n_iter_, model.labels_ = n_iter, labels.astype(np.int32)
     if rows.is_lazy:
         del model.labels_  # lazy labels would hold on to X
-    from_sums = _inertia_from_sums(getattr(scored, "found", None), centres)
+    from_sums = _inertia_from_sums(
+        (labeling or getattr(scored, "found", None)) if scored else None, centres
+    )
     model.inertia_ = from_sums or _inertia(rows, weights, centres, labels)
     return model
 

@@ -31,7 +31,6 @@ from .assignment import working_dtype
 from .lloyd import nearest, spread_seeds
 from .sample import Sample
 
-_PILOT_SIZE = 2_048
 _PIVOTS = 16, 64  # the fewest and the most
 _ROUNDING = 1e-13  # of a squared distance, as a share of the row's squared norm
 _GOLDEN_STEP = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio
@@ -49,12 +48,12 @@ def draw_samples(
 ) -> Callable[[float], tuple[RowBlock, NDArray]]:
     """Read the rows twice. The result gives about `growth * size` of them, with weights."""
     rows = data.rows
-    pilot, pilot_weights = read_rows(data, np.sort(rng.choice(len(rows), _PILOT_SIZE, False)))
+    pilot, pilot_weights = read_rows(data.pilot, np.arange(len(data.pilot)))
     pivots = _choose_pivots(pilot, pilot_weights, np.clip(2 * max_k, *_PIVOTS), rng)
     origin = np.median(pivots, axis=0).astype(np.float64) if is_dense(pivots) else None
     locate = partial(_locate, pivots if origin is None else pivots - origin, origin)
     estimates = np.array([pilot_weights.sum(), pilot_weights @ locate(pilot)[2]])
-    total_weight, inertia = np.maximum(estimates * len(rows) / _PILOT_SIZE, 1e-300)
+    total_weight, inertia = np.maximum(estimates * len(rows) / len(data.pilot), 1e-300)
     shift, n_pivots = rng.integers(2**64, dtype=np.uint64), pivots.shape[0]
 
     def visit(block: RowBlock, weights: NDArray | None, numbers: NDArray) -> list[Any]:

@@ -44,7 +44,8 @@ class KMeansSweep:
         began, rng = time.perf_counter(), np.random.default_rng(seed)
         if ks := sorted({k for k in self.k_values if k <= len(rows)}):
             with single_threaded_blas():
-                found = find_centres(Dataset(rows, data.weights), ks, rng, pool.silent, self.quick)
+                plain = data if rows is data.rows else Dataset(rows, data.weights)
+                found = find_centres(plain, ks, rng, pool.silent, self.quick)
             labels = dict(zip(ks, assign_rows(rows, [found[k][0] for k in ks])))
         seconds = time.perf_counter() - began
         pool.count(len(fits))  # they share their passes, and so finish together
