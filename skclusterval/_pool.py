@@ -1,8 +1,6 @@
 """A search's joblib pool, with its progress bar."""
 
-import threading
 from collections.abc import Callable, Iterable
-from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
@@ -87,8 +85,5 @@ class _CountingParallel(Parallel):
 
 
 def _run(n_threads: int, function: Callable[..., Result], *arguments: Any) -> Result:
-    # OpenMP's limit is set per thread, and BLAS's per process. A forked worker does not keep ours.
-    has_own_process = threading.current_thread() is threading.main_thread()
-    blas_limit = at_most(n_threads, "blas") if has_own_process else nullcontext()
-    with at_most(n_threads, "openmp"), blas_limit:
+    with at_most(n_threads, "blas", "openmp"):
         return function(*arguments)

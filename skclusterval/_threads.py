@@ -1,7 +1,7 @@
 """Our threads, and the process-wide settings that work in threads must leave as they were.
 
-BLAS's thread limit and the warning filters belong to the whole process. If two threads each save
-and restore them, the later one may restore what the earlier one had set.
+The warning filters, and the thread limit of most BLAS builds, belong to the whole process. If two
+threads each save and restore them, the later one may restore what the earlier one had set.
 """
 
 import os
@@ -66,42 +66,51 @@ def _libraries(*apis: str) -> ThreadpoolController:
     return ThreadpoolController().select(user_api=list(apis))
 
 
+def _limits(*apis: str) -> list[int]:
+    return [each.num_threads for each in _libraries(*apis).lib_controllers]
+
+
 @cache
 def usable_cores() -> int:
     """The cores that this process may use."""
     return joblib.cpu_count()
 
 
-@contextmanager
-def _restoring_limits() -> Iterator[None]:
-    """Restore the limits from whichever thread leaves.
+def _allowed_threads() -> int:
+    """BLAS's limit. threadpoolctl cannot see Apple's BLAS, and then OpenMP's limit stands in."""
+    asked = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0]
+    limits = _limits("blas") or _limits("openmp") or [asked.isdecimal() and int(asked)]
+    return min([usable_cores(), *filter(None, limits)])
 
-    threadpoolctl lets only one thread at a time change OpenBLAS, until that thread leaves a `with`
-    block. So no such block may span the two threads, and one must end the restoring.
-    """
-    libraries = _libraries(*_PROCESS_WIDE)
-    before = [each.num_threads for each in libraries.lib_controllers]
+
+@contextmanager
+def _raising_limits_again() -> Iterator[None]:
+    """Never lower one: a limit that has risen meanwhile was another thread's temporary one."""
+    libraries, before = _libraries(*_PROCESS_WIDE), _limits(*_PROCESS_WIDE)
     try:
         yield
     finally:
-        for library, limit in zip(libraries.lib_controllers, before):
-            if library.num_threads != limit:
-                library.set_num_threads(limit)
-                with _libraries().limit():
-                    pass
+        # A thread that changes OpenBLAS locks out the others, until it leaves such a block.
+        with _libraries().limit():  # with no libraries, it changes nothing else
+            for library, limit in zip(libraries.lib_controllers, before):
+                if library.num_threads < limit:
+                    library.set_num_threads(limit)
 
 
-_limits_kept = _SharedContext(_restoring_limits)
+_limits_kept = _SharedContext(_raising_limits_again)
 
 
 @contextmanager
-def at_most(n_threads: int, api: str) -> Iterator[int]:
-    """Lower the thread limit of "blas" or "openmp", and give the limit that there was."""
-    libraries = _libraries(api)
+def at_most(n_threads: int, *apis: str) -> Iterator[None]:
+    """Lower the limits of "blas" or "openmp". Each thread must ask, since some are per thread.
+
+    A limit that is low enough already may be another thread's, so it is not ours to restore.
+    """
+    libraries = _libraries(*apis)
     with _limits_kept:
-        before = min([usable_cores(), *(each.num_threads for each in libraries.lib_controllers)])
-        with libraries.limit(limits=min(n_threads, before)):
-            yield before
+        above = [lib.filepath for lib in libraries.lib_controllers if lib.num_threads > n_threads]
+        with libraries.select(filepath=above).limit(limits=n_threads):
+            yield
 
 
 @contextmanager
@@ -113,11 +122,12 @@ def single_threaded_blas() -> Iterator[int]:
     if _this_thread.allowed:
         yield _this_thread.allowed
         return
-    with at_most(1, "blas") as _this_thread.allowed:
-        try:
+    try:
+        _this_thread.allowed = _allowed_threads()
+        with at_most(1, "blas"):
             yield _this_thread.allowed
-        finally:
-            _this_thread.allowed = 0
+    finally:
+        _this_thread.allowed = 0
 
 
 class _MatchesInQuietThreads(type):
@@ -200,6 +210,10 @@ def _run_pooled(
         _this_thread.interrupted, _this_thread.is_quiet = interrupted, is_quiet
         _this_thread.allowed = 1
 
+    def help_with(item: Item) -> Result:
+        with at_most(1, "blas"):
+            return work(item)
+
     def finish_first() -> None:
         for place, (item, future) in enumerate(list(pending)):
             if not pending[0][1].done() and future.cancel():  # no helper has begun it
@@ -213,7 +227,7 @@ def _run_pooled(
     try:
         _this_thread.allowed = 1
         for item in items:
-            pending.append((item, pool.submit(work, item)))
+            pending.append((item, pool.submit(help_with, item)))
             if len(pending) > 2 * n_threads:
                 finish_first()
         while pending:

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import textwrap
+import threading
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 
@@ -14,10 +15,10 @@ import psutil
 import pytest
 from sklearn.cluster import AgglomerativeClustering, KMeans
 from sklearn.datasets import make_blobs
-from threadpoolctl import threadpool_info
+from threadpoolctl import ThreadpoolController, threadpool_info, threadpool_limits
 
-from skclusterval import ClusterCountSearch
-from skclusterval._threads import quiet
+from skclusterval import ClusterCountSearch, _threads
+from skclusterval._threads import map_in_threads, quiet, settings_kept, single_threaded_blas
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore:The best k", "ignore:This process .* is multi-threaded"
@@ -149,3 +150,67 @@ def test_a_quiet_thread_silences_no_other():
         warnings.warn("silenced", stacklevel=1)
         other.submit(warnings.warn, "heard").result()
     assert [str(each.message) for each in caught] == ["heard"]
+
+
+def test_a_thread_that_finishes_later_does_not_restore_anothers_temporary_limit():
+    begun, may_end = threading.Event(), threading.Event()
+
+    def finish_later():
+        with settings_kept(), single_threaded_blas():
+            begun.set()
+            may_end.wait(20)
+
+    with ThreadPoolExecutor(1) as other:
+        before = threadpool_info()
+        with threadpool_limits(1), settings_kept():
+            later = other.submit(finish_later)
+            begun.wait(20)
+        may_end.set()
+        later.result()
+    assert threadpool_info() == before
+
+
+class PerThreadBlas(threading.local):
+    """A stand-in for an OpenMP build of OpenBLAS."""
+
+    user_api, filepath, prefix, num_threads = "blas", "libblas.so", "libblas", 2
+
+    def set_num_threads(self, limit):
+        self.num_threads = limit
+
+    def info(self, *options, **named):
+        return {"user_api": "blas", "num_threads": self.num_threads}
+
+
+def load_only(monkeypatch, *libraries):
+    controller = ThreadpoolController()
+    controller.lib_controllers = list(libraries)
+    monkeypatch.setattr(_threads, "_libraries", lambda *apis: controller.select(user_api=[*apis]))
+    monkeypatch.setattr(_threads, "usable_cores", lambda: 4)
+
+
+def test_a_limit_that_is_per_thread_holds_in_each_of_ours(monkeypatch):
+    blas, both_work = PerThreadBlas(), threading.Barrier(2, timeout=20)
+    load_only(monkeypatch, blas)
+
+    def limit_seen(_):
+        both_work.wait()
+        return blas.num_threads
+
+    assert map_in_threads(limit_seen, range(2)) == [1, 1]
+    assert blas.num_threads == 2
+
+
+@pytest.mark.parametrize(("asked", "expected"), [("1", 1), ("3,1", 3), ("", 4), ("0", 4)])
+def test_omp_num_threads_counts_where_no_library_is_seen(monkeypatch, asked, expected):
+    load_only(monkeypatch)
+    monkeypatch.setenv("OMP_NUM_THREADS", asked)
+    with single_threaded_blas() as allowed:
+        assert allowed == expected
+
+
+def test_a_limit_that_an_estimator_leaves_low_is_raised_again():
+    before = threadpool_info()
+    with settings_kept():
+        threadpool_limits(1, "blas")
+    assert threadpool_info() == before
