@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from .lazy import align_column, as_lazy_array, check_length, computed, is_lazy, unmasked
-from .types import (
-    ColumnLike,
-    TableLike,
-)
+from .types import ColumnLike, TableLike
+
+# A heavy row lies as much nearer to its centroid as it is heavier, and that distance is squared.
+_MAX_RATIO = 1e100
 
 
 def weight_unit(sample_weight: ColumnLike) -> float:
@@ -51,6 +51,12 @@ def check_weights(sample_weight: ColumnLike, X: TableLike) -> Any:
         raise ValueError("sample_weight must not hold negative, NaN or infinite values.")
     if n_present == 0:
         raise ValueError("sample_weight is zero for all rows. Some weight must be positive.")
+    # Weights that merely vanish, as a mixture's responsibilities do, leave the others to decide.
+    if heaviest / _MAX_RATIO > lightest and (heaviest > _MAX_RATIO or heaviest == total):
+        raise ValueError(
+            f"sample_weight is too uneven to compute with: it runs from {lightest:.3g} to "
+            f"{heaviest:.3g}. Keep the positive weights within a factor of {_MAX_RATIO:g}."
+        )
     if lightest == heaviest <= 1:
         return None if lowest > 0 else present.astype(np.float64)
     return weights if total >= n_present else weights / (total / n_present)

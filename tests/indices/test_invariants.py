@@ -108,6 +108,21 @@ def test_one_overwhelming_row(name):
     assert values[1] == pytest.approx(values[0], rel=0.3 if "banfeld" in name else 1e-5, abs=1e-7)
 
 
+@pytest.mark.parametrize(("heavy", "light"), [(1e200, 1), (1, 1e-200)])
+def test_weights_too_uneven_to_compute_with_are_refused(name, heavy, light):
+    with pytest.raises(ValueError, match="too uneven"):
+        value(name, *blobs(), sample_weight=np.where(np.arange(60) == 3, heavy, light))
+
+
+def test_weights_that_vanish_are_nearly_absent_rows():
+    X, labels = blobs()
+    kept = np.arange(60) % 7 > 0
+    weights = np.where(kept, 2, 1e-200)
+    assert value("pbm", X, labels, sample_weight=weights) == close(
+        value("pbm", X[kept], labels[kept])
+    )
+
+
 def test_equal_proportions_are_no_weights(name):
     X, labels = blobs(49)
     labels[0] = 7
