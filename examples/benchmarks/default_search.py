@@ -26,7 +26,7 @@ from sklearn.cluster import KMeans
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.metrics import davies_bouldin_score
 from sklearn.preprocessing import normalize, scale
-from timing import duration, peak_megabytes, print_table, ratio, side_by_side
+from timing import duration, peak_megabytes, print_table, race, ratio, side_by_side
 
 from skclusterval import ClusterCountSearch
 
@@ -124,16 +124,6 @@ def inertias(X, labelings):
     return values @ values - np.array(between)
 
 
-def race(X, contenders):
-    """By name: each contender's time, and what it returned."""
-    results = {}
-
-    def run(name):
-        results[name] = contenders[name](X)
-
-    return dict(zip(contenders, side_by_side(*(partial(run, n) for n in contenders)))), results
-
-
 def excess(X, labelings, reference):
     shares = inertias(X, labelings) / reference - 1
     return f"{shares.mean():+.2%}, {shares.max():+.2%}"
@@ -145,17 +135,17 @@ def describe(name, X):
 
 
 def compare(name, X):
-    contenders = {"search": search, 10: partial(loop, n_init=10), 1: partial(loop, n_init=1)}
+    contenders = {"search": search, "ten": partial(loop, n_init=10), "one": partial(loop, n_init=1)}
     if not sparse.issparse(X):
         contenders["faiss"] = faiss_loop
-    times, results = race(X, contenders)
-    reference = inertias(X, results[10])
+    times, results = race(**{name: partial(each, X) for name, each in contenders.items()})
+    reference = inertias(X, results["ten"])
     return [
         *describe(name, X),
         duration(times["search"]),
-        *(ratio(times[n], times["search"]) if n in times else "" for n in (10, 1, "faiss")),
+        *(ratio(times[n], times["search"]) if n in times else "" for n in ("ten", "one", "faiss")),
         excess(X, results["search"].candidate_labels_, reference),
-        *(excess(X, results[n], reference) if n in results else "" for n in (1, "faiss")),
+        *(excess(X, results[n], reference) if n in results else "" for n in ("one", "faiss")),
         f"{peak_megabytes(partial(search, X)):.0f}",
     ]
 
@@ -163,18 +153,18 @@ def compare(name, X):
 def compare_many(name, X, k_values):
     contenders = {"search": search, "faiss": faiss_loop}
     if X.size < 10_000_000:  # beyond this the loop takes minutes
-        contenders[1] = partial(loop, n_init=1)
-    times, results = race(X, {n: partial(f, k_values=k_values) for n, f in contenders.items()})
+        contenders["one"] = partial(loop, n_init=1)
+    times, results = race(**{n: partial(f, X, k_values=k_values) for n, f in contenders.items()})
     labelings = results["search"].candidate_labels_
     return [
         *describe(name, X),
         f"{len(k_values)} from {k_values[0]} to {k_values[-1]}",
         results["search"].best_k_,
         duration(times["search"]),
-        *(ratio(times[n], times["search"]) if n in times else "" for n in (1, "faiss")),
+        *(ratio(times[n], times["search"]) if n in times else "" for n in ("one", "faiss")),
         *(
             excess(X, labelings, inertias(X, results[n])) if n in results else ""
-            for n in (1, "faiss")
+            for n in ("one", "faiss")
         ),
     ]
 

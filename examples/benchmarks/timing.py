@@ -3,6 +3,7 @@
 import time
 import tracemalloc
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 
 
 def side_by_side(*contenders: Callable[[], object], budget: float = 0.5) -> list[float]:
@@ -22,6 +23,17 @@ def side_by_side(*contenders: Callable[[], object], budget: float = 0.5) -> list
                     contender()
                     own.append(time.perf_counter() - began)
     return [min(own) for own in times]
+
+
+def race(**contenders: Callable[[], object]) -> tuple[dict[str, float], dict[str, object]]:
+    """By name: each contender's time, and what it returned."""
+    results = {}
+
+    def run(name: str) -> None:
+        results[name] = contenders[name]()
+
+    times = side_by_side(*(partial(run, name) for name in contenders))
+    return dict(zip(contenders, times)), results
 
 
 def peak_megabytes(function: Callable[[], object]) -> float:
