@@ -7,8 +7,10 @@ from numpy.typing import NDArray
 from sklearn.preprocessing import StandardScaler
 
 from .._data.columns import TableColumn, recode
-from .spread import LEVEL_DISTANCE, target_variance
 
+# Between the levels of a category, at most. The halves of a bell curve lie 1.6 apart, and the
+# levels of an even flag with variance 1 lie 2 apart.
+_LEVEL_DISTANCE = 1.7
 _COMMON_SHARE = 0.005  # a rarer level cannot mark a segment; this also bounds the output's width
 
 
@@ -16,7 +18,13 @@ class CategoryEncoding(TypedDict):
     """Where the levels of a category lie."""
 
     levels: tuple[object, ...]  # the common ones
-    points: NDArray  # a row for each of those, one for any other level, and one for a missing cell
+    points: NDArray  # a row for each of those, and one for any other level
+
+
+def target_variance(counts: NDArray) -> float:
+    """1, or less where so few rows differ that a variance of 1 would make outliers of them."""
+    share_of_unequal_pairs = 1 - np.square(counts / counts.sum()).sum()
+    return min(1.0, _LEVEL_DISTANCE**2 * share_of_unequal_pairs / 2)
 
 
 def level_counts(column: TableColumn) -> NDArray:
@@ -39,18 +47,19 @@ def fit_category(column: TableColumn) -> CategoryEncoding:
     if n_common == 2 and not n_other:  # one column says it all
         points = np.array([[-1], [1], [0]]) / np.sqrt(2)
     scaler = StandardScaler().fit(points, sample_weight=np.append(counts[common], n_other))
-    scale = min(np.sqrt(target_variance(counts) / scaler.var_.sum()), LEVEL_DISTANCE / np.sqrt(2))
+    scale = min(np.sqrt(target_variance(counts) / scaler.var_.sum()), _LEVEL_DISTANCE / np.sqrt(2))
     return CategoryEncoding(
         levels=tuple(column.levels[position] for position in np.flatnonzero(common)),
-        points=scale * (np.vstack([points, scaler.mean_]) - scaler.mean_),
+        points=scale * (points - scaler.mean_),
     )
 
 
 def encode_category(column: TableColumn, encoding: CategoryEncoding) -> NDArray:
-    """Each row's point. Rare levels and new ones share one, and a missing cell gets the mean."""
+    """Each row's point. Rare levels and new ones share one, and a missing cell is NaN."""
     n_common = len(encoding["levels"])
     codes = np.minimum(recode(column, encoding["levels"]), n_common)
-    return encoding["points"].take(np.nan_to_num(codes, nan=n_common + 1).astype(np.intp), axis=0)
+    points = np.pad(encoding["points"][: n_common + 1], ((0, 1), (0, 0)), constant_values=np.nan)
+    return points.take(np.nan_to_num(codes, nan=n_common + 1).astype(np.intp), axis=0)
 
 
 def output_suffixes(encoding: CategoryEncoding) -> list[str]:

@@ -10,14 +10,16 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from .._data.blocks import spans
 from .._data.columns import TableColumn, check_table, parse_text, read_columns, recode
 from .._data.options import check_choice
 from .._data.types import TableLike
-from .._saving import Saved
+from .._saving import Saved, State
 from .categories import encode_category, fit_category, output_suffixes
+from .gaps import fill_gaps, fit_mixture, mean_only
 from .quantities import encode_quantity, fit_quantity
+from .relevance import relevance
 from .roles import interpret, reason_to_drop
-from .spread import relevance, rows_to_compare, sample_positions
 
 _MAX_FITTED_ROWS = 100_000
 _KINDS = {"flag": "category", "duration": "quantity"}
@@ -82,7 +84,7 @@ class TableEncoder(Saved, TransformerMixin, BaseEstimator):
         """
         X = check_table(X)
         validate_data(self, X, skip_check_array=True)
-        columns = list(read_columns(X, rows=sample_positions(len(X), _MAX_FITTED_ROWS)))
+        columns = list(read_columns(X, rows=_sample_positions(len(X), _MAX_FITTED_ROWS)))
         weights = _check_weights(self.weights, [column.name for column in columns])
         records: dict[str, dict[str, Any]] = {}
         recipes = {}
@@ -106,9 +108,12 @@ class TableEncoder(Saved, TransformerMixin, BaseEstimator):
             )
 
         width = sum(len(recipe["suffixes"]) for recipe in recipes.values())
-        rows = rows_to_compare(len(columns[0].values), width)
+        rows = _sample_positions(len(columns[0].values), np.clip(2**21 // width, 2_000, 10_000))
         kept = [columns[at]._replace(values=columns[at].values[rows]) for at in recipes]
-        relevances = relevance([*map(_encode, kept, recipes.values())])
+        blocks = [*map(_encode, kept, recipes.values())]
+        relevances = relevance([column.values for column in kept], blocks)
+        widths = [block.shape[1] for block in blocks]
+        self._mixture = fit_mixture(np.hstack(blocks), np.repeat(relevances, widths))
         for column, recipe, own in zip(kept, recipes.values(), relevances):
             recipe["weight"] = records[column.name]["weight"] = float(weights.get(column.name, own))
         self.columns_, self._recipes = records, recipes
@@ -135,7 +140,11 @@ class TableEncoder(Saved, TransformerMixin, BaseEstimator):
         columns = read_columns(X, columns=self._recipes)
         for column, recipe, stop in zip(columns, self._recipes.values(), np.cumsum(widths)):
             block = _encode(column, recipe)
-            np.multiply(block, np.sqrt(recipe["weight"]), encoded[:, stop - block.shape[1] : stop])
+            encoded[:, stop - block.shape[1] : stop] = block
+        scales = np.repeat([recipe["weight"] ** 0.5 for recipe in self._recipes.values()], widths)
+        for rows in spans(len(X), 2**17 // len(scales) + 1):
+            fill_gaps(encoded[rows], self._mixture)
+            encoded[rows] *= scales
         return encoded
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray:
@@ -159,10 +168,23 @@ class TableEncoder(Saved, TransformerMixin, BaseEstimator):
         ]
         return np.array(names, dtype=object)
 
+    def _from_format_2(self, state: State) -> State:
+        if "_recipes" in state:
+            width = sum(len(recipe["suffixes"]) for recipe in state["_recipes"].values())
+            state["_mixture"] = mean_only(width)
+        return state
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
+
+
+def _sample_positions(n_rows: int, size: int) -> NDArray:
+    """At most `size` rising positions: the same each time, and blind to any period in the rows."""
+    if n_rows <= size:
+        return np.arange(n_rows)
+    return np.sort(np.random.default_rng(0).choice(n_rows, size, replace=False))
 
 
 def _check_weights(weights: Mapping[str, float] | None, names: list[str]) -> dict[str, float]:

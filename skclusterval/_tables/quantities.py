@@ -6,14 +6,16 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.preprocessing import StandardScaler
 
-from .spread import target_variance
+from .categories import target_variance
 
 _TRIMMED = 0.025  # at each end: so few rows decide neither the column's shape nor its scale
 _N_QUANTILES = 256
 _CUTS_IN_TWO = np.arange(1, _N_QUANTILES)[None]
 _CUTS_IN_THREE = np.add(np.triu_indices(_N_QUANTILES - 1, 1), 1)
-_BENDS = [0.0, *(2 ** (step / 2) for step in range(24))]  # up to a logarithm over 3.5 decades
-_MILD_SKEW = 0.2
+_BEND_STEPS = np.linspace(0, 8.7, 18)  # up to a logarithm over 3.5 decades
+_MILD_SKEW = 0.15
+_GROUPS_TO_TAIL = 0.1, 0.35  # the skew within three groups, where a column is the one or the other
+_ROUNDING = 1e-6  # a smaller share of the variance has no shape
 _FAR = 2.0  # standard deviations; values beyond are drawn in
 _FARTHEST = _FAR + np.pi / 2
 
@@ -41,7 +43,7 @@ def fit_quantity(values: NDArray) -> QuantityEncoding:
         if _skew((bulk - origin) / unit) < 0:
             origin = bulk[-1]
         bulk = (bulk - origin) / unit
-        bend = _mildest_bend(bulk)
+        bend = _mildest_bend(abs(bulk))
         bulk_mean, bulk_std = _bent(bulk, bend).mean(), _bent(bulk, bend).std()
     else:  # nearly all rows hold one value
         unit = np.median(abs(known[known != origin] - origin))
@@ -65,12 +67,11 @@ def fit_quantity(values: NDArray) -> QuantityEncoding:
 
 @np.errstate(over="ignore")
 def encode_quantity(values: NDArray, encoding: QuantityEncoding) -> NDArray:
-    """One column that rises with the values. A missing cell gets the mean, 0."""
+    """One column that rises with the values. A missing cell stays NaN."""
     bent = _bent((values - encoding["origin"]) / encoding["unit"], encoding["bend"])
     scores = (bent - encoding["bulk_mean"]) / encoding["bulk_std"]
     far = np.flatnonzero(abs(scores) > _FAR)
     scores[far] = np.copysign(_FAR + np.arctan(abs(scores[far]) - _FAR), scores[far])
-    scores[np.isnan(scores)] = encoding["mean"]
     return ((scores - encoding["mean"]) * encoding["scale"])[:, None]
 
 
@@ -82,28 +83,37 @@ def _mildest_bend(bulk: NDArray) -> float:
     """The least bend that leaves the sorted values unskewed, as a whole or within groups.
 
     Small groups beside a large one skew a column too. But they are no tail, and a bend would
-    close the valleys between them.
+    close the valleys between them. Each step is gradual, so that like data gets a like bend.
     """
-    if _skew_within(bulk, _CUTS_IN_THREE) <= _MILD_SKEW:
+    is_tail = np.interp(_skew_within(bulk, _CUTS_IN_THREE), _GROUPS_TO_TAIL, [0, 1])
+    if not is_tail or _skew(bulk) <= _MILD_SKEW:
         return 0.0
-    skews = {}
-    for bend in _BENDS:
-        curve = _bent(bulk, bend)
-        skews[bend] = min(abs(_skew(curve)), _skew_within(curve, _CUTS_IN_TWO))
-        if skews[bend] <= _MILD_SKEW:
-            break
-    return min(skews, key=skews.__getitem__)
+    curves = [_bent(bulk, bend) for bend in np.sinh(_BEND_STEPS)]
+    skews = [min(_skew(curve), _skew_within(curve, _CUTS_IN_TWO)) for curve in curves]
+    # Each step counts as far as the steps before it have left a skew.
+    is_needed = np.interp(np.minimum.accumulate(skews), [_MILD_SKEW / 2, _MILD_SKEW * 1.5], [0, 1])
+    return float(np.sinh(is_tail * np.trapezoid(is_needed, _BEND_STEPS)))
 
 
 def _skew_within(curve: NDArray, cuts: NDArray) -> float:
-    """The size of the skew that is left once the best of `cuts` has split sorted values."""
-    edges = np.pad(cuts, ((1, 1), (0, 0)), constant_values=((0, len(curve)), (0, 0)))
-    sums = np.diff(np.append(0, curve.cumsum())[edges], axis=0)
-    sizes = np.diff(edges, axis=0)
-    best = (sums**2 / sizes).sum(axis=0).argmax()  # it leaves the least variance
-    return abs(_skew(curve - np.repeat(sums[:, best] / sizes[:, best], sizes[:, best])))
+    """The skew that is left once the best of `cuts` have split sorted values into groups."""
+    edges = np.vstack([np.zeros_like(cuts[0]), cuts, np.full_like(cuts[0], len(curve))])
+    scores = (curve - curve.mean()) / curve.std()
+    running = np.vander(np.append(0, scores), 4, increasing=True).T.cumsum(axis=1) / len(curve)
+    shares, sums = np.diff(running[:2, edges], axis=1)
+    left = np.maximum(1 - (sums**2 / shares).sum(axis=0), _ROUNDING)
+    # Cuts that are nearly the best count too, so that a tie causes no jump.
+    merits = np.maximum(1.1 - left / left.min(), 0)
+    good = np.flatnonzero(merits)
+    shares, sums, squares, cubes = np.diff(running[:, edges[:, good]], axis=1)
+    means = sums / shares
+    variances = np.maximum(squares / shares - means**2, _ROUNDING)
+    thirds = cubes / shares - 3 * means * squares / shares + 2 * means**3
+    # The widest group decides the first, and the largest group the second. A tail shows in either.
+    pooled = (shares * thirds).sum(axis=0) / left[good] ** 1.5
+    typical = (shares * thirds / variances**1.5).sum(axis=0)
+    return float(np.average(np.maximum(pooled, typical), weights=merits[good]))
 
 
 def _skew(values: NDArray) -> float:
-    """Of values near 1 in size; 0 where only rounding is left of their spread."""
-    return float(np.mean((values - values.mean()) ** 3) / max(values.var(), 1e-12) ** 1.5)
+    return float(np.mean((values - values.mean()) ** 3) / values.var() ** 1.5)
