@@ -114,13 +114,11 @@ def test_weights_too_uneven_to_compute_with_are_refused(name, heavy, light):
         value(name, *blobs(), sample_weight=np.where(np.arange(60) == 3, heavy, light))
 
 
-def test_weights_that_vanish_are_nearly_absent_rows():
+def test_weights_that_merely_vanish_are_taken(name):
     X, labels = blobs()
-    kept = np.arange(60) % 7 > 0
-    weights = np.where(kept, 2, 1e-200)
-    assert value("pbm", X, labels, sample_weight=weights) == close(
-        value("pbm", X[kept], labels[kept])
-    )
+    slight, vanishing = (np.where(np.arange(60) % 7, 2, light) for light in (1e-30, 1e-200))
+    expected = value(name, X, labels, sample_weight=slight)
+    assert value(name, X, labels, sample_weight=vanishing) == close(expected)
 
 
 def test_equal_proportions_are_no_weights(name):
