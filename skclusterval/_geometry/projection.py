@@ -12,7 +12,7 @@ from .._data.types import RowBlock
 from .euclidean import Points
 
 _NEGLIGIBLE_VARIANCE = 1e-12  # relative to the largest; the rest is rounding
-_COVARIANCE_COLUMNS = 1_000  # beyond this, iterating is quicker than the covariance matrix
+_COLUMNS_PER_ITERATION = 150  # the covariance matrix of so many takes as long as one iteration
 _SPARE_AXES = 10  # iterated along with those that are wanted, which then converge sooner
 
 
@@ -30,13 +30,13 @@ def principal_axes(
 ) -> Axes:
     """At most `count` axes, each with some variance. Wide sparse rows stay sparse.
 
-    They are exact up to 1,000 columns. Wider rows are read twice for each of `n_iterations`.
+    They are exact up to 150 columns for each of `n_iterations`, and beyond that approximate.
     """
     weights = np.ones(block.shape[0]) if weights is None else weights
     weights = weights / weights.sum()
     columns = None if is_dense(block) else np.unique(block.indices)
     block = block if columns is None else block[:, columns]
-    is_narrow = block.shape[1] <= max(_COVARIANCE_COLUMNS, count)
+    is_narrow = block.shape[1] <= max(_COLUMNS_PER_ITERATION * n_iterations, count)
     block = to_dense(block) if is_narrow else block
     anchor = 0.0
     if is_dense(block):  # measured from one of the rows, a large offset costs no digits
