@@ -1,16 +1,18 @@
-"""The few things that every display asks of matplotlib."""
+"""What all displays share: axes, names, legends, and one colour per cluster."""
 
 from collections.abc import Iterable, Sequence
 from math import ceil
+from numbers import Real
 from types import ModuleType
 from typing import Any, TypeAlias
 
+import numpy as np
 from numpy.typing import NDArray
 
 from .._indices.measure import check_metric_suits, find_obstacle
 from .._indices.registry import Index
 from .._report.clustering import Clustering
-from .._report.wording import one_line
+from .._report.wording import Names, check_names, one_line
 
 # matplotlib is optional, so its classes cannot be named here.
 Axes: TypeAlias = Any
@@ -19,10 +21,36 @@ Artist: TypeAlias = Any
 
 # Users' names are shown letter for letter, never as mathtext or TeX.
 LITERAL = {"parse_math": False, "usetex": False}
-LABEL_WIDTH = 24
+LABEL_WIDTH = 32
+K_AXIS = "number of clusters, k"
 MAX_NAMED_CLUSTERS = 50
 MAX_DRAWN_CLUSTERS = 1_000
 _LETTERS_PER_INCH = 13
+NOISE_GREY = "#bbbbbb"
+INK = "#222222"
+
+# Okabe and Ito's seven hues come first. Each later colour is the farthest in CIELAB from those
+# before it and from the noise grey, in the worst of normal, protan, deutan and tritan vision.
+COLOURS = (
+    *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442", "#662200"),
+    *("#553355", "#222299", "#dd0044", "#99dd77", "#9977ff", "#55eeaa", "#990088", "#446633"),
+    *("#995577", "#bb9944", "#99ddff", "#994400", "#6655cc", "#88aa66", "#9999ff", "#bbdd55"),
+    *("#ff7799", "#663344", "#004477", "#886699", "#770022", "#ccaacc", "#bb44bb", "#007755"),
+)
+
+
+def ink_on(background: str) -> str:
+    """The colour of text that is legible on a background given as #rrggbb."""
+    brightness = np.dot(list(bytes.fromhex(background[1:])), [0.3, 0.59, 0.11])
+    return INK if brightness > 140 else "white"
+
+
+def cluster_colours(names: NDArray) -> NDArray:
+    """A numbered cluster keeps its colour when others are absent. Named ones go in order."""
+    labels = names.tolist()
+    is_numbered = all(isinstance(each, Real) and each in range(len(COLOURS)) for each in labels)
+    slots = np.array(labels, int) if is_numbered else np.arange(len(labels))
+    return np.take(COLOURS, slots, mode="wrap")
 
 
 def check_drawable(clustering: Clustering, index: Index | None = None) -> None:
@@ -70,6 +98,12 @@ def short_names(names: Iterable[object], width: int = LABEL_WIDTH) -> list[str]:
     return [f"{name} ({position + 1})" for position, name in enumerate(short)]
 
 
+def cluster_names(labels: NDArray, names: Names, width: int = LABEL_WIDTH) -> list[str]:
+    """The user's name for each cluster, or else its label."""
+    given = check_names(names, labels)
+    return short_names((given.get(label, label) for label in labels.tolist()), width)
+
+
 def name_ticks(
     axis: Axis, positions: NDArray | range, names: Sequence[str], **style: object
 ) -> None:
@@ -94,6 +128,14 @@ def add_side_legend(
 ) -> None:
     place = {"loc": "upper left", "bbox_to_anchor": (1 + gap, 1), "borderaxespad": 0}
     _add_legend(ax, handles, names, ncols=ceil(len(names) / 22), **place)
+
+
+def add_colour_legend(ax: Axes, entries: Sequence[tuple[str, str]]) -> None:
+    """Each entry is a name and its colour."""
+    from matplotlib.lines import Line2D
+
+    handles = [Line2D([], [], marker="o", linestyle="", color=colour) for _, colour in entries]
+    add_side_legend(ax, handles, [name for name, _ in entries])
 
 
 def add_top_legend(ax: Axes, handles: Sequence[Artist], names: Sequence[str]) -> float:

@@ -1,6 +1,7 @@
 """How rows move between clusters as k grows."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple, Self
 
@@ -28,24 +29,31 @@ from .._partition.overlaps import overlaps
 from .._partition.partition import Partition
 from .._report.choice import compares_labelings
 from .._report.clustering import Clustering
-from .._report.wording import one_line
+from .._report.wording import Names, one_line
 from .canvas import (
+    COLOURS,
+    INK,
+    K_AXIS,
     LITERAL,
+    MAX_NAMED_CLUSTERS,
+    NOISE_GREY,
     Axes,
+    add_colour_legend,
     axes_or_new,
     check_cluster_count,
+    cluster_colours,
+    cluster_names,
     drop_frame,
     name_columns,
     short_names,
 )
-from .curves import K_AXIS
-from .palette import COLOURS, INK, NOISE_GREY, cluster_colours
 from .plane import as_features, choose_plane
 
 _MAX_LABELINGS = 100
 _WIDEST_LINE = 30  # points, for a line that carries every row
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class ClustergramDisplay:
     """How rows move between clusters as k grows: Schonlau's clustergram.
 
@@ -71,6 +79,8 @@ class ClustergramDisplay:
         The winner's position among the labellings; by default the first with `best_k` clusters.
     names : list of str, optional
         The labellings' names.
+    legend : list of (name, colour), optional
+        For the winner's clusters.
 
     Attributes
     ----------
@@ -90,27 +100,19 @@ class ClustergramDisplay:
            [0., 1., 1.]])
     """
 
-    def __init__(
-        self,
-        *,
-        means: Sequence[NDArray],
-        sizes: Sequence[NDArray],
-        flows: Sequence[sparse.csr_array],
-        colours: Sequence[NDArray],
-        axis_name: str,
-        best_k: int | None = None,
-        best_step: int | None = None,
-        names: Sequence[str] | None = None,
-    ) -> None:
-        self.means = means
-        self.sizes = sizes
-        self.flows = flows
-        self.colours = colours
-        self.axis_name = axis_name
-        self.best_k = best_k
-        has_no_step = best_step is None and best_k is not None
-        self.best_step = [*map(len, means)].index(best_k or 0) if has_no_step else best_step
-        self.names = names
+    means: Sequence[NDArray]
+    sizes: Sequence[NDArray]
+    flows: Sequence[sparse.csr_array]
+    colours: Sequence[NDArray]
+    axis_name: str
+    best_k: int | None = None
+    best_step: int | None = None
+    names: Sequence[str] | None = None
+    legend: Sequence[tuple[str, str]] = ()
+
+    def __post_init__(self) -> None:
+        if self.best_step is None and self.best_k is not None:
+            self.best_step = [*map(len, self.means)].index(self.best_k)
 
     @classmethod
     def from_estimator(
@@ -118,6 +120,7 @@ class ClustergramDisplay:
         estimator: Estimator,
         X: TableLike,
         *,
+        names: Names = None,
         sample_weight: ColumnLike = None,
         ax: Axes = None,
     ) -> Self:
@@ -130,7 +133,7 @@ class ClustergramDisplay:
         estimator : fitted search, or Pipeline that ends in one
         X : array, data frame, sparse matrix or Dask collection
             The rows that it was fitted on, in the same order.
-        sample_weight, ax
+        sample_weight, names, ax
             As in `from_labels`.
         """
         search, fitted = find_record(estimator), trace(estimator, X)
@@ -143,13 +146,13 @@ class ClustergramDisplay:
         # Strays lie far out, and as clusters of their own they would flatten all the other lines.
         if fitted.has_strays:
             data, _ = set_aside(data, mark_rows(data, search.strays))
-        rows, names = _choose_candidates(search)
+        rows, titles = _choose_candidates(search)
         labelings = [
             search.labels if row == search.best_index else search.candidate_labels[row]
             for row in rows
         ]
-        steps = _Steps(data.encode(labelings, fitted.noise), names, rows.index(search.best_index))
-        return cls._of(data, fitted.names_at(fitted.scored_stage), steps).plot(ax)
+        steps = _Steps(data.encode(labelings, fitted.noise), titles, rows.index(search.best_index))
+        return cls._of(data, fitted.names_at(fitted.scored_stage), steps, names).plot(ax)
 
     @classmethod
     def from_labels(
@@ -157,6 +160,7 @@ class ClustergramDisplay:
         X: TableLike,
         labelings: TableLike,
         *,
+        names: Names = None,
         sample_weight: ColumnLike = None,
         noise: str = "penalize",
         metric: MetricLike = "euclidean",
@@ -176,6 +180,8 @@ class ClustergramDisplay:
         metric_params : dict, optional
         best_k : int, optional
             The first labelling with so many clusters is marked, and gives the colours.
+        names : dict, optional
+            From the labels of that labelling to names, for a legend.
         ax : Axes, optional
             By default those of a new figure.
         """
@@ -196,15 +202,17 @@ class ClustergramDisplay:
                 "Each labelling must have at least one cluster, and best_k must be the number of "
                 f"clusters of one of them. They have {counts}."
             )
-        names = (
+        titles = (
             [*map(str, labelings)] if isinstance(labelings, Mapping) else column_names(labelings)
         )
-        steps = _Steps(encoded, names, counts.index(best_k) if best_k else None)
-        return cls._of(data, column_names(X), steps).plot(ax)
+        steps = _Steps(encoded, titles, counts.index(best_k) if best_k else None)
+        return cls._of(data, column_names(X), steps, names).plot(ax)
 
     @classmethod
-    def _of(cls, data: Dataset, columns: Sequence[str] | None, steps: "_Steps") -> Self:
-        labelings, names, best = steps.by_rising_k()
+    def _of(
+        cls, data: Dataset, columns: Sequence[str] | None, steps: "_Steps", names: Names
+    ) -> Self:
+        labelings, titles, best = steps.by_rising_k()
         check_cluster_count(labelings[-1].n_clusters)
         data, columns = as_features(data.without_left_out(labelings), columns, n_axes=1)
         guide = best or 0
@@ -213,6 +221,8 @@ class ClustergramDisplay:
         tables = overlaps(batch, [*((place, guide) for place in places), *pairwise(places)])
         palette = cluster_colours(labelings[guide].names)
         if best is None:
+            if names:
+                raise ValueError("names needs best_k, to say whose clusters they are.")
             palette[:] = COLOURS[0]
         return cls(
             means=[plane.place(Partition(batch, place).centroids)[:, 0] for place in places],
@@ -222,13 +232,14 @@ class ClustergramDisplay:
             axis_name=plane.axis_names[0],
             best_k=None if best is None else labelings[best].n_clusters,
             best_step=best,
-            names=names,
+            names=titles,
+            legend=[*zip(cluster_names(labelings[guide].names, names), palette)] if names else (),
         )
 
     def plot(self, ax: Axes = None) -> Self:
         """Draw on the given Axes, or on a new figure."""
         k = [len(means) for means in self.means]
-        ax = axes_or_new(ax, np.clip(0.35 * len(k), 6.4, 11), 4.8)
+        ax = axes_or_new(ax, np.clip(0.35 * len(k), 6.4, 11) + 2 * bool(self.legend), 4.8)
         total = max(sizes.sum() for sizes in self.sizes)
         for step in range(len(self.flows)):
             self._draw_flows(ax, step, total)
@@ -251,6 +262,8 @@ class ClustergramDisplay:
         y_name = one_line(self.axis_name, 50).replace(" (", "\n(", 1)
         ax.set_ylabel(f"mean of {y_name}", **LITERAL)
         ax.margins(y=0.08)
+        if self.legend:
+            add_colour_legend(ax, self.legend[:MAX_NAMED_CLUSTERS])
         drop_frame(ax)
         self.ax_, self.figure_ = ax, ax.figure
         return self

@@ -1,15 +1,15 @@
 """The rows themselves, by cluster."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._data.dataset import Dataset
-from .._data.matrix import column_names
 from .._data.order import check_same_order
+from .._data.rows import Rows
 from .._data.types import (
     ColumnLike,
     Estimator,
@@ -19,30 +19,37 @@ from .._data.types import (
     TableLike,
 )
 from .._estimators.trace import trace
+from .._geometry.euclidean import Points
 from .._indices.measure import Sampling
 from .._report.clustering import SAMPLE_SIZE, Clustering
-from .._report.wording import one_line
+from .._report.wording import Names, one_line
 from .canvas import (
+    INK,
     LITERAL,
     MAX_NAMED_CLUSTERS,
+    NOISE_GREY,
     Axes,
-    add_side_legend,
+    add_colour_legend,
     axes_or_new,
     check_drawable,
+    cluster_colours,
+    cluster_names,
     drop_frame,
+    ink_on,
     name_ticks,
     short_names,
 )
-from .palette import INK, NOISE_GREY, cluster_colours
-from .plane import as_features, at_coordinates, choose_plane, map_clusters
-from .tags import tag_clusters, tag_many_clusters
+from .plane import as_features, at_coordinates, choose_plane
 
 _MAX_TAG_LENGTH = 3  # longer names go in the legend, and a number stands on the centroid
 _MAX_TRUE_ASPECT = 6
 _MAX_CIRCLES = 20  # more would be a tangle
 _FAR_NOISE = 3  # times the clusters' extent. Noise beyond that would squash them into a corner
+_CENTRED = {"ha": "center", "va": "center", "clip_on": True, **LITERAL}
+_SMALL_TAG_POINTS, _SMALL_TAG_LETTERS = 7, 14
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class ClusterDisplay:
     """The rows by cluster, with centroids and circles of scatter, and noise in grey.
 
@@ -66,6 +73,10 @@ class ClusterDisplay:
     show_circles : bool, default=True
     n_strays : int, default=0
         The number of a search's strays, which are not among the points.
+    names : dict, optional
+        From label to name.
+    is_globe : bool, default=False
+        Whether the points are longitudes and latitudes.
 
     Attributes
     ----------
@@ -81,28 +92,17 @@ class ClusterDisplay:
     array([1., 2.])
     """
 
-    def __init__(
-        self,
-        *,
-        points: NDArray,
-        codes: NDArray,
-        centroids: NDArray,
-        radii: NDArray,
-        clusters: NDArray,
-        axis_names: Sequence[str],
-        n_rows: int | None = None,
-        show_circles: bool = True,
-        n_strays: int = 0,
-    ) -> None:
-        self.points = points
-        self.codes = codes
-        self.centroids = centroids
-        self.radii = radii
-        self.clusters = clusters
-        self.axis_names = axis_names
-        self.n_rows = n_rows
-        self.show_circles = show_circles
-        self.n_strays = n_strays
+    points: NDArray
+    codes: NDArray
+    centroids: NDArray
+    radii: NDArray
+    clusters: NDArray
+    axis_names: Sequence[str]
+    n_rows: int | None = None
+    show_circles: bool = True
+    n_strays: int = 0
+    names: Names = None
+    is_globe: bool = False
 
     @classmethod
     def from_estimator(
@@ -110,6 +110,7 @@ class ClusterDisplay:
         estimator: Estimator,
         X: TableLike,
         *,
+        names: Names = None,
         coordinates: TableLike = None,
         sample_weight: ColumnLike = None,
         sample_size: int | None = SAMPLE_SIZE,
@@ -122,18 +123,16 @@ class ClusterDisplay:
         ----------
         estimator, X
             As in `ClusterReport.from_estimator`.
-        coordinates, sample_weight, sample_size, random_state, ax
+        coordinates, sample_weight, sample_size, random_state, names, ax
             As in `from_labels`.
         """
         fitted = trace(estimator, X)
         clustering = Clustering.from_trace(fitted, sample_weight)
         check_same_order(X, coordinates, "coordinates")
-        names, sampling = (
-            fitted.names_at(fitted.scored_stage),
-            Sampling.of(sample_size, random_state),
-        )
+        check_drawable(clustering)
+        display = cls._of(clustering, coordinates, Sampling.of(sample_size, random_state))
         n_strays = len(fitted.search.strays) if fitted.search and fitted.has_strays else 0
-        return cls._of(clustering, names, coordinates, sampling, n_strays).plot(ax)
+        return replace(display, n_strays=n_strays, names=names).plot(ax)
 
     @classmethod
     def from_labels(
@@ -141,6 +140,7 @@ class ClusterDisplay:
         X: TableLike,
         labels: ColumnLike,
         *,
+        names: Names = None,
         coordinates: TableLike = None,
         sample_weight: ColumnLike = None,
         noise: str = "penalize",
@@ -159,62 +159,69 @@ class ClusterDisplay:
         coordinates : array or data frame of shape (n_samples, 2), optional
             Where to draw each row, such as a UMAP layout. No circles are drawn then.
         metric : str or callable, default="euclidean"
-            With "cosine", rows are scaled to length 1. Other rows of numbers are drawn as they
-            are. "precomputed" needs `coordinates`.
+            With "cosine", rows are scaled to length 1, and "haversine" gives a map in degrees.
+            Other rows of numbers are drawn as they are. "precomputed" needs `coordinates`.
         metric_params : dict, optional
         sample_size : int or None, default=10_000
             About the most rows to draw, taken from every cluster. Centroids and circles come from
             all rows.
         random_state : int, RandomState or None, default=0
             Fixes the sample.
+        names : dict, optional
+            From label to name, such as a report's ``names``.
         ax : Axes, optional
             By default those of a new figure.
         """
         data = Dataset.of(X, sample_weight, metric, metric_params)
         check_same_order(X, coordinates, "coordinates")
-        clustering, sampling = (
-            Clustering.of(data, labels, noise),
-            Sampling.of(sample_size, random_state),
-        )
-        return cls._of(clustering, column_names(X), coordinates, sampling).plot(ax)
+        clustering = Clustering.of(data, labels, noise)
+        check_drawable(clustering)
+        display = cls._of(clustering, coordinates, Sampling.of(sample_size, random_state))
+        return replace(display, names=names).plot(ax)
 
     @classmethod
     def _of(
-        cls,
-        clustering: Clustering,
-        names: Sequence[str] | None,
-        coordinates: TableLike,
-        sampling: Sampling | None,
-        n_strays: int = 0,
+        cls, clustering: Clustering, coordinates: TableLike = None, sampling: Sampling | None = None
     ) -> Self:
-        check_drawable(clustering)
+        """Some rows of each cluster and of the noise; and from all rows, centroids and scatter."""
+        labeling, metric = clustering.labeling, clustering.rows.metric
         if coordinates is not None:
-            data, names = at_coordinates(clustering.data, coordinates)
-        elif clustering.rows.metric.is_precomputed:
+            data, columns = at_coordinates(clustering.data, coordinates)
+        elif metric.is_precomputed:
             raise ValueError(
                 "ClusterDisplay needs features, not precomputed distances. Pass coordinates, two "
                 "columns such as those of sklearn.manifold.TSNE or MDS; or use SilhouetteDisplay."
             )
         else:
-            data, names = as_features(clustering.data, names, n_axes=2)
-        clustering = replace(clustering, data=data)
-        plane = choose_plane(clustering, names, n_axes=2)
+            data, columns = as_features(clustering.data, clustering.column_names, n_axes=2)
+        place, axis_names = choose_plane(replace(clustering, data=data), columns, n_axes=2)
+        like = np.empty((0, len(axis_names)))
+        places = Rows.of(data.rows.map_rows(lambda block: place(Points(block)), like=like))
+        flat = replace(clustering, data=Dataset(places, data.weights))
+        sampling = sampling or Sampling(len(places), seed=0)
+        sample = flat.sample_with_noise(sampling.size, sampling.seed)
+        codes, is_globe = sample.labeling.codes, coordinates is None and metric.name == "haversine"
         return cls(
-            **map_clusters(clustering, plane, sampling)._asdict(),
-            clusters=clustering.labeling.names,
-            axis_names=plane.axis_names,
-            show_circles=coordinates is None,
-            n_strays=n_strays,
+            points=sample.rows.matrix,
+            codes=np.where(codes < labeling.n_clusters, codes, -1),
+            centroids=flat.partition.centroids.rounded() * places.unit,
+            radii=flat.partition.scatter() * places.unit,
+            clusters=labeling.names,
+            axis_names=axis_names,
+            n_rows=len(places) if len(codes) >= sampling.size else None,
+            show_circles=coordinates is None and not is_globe,
+            is_globe=is_globe,
         )
 
     def plot(self, ax: Axes = None) -> Self:
         """Draw on the given Axes, or on a new figure."""
-        k, names = len(self.clusters), short_names(self.clusters)
-        is_short = max(map(len, names)) <= _MAX_TAG_LENGTH
+        k, names = len(self.clusters), cluster_names(self.clusters, self.names, 48)
+        longest = max(map(len, names))
+        is_short = longest <= _MAX_TAG_LENGTH
         if k > MAX_NAMED_CLUSTERS:
             ax = axes_or_new(ax, 10, 8.5)
         else:
-            legend_width = 0 if is_short else 2.2 * (1 + (k > 22))
+            legend_width = 0 if is_short else (0.7 + 0.065 * longest) * (1 + (k > 22))
             ax = axes_or_new(ax, 6.4 + legend_width, 4.8 if k <= 12 else 5.6)
         colours = np.append(cluster_colours(self.clusters), NOISE_GREY)
         is_shown = self._are_in_view()
@@ -274,7 +281,9 @@ class ClusterDisplay:
         for centroid, radius in zip(self.centroids, self.radii) if has_circles else ():
             add(Circle(centroid, radius, fill=False, edgecolor=INK, linewidth=0.8))
         if is_to_scale:
-            ax.set_aspect("equal", adjustable="datalim")
+            # Towards the poles, a degree of longitude is shorter.
+            latitude = np.radians(np.median(points[:, 1]).clip(-75, 75)) if self.is_globe else 0
+            ax.set_aspect(1 / np.cos(latitude), adjustable="datalim")
 
     def _draw_lanes(
         self, ax: Axes, x: NDArray, codes: NDArray, colours: NDArray, names: list[str]
@@ -290,8 +299,6 @@ class ClusterDisplay:
 
     def _name_clusters(self, ax: Axes, colours: NDArray, names: list[str], is_short: bool) -> None:
         """Tag each centroid, so that no one has to tell clusters apart by colour alone."""
-        from matplotlib.lines import Line2D
-
         entries = [("noise", NOISE_GREY)] if (self.codes < 0).any() else []
         groups = [self.points[self.codes == code] for code in range(len(names))]
         # In a layout such as UMAP's, a few far rows pull the centroid off its cluster.
@@ -301,12 +308,50 @@ class ClusterDisplay:
             else np.array([np.median(each, axis=0) for each in groups])
         )
         if len(names) > MAX_NAMED_CLUSTERS:
-            tag_many_clusters(ax, groups, names)
+            _tag_many_clusters(ax, groups, names)
         else:
-            tags = names if is_short else [str(number + 1) for number in range(len(names))]
-            tag_clusters(ax, places, tags, colours)
+            tags = names if is_short else short_names(self.clusters)
+            if max(map(len, tags)) > _MAX_TAG_LENGTH:
+                tags = [str(number + 1) for number in range(len(names))]
+            _tag_clusters(ax, places, tags, colours)
             if not is_short:
                 entries[:0] = [(f"{t}: {name}", c) for t, name, c in zip(tags, names, colours)]
         if entries:
-            handles = [Line2D([], [], marker="o", linestyle="", color=c) for _, c in entries]
-            add_side_legend(ax, handles, [name for name, _ in entries])
+            add_colour_legend(ax, entries)
+
+
+def _tag_clusters(ax: Axes, places: NDArray, tags: Sequence[str], colours: NDArray) -> None:
+    """Each tag in a disc of its cluster's colour."""
+    size = "small" if len(tags) <= 12 else "x-small"
+    for place, tag, colour in zip(places, tags, colours):
+        disc = {"boxstyle": "circle,pad=0.2", "fc": colour, "ec": "white"}
+        ax.text(*place, tag, size=size, color=ink_on(colour), bbox=disc, **_CENTRED)
+
+
+def _tag_many_clusters(ax: Axes, groups: Sequence[NDArray], names: Sequence[str]) -> None:
+    """Bare names, largest group of points first. One that would cover another is left out."""
+    from matplotlib.patheffects import withStroke
+
+    ax.autoscale_view()
+    ax.apply_aspect()
+    tags = [one_line(name, _SMALL_TAG_LETTERS) for name in names]
+    letter = _SMALL_TAG_POINTS * ax.figure.dpi / 72
+    halves = np.array([[0.33 * len(tag) + 0.15, 0.55] for tag in tags]) * letter
+    pixels = np.array([_place_tag(ax.transData.transform(each), letter) for each in groups])
+    places = ax.transData.inverted().transform(pixels)
+    halo = [withStroke(linewidth=2, foreground="white")]
+    style = {"size": _SMALL_TAG_POINTS, "color": INK, "path_effects": halo, **_CENTRED}
+    placed: list[int] = []
+    for at in np.argsort([-len(each) for each in groups], kind="stable"):
+        if (abs(pixels[placed] - pixels[at]) >= halves[placed] + halves[at]).any(axis=1).all():
+            placed.append(at)
+            ax.text(*places[at], tags[at], **style)
+
+
+def _place_tag(pixels: NDArray, letter_height: float) -> NDArray:
+    """Amid the points, or just above them if it would hide them."""
+    middle = np.median(pixels, axis=0)
+    low, high = np.quantile(pixels[:, 1], [0.1, 0.9])
+    if high - low < 2 * letter_height:
+        middle[1] = high + 0.9 * letter_height
+    return middle

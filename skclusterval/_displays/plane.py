@@ -2,26 +2,24 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data.blocks import spans, to_dense
+from .._data.blocks import to_dense
 from .._data.dataset import Dataset
-from .._data.labels import check_labelings
 from .._data.lazy import align_column
 from .._data.matrix import check_matrix, column_names
 from .._data.metrics import EUCLIDEAN
 from .._data.rows import Rows
-from .._data.types import TableLike
+from .._data.types import RowBlock, TableLike
 from .._geometry.euclidean import Points
 from .._geometry.pairs import distances_to
 from .._geometry.projection import find_projection
 from .._indices.measure import Sampling
-from .._partition.batch import Batch, Needs
-from .._partition.partition import Partition
-from .._partition.sampling import sample_each
+from .._partition.batch import Needs
 from .._report.clustering import SAMPLE_SIZE, Clustering
 
 # Principal coordinates come from each row's distances to some rows, the landmarks.
@@ -47,6 +45,8 @@ def as_features(
     rows = data.rows
     if rows.metric.has_centroids:
         return data, names
+    if rows.metric.name == "haversine":
+        return Dataset(_in_degrees(data), data.weights), ["longitude (°E)", "latitude (°N)"]
     is_points = rows.has_coordinates and rows.metric.name != "nan_euclidean"
     if is_points or rows.metric.is_precomputed:
         return Dataset(Rows.of(rows.matrix, EUCLIDEAN), data.weights), names
@@ -67,6 +67,19 @@ def at_coordinates(data: Dataset, coordinates: TableLike) -> tuple[Dataset, list
     return Dataset(Rows.of(np.stack(columns, axis=1)), data.weights), names
 
 
+def _in_degrees(data: Dataset) -> Rows:
+    """Longitude and latitude. Places around the date line stay together, with 0 to 360 degrees."""
+
+    def convert(radians: RowBlock, west: float) -> NDArray:
+        latitudes, longitudes = np.degrees(to_dense(radians)).T
+        return np.column_stack([(longitudes - west) % 360 + west, latitudes])
+
+    pilot = data.pilot.rows.take(slice(None))
+    usual, pacific = (np.nanstd(convert(pilot, west)[:, 0]) for west in (-180, 0))
+    place = partial(convert, west=0 if pacific < usual / 2 else -180)
+    return Rows.of(data.rows.map_rows(place, like=np.empty((0, 2))))
+
+
 def _principal_coordinates(data: Dataset, n_axes: int) -> NDArray:
     """Classical scaling of some landmarks, among which all rows are then placed."""
     rows = data.rows.checked()
@@ -85,9 +98,7 @@ def _principal_coordinates(data: Dataset, n_axes: int) -> NDArray:
         distances = distances_to(replace(landmarks, matrix=block), landmarks.matrix)
         return (squares.mean(axis=0) - distances**2) @ axes / 2
 
-    if rows.is_lazy:
-        return rows.map_rows(place, like=axes[:0])
-    return np.concatenate([place(rows.matrix[span]) for span in spans(len(rows), 2**15)])
+    return rows.map_rows(place, like=axes[:0])
 
 
 def choose_plane(clustering: Clustering, names: Sequence[str] | None, n_axes: int) -> Plane:
@@ -102,10 +113,7 @@ def choose_plane(clustering: Clustering, names: Sequence[str] | None, n_axes: in
             [name + suffix for name in own_names],
         )
     rows.require_finite()
-    labelings, weights = [clustering.labeling], clustering.weights
-    ((_, sample),) = sample_each(
-        Dataset(rows, weights), labelings, Needs.CENTROIDS, SAMPLE_SIZE, seed=0
-    )
+    sample = clustering.sample(Needs.CENTROIDS, Sampling(SAMPLE_SIZE, seed=0)).batch
     projection = find_projection(sample.rows.take(slice(None)), sample.weights, n_axes)
     unit = rows.unit
     return Plane(
@@ -115,30 +123,3 @@ def choose_plane(clustering: Clustering, names: Sequence[str] | None, n_axes: in
             for axis, share in enumerate(projection.shares)
         ],
     )
-
-
-class Map(NamedTuple):
-    points: NDArray
-    codes: NDArray  # per point: its cluster, or -1 for noise
-    centroids: NDArray
-    radii: NDArray
-    n_rows: int  # of which the points may be a sample
-
-
-def map_clusters(clustering: Clustering, plane: Plane, sampling: Sampling | None) -> Map:
-    """Some rows of each cluster and of the noise; and from all rows, centroids and scatter."""
-    labeling, weights, place = clustering.labeling, clustering.weights, plane.place
-    like = np.empty((0, len(plane.axis_names)))
-    flat = Rows.of(clustering.rows.map_rows(lambda block: place(Points(block)), like=like))
-    partition = Partition(Batch(Dataset(flat, weights), [labeling]))
-    centroids = partition.centroids.rounded() * flat.unit
-
-    # Taken as one more cluster, the noise gets its share of the sample.
-    (groups,) = check_labelings([labeling.codes], flat.matrix, weights, noise="cluster")
-    n_rows = int(groups.counts.sum())
-    sampling = sampling or Sampling(n_rows, seed=0)
-    ((_, sample),) = sample_each(
-        Dataset(flat, weights), [groups], Needs.CENTROIDS, sampling.size, sampling.seed
-    )
-    codes = np.where(sample.codes[0] < labeling.n_clusters, sample.codes[0], -1)
-    return Map(sample.rows.matrix, codes, centroids, partition.scatter() * flat.unit, n_rows)

@@ -1,38 +1,49 @@
 """The profile as a heat map."""
 
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
+from .._data.labels import check_labelings
 from .._data.options import check_count
+from .._data.order import check_same_order
 from .._data.types import ColumnLike, Estimator, RandomStateLike, TableLike
+from .._data.variables import Source
+from .._data.weights import check_weights
+from .._estimators.trace import trace
 from .._indices.measure import Sampling
-from .._report.clustering import SAMPLE_SIZE
-from .._report.profile import SHARE, Profile, profile_of_estimator, profile_of_labels
-from .._report.sources import Outcomes
-from .._report.summaries import ProfileColumn
-from .._report.wording import percent
+from .._report.clustering import SAMPLE_SIZE, Clustering, require_clusters
+from .._report.profile import SHARE, Profile, ProfileColumn
+from .._report.sources import (
+    ClusteredTables,
+    Outcomes,
+    read_features,
+    read_outcomes,
+    source_of_trace,
+)
+from .._report.wording import Names, one_line, percent
 from .canvas import (
+    INK,
     LITERAL,
     Axes,
     axes_or_new,
-    check_cluster_count,
+    cluster_names,
     name_columns,
     short_names,
 )
-from .palette import INK, NOISE_GREY, cluster_colours
 
 _MAX_COLUMNS = 25
-_MAX_ANNOTATED_CLUSTERS = 16
 _DARKEST = 2  # standard deviations
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class ProfileDisplay:
     """A heat map of the clusters' medians and shares, in original units, beside the whole table's.
 
     Make it with `from_estimator` or `from_labels`, or from a report. A cell is red where a cluster
     lies above the whole table, and blue where it lies below. Outcomes stand under a rule.
+    Columns that say the same share a line. Of more than 20 clusters, the largest are shown.
 
     Parameters
     ----------
@@ -40,6 +51,8 @@ class ProfileDisplay:
         A report's ``profile``.
     max_columns : int, default=25
         Of more columns, the outcomes are shown and those in which the clusters differ most.
+    names : dict, optional
+        From label to name.
 
     Attributes
     ----------
@@ -54,9 +67,9 @@ class ProfileDisplay:
     array([25., 70., 45.])
     """
 
-    def __init__(self, *, profile: Profile, max_columns: int = _MAX_COLUMNS) -> None:
-        self.profile = profile
-        self.max_columns = max_columns
+    profile: Profile
+    max_columns: int = _MAX_COLUMNS
+    names: Names = None
 
     @classmethod
     def from_estimator(
@@ -64,6 +77,7 @@ class ProfileDisplay:
         estimator: Estimator,
         X: TableLike,
         *,
+        names: Names = None,
         features: TableLike = None,
         outcomes: Outcomes = None,
         sample_weight: ColumnLike = None,
@@ -78,12 +92,16 @@ class ProfileDisplay:
         ----------
         estimator, X, features, outcomes, sample_weight, sample_size, random_state
             As in `ClusterReport.from_estimator`.
-        max_columns, ax
+        max_columns, names, ax
             As in `from_labels`.
         """
         sampling = Sampling.of(sample_size, random_state)
-        profile = profile_of_estimator(estimator, X, features, outcomes, sample_weight, sampling)
-        return cls(profile=profile, max_columns=max_columns).plot(ax)
+        clustering = Clustering.from_trace(fitted := trace(estimator, X), sample_weight)
+        labeling, weights = clustering.labeling, clustering.weights
+        source = read_features(features, X) or source_of_trace(fitted, clustering.data)
+        tables = ClusteredTables.of(source, labeling, weights, sampling) if source else None
+        profile = Profile(labeling, weights, tables, read_outcomes(outcomes, X), sampling)
+        return cls(profile=profile, max_columns=max_columns, names=names).plot(ax)
 
     @classmethod
     def from_labels(
@@ -91,6 +109,7 @@ class ProfileDisplay:
         X: TableLike,
         labels: ColumnLike,
         *,
+        names: Names = None,
         outcomes: Outcomes = None,
         sample_weight: ColumnLike = None,
         noise: str = "penalize",
@@ -99,7 +118,7 @@ class ProfileDisplay:
         random_state: RandomStateLike = 0,
         ax: Axes = None,
     ) -> Self:
-        """Draw any labelling with up to 1,000 clusters.
+        """Draw any labelling.
 
         Parameters
         ----------
@@ -109,28 +128,44 @@ class ProfileDisplay:
             As in `cluster_report`.
         max_columns : int, default=25
             The most columns to show, apart from outcomes.
+        names : dict, optional
+            From label to name, such as a report's ``names``.
         ax : Axes, optional
             By default those of a new figure.
         """
         sampling = Sampling.of(sample_size, random_state)
-        profile = profile_of_labels(X, labels, outcomes, sample_weight, noise, sampling)
-        return cls(profile=profile, max_columns=max_columns).plot(ax)
+        check_same_order(X, labels, "labels")
+        check_same_order(X, sample_weight, "sample_weight")
+        source = Source.of(X, "X").checked()
+        rows = source.rows_to_sample.matrix
+        weights = check_weights(sample_weight, rows)
+        (labeling,) = check_labelings([labels], rows, weights, noise)
+        require_clusters(labeling)
+        tables = ClusteredTables.of(source, labeling, weights, sampling)
+        profile = Profile(labeling, weights, tables, read_outcomes(outcomes, X), sampling)
+        return cls(profile=profile, max_columns=max_columns, names=names).plot(ax)
 
     def plot(self, ax: Axes = None) -> Self:
         """Draw on the given Axes, or on a new figure."""
-        k, columns = self.profile.n_clusters, self._choose_columns()
-        check_cluster_count(k)
-        clusters = short_names(self.profile["cluster"])
-        names = short_names([SHARE, *(column.name for column in columns)], 36)
-        texts = [[*map(percent, self.profile[SHARE])], *(column.texts() for column in columns)]
-        is_annotated = k <= _MAX_ANNOTATED_CLUSTERS
-        longest = max(len(text) for line in texts for text in line)
-        width = len(clusters) * (0.08 * longest + 0.2) if is_annotated else min(0.22 * k, 10)
-        ax = axes_or_new(
-            ax, max(width, 3) + 0.08 * max(map(len, names)) + 1.6, max(0.3 * len(names) + 1.4, 3.2)
+        profile, lines = self.profile, self.profile.shown
+        features = self._choose_features()
+        columns = [*features, *profile.outcomes]
+        given = cluster_names(
+            profile["cluster"], profile.names if self.names is None else self.names
         )
+        clusters = [given[at] for at in lines]
+        names = short_names([SHARE, *(column.name for column in columns)], 48)
+        texts = [[*map(percent, profile[SHARE][lines])], *(each.texts(lines) for each in columns)]
+        # Times wrap, or one line of them would widen every cell.
+        texts = [
+            [text.replace(" ", "\n") if ":" in text else text for text in own] for own in texts
+        ]
+        longest = max(len(part) for own in texts for text in own for part in text.split("\n"))
+        width = max(len(lines) * (0.075 * longest + 0.12), 3) + 0.07 * max(map(len, names)) + 1.6
+        height = max(0.3 * len(names) + 1.2, 3) + 0.05 * max(map(len, clusters))
+        ax = axes_or_new(ax, width, height)
 
-        shades = np.array([np.full(len(clusters), np.nan), *(c.deviations for c in columns)])
+        shades = np.array([np.full(len(lines), np.nan), *(c.deviations[lines] for c in columns)])
         style = {"cmap": "RdBu_r", "vmin": -_DARKEST, "vmax": _DARKEST, "interpolation": "nearest"}
         self.image_ = ax.imshow(shades, aspect="auto", **style)
         bar = ax.figure.colorbar(
@@ -141,56 +176,40 @@ class ProfileDisplay:
             shrink=min(1, 12 / len(names)),
         )
         bar.set_label("standard deviations from all rows")
-        if is_annotated:
-            self._annotate(ax, texts, shades)
-        else:
-            self._draw_shares_as_bars(ax)
+        for (row, at), shade in np.ndenumerate(shades):
+            colour = "white" if abs(shade) > 0.6 * _DARKEST else INK
+            ax.text(at, row, texts[row][at], color=colour, size="small", ha="center", va="center")
 
-        ax.axvline(len(clusters) - 1.5, color=INK, linewidth=0.8)
-        n_features = sum(not column.is_outcome for column in columns)
-        for edge in {0, n_features} - {len(columns)}:
+        ax.axvline(len(lines) - 1.5, color=INK, linewidth=0.8)
+        for edge in {0, len(features)} - {len(columns)}:
             ax.axhline(edge + 0.5, color=INK, linewidth=0.8)
         name_columns(ax, clusters)
         ax.set_yticks(range(len(names)), names, fontsize="small", **LITERAL)
-        n_all = len(self.profile.details)
-        shown = f", {len(columns)} of {n_all:,} columns" if len(columns) < n_all else ""
-        ax.set(title=f"Medians and shares{shown}", xlabel="cluster")
+        title, k = "Medians and shares", profile.n_clusters
+        if len(features) < len(profile.features):
+            title += f", {len(features)} of {len(profile.features):,} columns"
+        n_shown = sum(at < k for at in lines)
+        ax.set(
+            title=title,
+            xlabel=f"the {n_shown} largest of {k:,} clusters" if n_shown < k else "cluster",
+        )
         self.ax_, self.figure_ = ax, ax.figure
         return self
 
-    def _choose_columns(self) -> list[ProfileColumn]:
+    def _choose_features(self) -> list[ProfileColumn]:
+        """Those that stand out most, in the user's order, and each only once."""
         check_count("max_columns", self.max_columns, minimum=1)
-        details, k = self.profile.details, self.profile.n_clusters
-        if not details:
+        features, repeats = self.profile.features, self.profile.repeats
+        if not (features or self.profile.outcomes):
             raise ValueError(
                 "There are no columns to draw, as X holds distances or series. Pass a table that "
                 "describes the rows, as features."
             )
-        features = [column for column in details if not column.is_outcome]
-        # Weighted by size, so that one tiny cluster does not choose all the columns.
-        weights = np.sqrt(self.profile[SHARE][:k])
-        strengths = [
-            (weights * np.minimum(np.nan_to_num(abs(c.deviations[:k])), _DARKEST)).sum()
-            for c in features
-        ]
-        kept = np.sort(np.argsort(np.negative(strengths), kind="stable")[: self.max_columns])
-        return [*(features[at] for at in kept), *details[len(features) :]]
-
-    def _annotate(self, ax: Axes, texts: list[list[str]], shades: NDArray) -> None:
-        for (row, column), shade in np.ndenumerate(shades):
-            colour = "white" if abs(shade) > 0.6 * _DARKEST else INK
-            ax.text(
-                column,
-                row,
-                texts[row][column],
-                color=colour,
-                size="small",
-                ha="center",
-                va="center",
-            )
-
-    def _draw_shares_as_bars(self, ax: Axes) -> None:
-        shares, k = self.profile[SHARE][:-1], self.profile.n_clusters
-        colours = [*cluster_colours(self.profile["cluster"][:k]), NOISE_GREY]
-        ax.set_autoscale_on(False)
-        ax.bar(range(len(shares)), -0.9 * shares / shares.max(), bottom=0.5, color=colours)
+        chosen = []
+        for at in sorted(
+            [at for at in self.profile.ranking if at not in repeats][: self.max_columns]
+        ):
+            alike = {features[each].variable.source for each in repeats if repeats[each] == at}
+            name = one_line(features[at].name, 36) + f" (+{len(alike)} alike)" * bool(alike)
+            chosen.append(features[at]._replace(name=name))
+        return chosen

@@ -1,5 +1,6 @@
 """The matrix of Davies-Bouldin ratios."""
 
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -16,13 +17,22 @@ from .._data.types import (
 from .._estimators.trace import trace
 from .._indices.registry import INDICES
 from .._report.clustering import Clustering
-from .._report.wording import number
-from .canvas import Axes, axes_or_new, check_drawable, name_columns, name_ticks, short_names
-from .palette import INK, cluster_colours
+from .._report.wording import Names, number
+from .canvas import (
+    INK,
+    Axes,
+    axes_or_new,
+    check_drawable,
+    cluster_colours,
+    cluster_names,
+    name_columns,
+    name_ticks,
+)
 
 _MAX_ANNOTATED_CLUSTERS = 12
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class RivalDisplay:
     """The Davies-Bouldin ratio of each pair of clusters, with each row's worst rival framed.
 
@@ -38,6 +48,8 @@ class RivalDisplay:
         The column of each row's worst rival.
     clusters : ndarray of shape (n_clusters,)
         The clusters' labels.
+    names : dict, optional
+        From label to name.
 
     Attributes
     ----------
@@ -52,10 +64,10 @@ class RivalDisplay:
            [0.25,  nan]])
     """
 
-    def __init__(self, *, ratios: NDArray, rivals: NDArray, clusters: NDArray) -> None:
-        self.ratios = ratios
-        self.rivals = rivals
-        self.clusters = clusters
+    ratios: NDArray
+    rivals: NDArray
+    clusters: NDArray
+    names: Names = None
 
     @classmethod
     def from_estimator(
@@ -63,6 +75,7 @@ class RivalDisplay:
         estimator: Estimator,
         X: TableLike,
         *,
+        names: Names = None,
         sample_weight: ColumnLike = None,
         ax: Axes = None,
     ) -> Self:
@@ -72,10 +85,10 @@ class RivalDisplay:
         ----------
         estimator, X
             As in `ClusterReport.from_estimator`.
-        sample_weight, ax
+        sample_weight, names, ax
             As in `from_labels`.
         """
-        return cls._draw(Clustering.from_trace(trace(estimator, X), sample_weight), ax)
+        return cls._draw(Clustering.from_trace(trace(estimator, X), sample_weight), names, ax)
 
     @classmethod
     def from_labels(
@@ -83,6 +96,7 @@ class RivalDisplay:
         X: TableLike,
         labels: ColumnLike,
         *,
+        names: Names = None,
         sample_weight: ColumnLike = None,
         noise: str = "penalize",
         metric: MetricLike = "euclidean",
@@ -95,21 +109,24 @@ class RivalDisplay:
         ----------
         X, labels, sample_weight, noise, metric, metric_params
             As in `davies_bouldin_score`.
+        names : dict, optional
+            From label to name, such as a report's ``names``.
         ax : Axes, optional
             By default those of a new figure.
         """
         data = Dataset.of(X, sample_weight, metric, metric_params)
-        return cls._draw(Clustering.of(data, labels, noise), ax)
+        return cls._draw(Clustering.of(data, labels, noise), names, ax)
 
     @classmethod
-    def _draw(cls, clustering: Clustering, ax: Axes) -> Self:
+    def _draw(cls, clustering: Clustering, names: Names, ax: Axes) -> Self:
         check_drawable(clustering, INDICES["davies_bouldin"])
-        rivals, names = clustering.partition.rivals(), clustering.labeling.names
-        return cls(ratios=rivals.all_ratios(), rivals=rivals.worst, clusters=names).plot(ax)
+        rivals, labels = clustering.partition.rivals(), clustering.labeling.names
+        ratios = rivals.all_ratios()
+        return cls(ratios=ratios, rivals=rivals.worst, clusters=labels, names=names).plot(ax)
 
     def plot(self, ax: Axes = None) -> Self:
         """Draw on the given Axes, or on a new figure."""
-        k, names = len(self.clusters), short_names(self.clusters)
+        k, names = len(self.clusters), cluster_names(self.clusters, self.names)
         longest = max(map(len, names))
         side = np.clip(0.25 * k + 3, 4.4, 8) + 0.06 * longest
         ax = axes_or_new(ax, side + 1, side)

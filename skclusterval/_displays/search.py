@@ -1,9 +1,11 @@
 """Each score of a search, against what the search varied."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from itertools import cycle
 from math import ceil
-from typing import Self
+from numbers import Real
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,10 +13,12 @@ from numpy.typing import NDArray
 from .._criteria.curves import curve_points
 from .._data.options import check_choice
 from .._data.types import ColumnLike, Estimator
-from .._estimators.record import find_record
-from .._report.layout import direction
-from .._report.wording import one_line
+from .._estimators.record import SearchRecord, find_record
+from .._report.wording import direction, one_line
 from .canvas import (
+    COLOURS,
+    INK,
+    K_AXIS,
     LITERAL,
     Artist,
     Axes,
@@ -25,8 +29,6 @@ from .canvas import (
     pyplot,
     short_names,
 )
-from .curves import K_AXIS, arrange
-from .palette import COLOURS, INK
 
 _MARKERS = "osDPh*p"
 _MAX_STACKED = 4  # panels; more are set in two columns
@@ -34,9 +36,13 @@ _MAX_TOP_ENTRIES = 6  # of a legend inside the Axes
 _LEGEND_NAME_WIDTH = 36
 _NOISE = "noise share"
 
+_MAX_LINES = 16  # more settings than this share one line, through the best of them
+
 Legend = dict[str, Artist]
+Params = Mapping[str, object]
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class SearchDisplay:
     """Each score of a search against the parameter that it varied, with the winner ringed.
 
@@ -79,20 +85,14 @@ class SearchDisplay:
     'davies_bouldin (lower is better)'
     """
 
-    def __init__(
-        self,
-        *,
-        results: Mapping[str, ColumnLike],
-        greater_is_better: Mapping[str, bool],
-        best_index: int,
-        k: NDArray | None = None,
-        param_name: str | None = None,
-    ) -> None:
-        self.results = results
-        self.greater_is_better = greater_is_better
-        self.best_index = best_index
-        self.k = np.asarray(results["k"] if k is None else k)
-        self.param_name = param_name
+    results: Mapping[str, ColumnLike]
+    greater_is_better: Mapping[str, bool]
+    best_index: int
+    k: Any = None
+    param_name: str | None = None
+
+    def __post_init__(self) -> None:
+        self.k = np.asarray(self.results["k"] if self.k is None else self.k)
 
     @classmethod
     def from_estimator(
@@ -117,18 +117,21 @@ class SearchDisplay:
             As in `plot`.
         """
         search = find_record(estimator)
-        results, directions = search.results, search.greater_is_better
-        names = [scoring] if isinstance(scoring, str) else scoring or directions
+        names = [scoring] if isinstance(scoring, str) else scoring or [*search.greater_is_better]
         for name in names:
-            check_choice("scoring", name, directions)
-        found = results["n_clusters"]
+            check_choice("scoring", name, search.greater_is_better)
+        return cls._of(search, names, param_name).plot(ax)
+
+    @classmethod
+    def _of(cls, search: SearchRecord, names: Sequence[str], param_name: str | None = None) -> Self:
+        results, found = search.results, search.results["n_clusters"]
         return cls(
             results=results,
-            greater_is_better={name: directions[name] for name in names},
+            greater_is_better={name: search.greater_is_better[name] for name in names},
             best_index=search.best_index,
             k=results["k"] if search.varies_k else np.where(found > 0, found, results["k"]),
             param_name=param_name,
-        ).plot(ax)
+        )
 
     def plot(self, ax: Axes = None) -> Self:
         """Draw on a new figure, on one Axes per score, or the first score alone on one Axes.
@@ -136,7 +139,7 @@ class SearchDisplay:
         On given Axes, the share of noise is a dotted line against a second scale.
         """
         results = self.results
-        self._curves = arrange(results["params"], results["algorithm"], self.k, self.param_name)
+        self._curves = _arrange(results["params"], results["algorithm"], self.k, self.param_name)
         names = dict.fromkeys(self._curves.lines)
         self._styles = dict(zip(names, zip(cycle(COLOURS), cycle(_MARKERS))))
         noise = np.asarray(results["noise_fraction"], dtype=np.float64)
@@ -304,3 +307,86 @@ class SearchDisplay:
 def _make_headroom(ax: Axes, share: float) -> None:
     low, high = ax.get_ylim()
     ax.set_ylim(low, low + (high - low) / (1 - share))
+
+
+class _Curves(NamedTuple):
+    """How the candidates are laid out: along which parameter, and on which lines."""
+
+    name: str  # of the horizontal axis
+    x: NDArray  # per candidate; NaN if it has no place
+    ticks: list[str] | None  # the values at 0, 1, 2..., where they are not numbers
+    lines: list[str]  # per candidate, the name of its line
+
+
+def _arrange(
+    params: Sequence[Params], algorithms: Sequence[str], k: NDArray, param_name: str | None
+) -> _Curves:
+    """Along `param_name`. By default that is the parameter with the most values, numbers first.
+
+    Several algorithms have only k in common, unless they all vary the same parameter.
+    """
+    texts = {
+        name: [_spell(each[name]) if name in each else None for each in params]
+        for name in dict.fromkeys(name for each in params for name in each)
+    }
+    varied = [name for name, values in texts.items() if len(set(values)) > 1]
+    shared = [name for name in varied if None not in texts[name]]
+    has_rivals = len(set(algorithms)) > 1
+
+    def is_numeric(name: str) -> bool:
+        return all(_is_number(each[name]) for each in params if name in each)
+
+    if param_name is not None:
+        check_choice("param_name", param_name, ["k", *texts])
+    else:
+        options = [name for name in shared if is_numeric(name) or not has_rivals]
+        param_name = max(options, key=lambda n: (is_numeric(n), len(set(texts[n]))), default="k")
+    k_names = [n for n in shared if is_numeric(n) and _counts_clusters(n, params, k)]
+
+    if param_name in k_names or param_name not in texts:
+        axis = _Curves(K_AXIS, np.where(k > 0, k, np.nan), None, [])
+        # Where k is an outcome, as for DBSCAN, it stands in for all the parameters.
+        others = [name for name in varied if name not in k_names] if k_names else []
+    else:
+        axis = _along(param_name, params, texts[param_name], is_numeric(param_name))
+        others = [name for name in varied if name != param_name]
+
+    def line(row: int) -> str:
+        settings = {_short(name, texts): texts[name][row] for name in others}
+        own = [f"{n}={v}" for n, v in settings.items() if v not in (None, algorithms[row])]
+        return ", ".join([algorithms[row]] * has_rivals + own)
+
+    lines = [*map(line, range(len(params)))]
+    return axis._replace(lines=lines if len(set(lines)) <= _MAX_LINES else [*algorithms])
+
+
+def _along(
+    name: str, params: Sequence[Params], texts: list[str | None], is_numeric: bool
+) -> _Curves:
+    if is_numeric:
+        return _Curves(name, np.array([each.get(name) for each in params], float), None, [])
+    ticks = [text for text in dict.fromkeys(texts) if text is not None]
+    place_of = {text: place for place, text in enumerate(ticks)}
+    return _Curves(name, np.array([place_of.get(text or "", np.nan) for text in texts]), ticks, [])
+
+
+def _counts_clusters(name: str, params: Sequence[Params], k: NDArray) -> bool:
+    """Whether a parameter is k itself, as for most candidates it then equals their k."""
+    is_k = np.array([each[name] for each in params]) == k
+    return name != "labeling" and is_k.mean() > 0.5
+
+
+def _is_number(value: object) -> bool:
+    return (
+        isinstance(value, Real) and not isinstance(value, bool) and bool(np.isfinite(float(value)))
+    )
+
+
+def _spell(value: object) -> str:
+    return f"{value:.6g}" if isinstance(value, float) else one_line(" ".join(str(value).split()))
+
+
+def _short(name: str, all_names: Mapping[str, object]) -> str:
+    """A parameter without the names of its steps, unless another is called alike."""
+    last = name.rpartition("__")[2]
+    return name if sum(each.rpartition("__")[2] == last for each in all_names) > 1 else last

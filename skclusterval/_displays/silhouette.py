@@ -1,6 +1,7 @@
 """The silhouette of every row, cluster by cluster."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -19,13 +20,24 @@ from .._estimators.trace import trace
 from .._indices.measure import Sampling
 from .._indices.registry import INDICES
 from .._partition.batch import Needs
+from .._partition.partition import Partition
 from .._report.clustering import SAMPLE_SIZE, Clustering
-from .canvas import Axes, axes_or_new, check_drawable, drop_frame, name_ticks, short_names
-from .palette import INK, cluster_colours
+from .._report.wording import Names
+from .canvas import (
+    INK,
+    Axes,
+    axes_or_new,
+    check_drawable,
+    cluster_colours,
+    cluster_names,
+    drop_frame,
+    name_ticks,
+)
 
 _MAX_STEPS = 300  # per cluster; finer ones would be thinner than a pixel
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class SilhouetteDisplay:
     """Each cluster's silhouettes as a band, sorted, and as thick as the cluster is large.
 
@@ -42,6 +54,8 @@ class SilhouetteDisplay:
         The clusters' labels.
     sample_size : int, optional
         The number of rows used, if they are a sample.
+    names : dict, optional
+        From label to name.
 
     Attributes
     ----------
@@ -55,18 +69,11 @@ class SilhouetteDisplay:
     'Mean silhouette 0.746'
     """
 
-    def __init__(
-        self,
-        *,
-        silhouettes: Sequence[NDArray],
-        weights: Sequence[NDArray],
-        clusters: NDArray,
-        sample_size: int | None = None,
-    ) -> None:
-        self.silhouettes = silhouettes
-        self.weights = weights
-        self.clusters = clusters
-        self.sample_size = sample_size
+    silhouettes: Sequence[NDArray]
+    weights: Sequence[NDArray]
+    clusters: NDArray
+    sample_size: int | None = None
+    names: Names = None
 
     @classmethod
     def from_estimator(
@@ -74,6 +81,7 @@ class SilhouetteDisplay:
         estimator: Estimator,
         X: TableLike,
         *,
+        names: Names = None,
         sample_weight: ColumnLike = None,
         sample_size: int | None = SAMPLE_SIZE,
         random_state: RandomStateLike = 0,
@@ -85,13 +93,11 @@ class SilhouetteDisplay:
         ----------
         estimator, X
             As in `ClusterReport.from_estimator`.
-        sample_weight, sample_size, random_state, ax
+        sample_weight, sample_size, random_state, names, ax
             As in `from_labels`.
         """
-        fitted = trace(estimator, X)
-        return cls._draw(
-            Clustering.from_trace(fitted, sample_weight), sample_size, random_state, ax
-        )
+        clustering = Clustering.from_trace(trace(estimator, X), sample_weight)
+        return cls._of(clustering, Sampling.of(sample_size, random_state), names).plot(ax)
 
     @classmethod
     def from_labels(
@@ -99,6 +105,7 @@ class SilhouetteDisplay:
         X: TableLike,
         labels: ColumnLike,
         *,
+        names: Names = None,
         sample_weight: ColumnLike = None,
         noise: str = "penalize",
         metric: MetricLike = "euclidean",
@@ -113,30 +120,26 @@ class SilhouetteDisplay:
         ----------
         X, labels, sample_weight, noise, metric, metric_params, sample_size, random_state
             As in `cluster_report`.
+        names : dict, optional
+            From label to name, such as a report's ``names``.
         ax : Axes, optional
             By default those of a new figure.
         """
-        clustering = Clustering.of(
-            Dataset.of(X, sample_weight, metric, metric_params), labels, noise
-        )
-        return cls._draw(clustering, sample_size, random_state, ax)
+        data = Dataset.of(X, sample_weight, metric, metric_params)
+        sampling = Sampling.of(sample_size, random_state)
+        return cls._of(Clustering.of(data, labels, noise), sampling, names).plot(ax)
 
     @classmethod
-    def _draw(
-        cls,
-        clustering: Clustering,
-        sample_size: int | None,
-        random_state: RandomStateLike,
-        ax: Axes,
-    ) -> Self:
+    def _of(cls, clustering: Clustering, sampling: Sampling | None, names: Names) -> Self:
         check_drawable(clustering, INDICES["silhouette"])
-        partition = clustering.pair_partition(Needs.SUMS, Sampling.of(sample_size, random_state))
+        partition = Partition(clustering.sample(Needs.SUMS, sampling).batch)
         return cls(
             silhouettes=[partition.silhouettes[group] for group in partition.groups],
             weights=[partition.row_weights[group] for group in partition.groups],
             clusters=clustering.labeling.names,
             sample_size=clustering.sample_size_of(partition),
-        ).plot(ax)
+            names=names,
+        )
 
     def plot(self, ax: Axes = None) -> Self:
         """Draw on the given Axes, or on a new figure."""
@@ -162,7 +165,7 @@ class SilhouetteDisplay:
         sampled = f", from a sample of {self.sample_size:,} rows" if self.sample_size else ""
         ax.set(title=f"Mean silhouette {mean:z.3f}{sampled}", xlabel="silhouette", ylabel="cluster")
         ax.set(xlim=(min(values.min(), -0.05) - 0.05, 1), ylim=(lanes.sum(), 0))
-        name_ticks(ax.yaxis, middles, short_names(self.clusters))
+        name_ticks(ax.yaxis, middles, cluster_names(self.clusters, self.names))
         drop_frame(ax)
         self.ax_, self.figure_ = ax, ax.figure
         return self

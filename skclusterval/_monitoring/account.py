@@ -6,7 +6,7 @@ from textwrap import fill
 import numpy as np
 from numpy.typing import NDArray
 
-from .._report.render import Grid, as_html, as_text
+from .._report.render import Grid, Prose, as_html, as_text, more_of
 from .._report.wording import NAME_WIDTH, listing, one_line, percent
 
 _SHOWN_CLUSTERS, _SHOWN_COLUMNS = 30, 15
@@ -63,18 +63,18 @@ class ClusterDrift:
         return f"Drifted: {'; '.join(reasons)}."
 
     def __repr__(self) -> str:
-        return f"{fill(self.summary, 96)}\n\n{as_text(self._grids(), self.remarks)}"
+        return f"{fill(self.summary, 96)}\n\n{as_text(self._sections())}"
 
     def _repr_html_(self) -> str:
-        return as_html([Grid(self.summary, "", []), *self._grids()], self.remarks)
+        return as_html([Prose("Drift", [self.summary]), *self._sections()])
 
-    def _grids(self) -> list[Grid]:
+    def _sections(self) -> list[Grid | Prose]:
         far = [["then", percent(self.far_share_reference)], ["now", percent(self.far_share)]]
         grids = [self._cluster_grid(), Grid("Rows far from every cluster", "<>", far)]
         moved = [[one_line(name, NAME_WIDTH), how] for name, how in self.columns.items()]
-        more = _more(len(moved) - _SHOWN_COLUMNS, "columns")
+        more = more_of(".columns", column=len(moved) - _SHOWN_COLUMNS)
         columns = Grid("Columns that moved", "<<", moved[:_SHOWN_COLUMNS], footer=more)
-        return [*grids, columns] if moved else grids
+        return [*grids, *[columns] * bool(moved), Prose("Remarks", self.remarks, is_list=True)]
 
     def _cluster_grid(self) -> Grid:
         """Of very many clusters, those that changed most."""
@@ -88,12 +88,7 @@ class ClusterDrift:
             ]
             for at in np.sort(np.lexsort((-abs(now - then), ~changed))[:_SHOWN_CLUSTERS])
         ]
-        header, more = (
-            ["cluster", "then", "now", "far now", ""],
-            _more(len(names) - len(rows), "clusters"),
+        more = more_of(".clusters", cluster=len(names) - len(rows))
+        return Grid(
+            "Shares of the rows", "<>>><", rows, ["cluster", "then", "now", "far now", ""], more
         )
-        return Grid("Shares of the rows", "<>>><", rows, header, more)
-
-
-def _more(n_hidden: int, attribute: str) -> str:
-    return f"... and {n_hidden:,} more, in .{attribute}" if n_hidden > 0 else ""

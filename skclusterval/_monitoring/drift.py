@@ -1,23 +1,21 @@
 """Do the clusters still hold on new rows?"""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._data.labels import check_labelings
+from .._data.matrix import column_names
 from .._data.options import check_count, draw_seed
 from .._data.types import ColumnLike, Estimator, RandomStateLike, TableLike
 from .._data.variables import is_table
 from .._report.wording import listing
 from .account import ClusterDrift
-from .columns import pair_columns
-from .movement import Movement, find_movement
-from .reach import compare_far_rows
-from .regions import samples_differ
+from .columns import ColumnPair, Movement, find_movement, find_unread, hold_still, pair_columns
+from .rows import compare_far_rows, samples_differ
 from .samples import Sample, check_predicts, draw_sample
 from .shares import LEVEL, Both, compare_codes
-from .usage import find_ignored
 
 _FEW_ROWS = 100
 
@@ -27,6 +25,7 @@ def cluster_drift(
     X_reference: TableLike,
     X_new: TableLike,
     *,
+    ignore: str | int | Iterable[str | int] = (),
     sample_weight_reference: ColumnLike = None,
     sample_weight_new: ColumnLike = None,
     sample_size: int | None = 20_000,
@@ -41,6 +40,9 @@ def cluster_drift(
         labels.
     X_reference, X_new : array, data frame, sparse matrix, documents or Dask collection
         The rows then, usually those of the fit, and now: as ``predict`` takes them.
+    ignore : column name or list of them, optional
+        Columns that are expected to move, such as a sign-up date; for an array, their positions.
+        What they do to the clusters' shares and to far rows does not count either.
     sample_weight_reference, sample_weight_new : array-like, optional
         How much each row counts in a share. A heavy row is still one observation.
     sample_size : int or None, default=20_000
@@ -76,10 +78,15 @@ def cluster_drift(
         draw_sample(estimator, X_new, sample_weight_new, sample_size, rng, "X_new"),
     )
     weights = Both(samples.then.weights, samples.now.weights)
+    columns = _pair_columns(samples)
+    if expected := _locate(ignore, samples.then.table):
+        held = [column for column in columns if column.position in expected]
+        columns = [column for column in columns if column.position not in expected]
+        samples = samples._replace(now=samples.now.relabel(estimator, hold_still(samples, held)))
     names, n_clusters, codes = _encode_together(samples)
     shares = compare_codes(codes, weights, len(names))
     far, far_by_cluster = compare_far_rows(samples, codes, n_clusters)
-    movements, ignored = _compare_columns(samples, weights)
+    movements, unread = _compare_columns(samples, columns, weights)
 
     changed = shares.are_notable_parts(LEVEL)
     far_share_rose = bool(far.are_notable(LEVEL)[0] and far.now[0] > far.then[0])
@@ -100,7 +107,7 @@ def cluster_drift(
         far_share_reference=float(far.then[0]),
         far_share_rose=far_share_rose and not is_unconfirmed,
         columns=_describe(movements),
-        remarks=[*_remarks(samples, _describe(ignored), is_unconfirmed)],
+        remarks=[*_remarks(samples, movements, unread, is_unconfirmed)],
     )
 
 
@@ -113,22 +120,36 @@ def _encode_together(samples: Both[Sample]) -> tuple[NDArray, int, Both[NDArray]
     return names, labeling.n_clusters, Both(*codes)
 
 
-def _compare_columns(
-    samples: Both[Sample], weights: Both[NDArray]
-) -> tuple[list[Movement], list[Movement]]:
-    """How the columns moved: those that the model reads, and those that it ignores."""
-    metric = samples.then.trace.metric
+def _pair_columns(samples: Both[Sample]) -> list[ColumnPair]:
+    metric, table = samples.then.trace.metric, samples.then.table
     # A callable metric may read text in any way, such as letter by letter.
-    is_opaque = metric.is_precomputed or (
-        callable(metric.name) and not is_table(samples.then.table)
-    )
-    columns = [] if is_opaque else pair_columns(Both(samples.then.table, samples.now.table))
+    is_opaque = metric.is_precomputed or (callable(metric.name) and not is_table(table))
+    return [] if is_opaque else pair_columns(Both(table, samples.now.table))
+
+
+def _locate(ignore: str | int | Iterable[str | int], table: TableLike) -> set[int]:
+    """The positions of columns that are given by name or by position."""
+    keys = [*ignore] if isinstance(ignore, Iterable) and not isinstance(ignore, str) else [ignore]
+    n_columns = np.shape(table)[1] if keys and is_table(table) else 0
+    names = column_names(table) or [f"x{at}" for at in range(n_columns)]
+    position_of: dict[object, int] = {at: at for at in range(n_columns)}
+    position_of |= {name: at for at, name in enumerate(names)}
+    if unknown := [repr(key) for key in keys if key not in position_of]:
+        known = f"Its columns are {listing(names)}" if names else "It has no columns"
+        raise ValueError(f"ignore names {listing(unknown)}, which X_reference lacks. {known}.")
+    return {position_of[key] for key in keys}
+
+
+def _compare_columns(
+    samples: Both[Sample], columns: list[ColumnPair], weights: Both[NDArray]
+) -> tuple[list[Movement], list[Movement]]:
+    """How the columns moved: those that the model reads, and those that it does not."""
     movements = [find_movement(column, weights, LEVEL / len(columns)) for column in columns]
-    suspects = {each.column.position for each in movements if each.is_significant}
-    ignored = find_ignored(samples, {at for at in suspects if at is not None})
-    used = [each for each in movements if each.column.position not in ignored]
-    unused = [each for each in movements if each.column.position in ignored]
-    return used, unused
+    unread = find_unread(
+        samples, {each.column.position for each in movements if each.is_significant}
+    )
+    used = [each for each in movements if each.column.position not in unread]
+    return used, [each for each in movements if each.column.position in unread]
 
 
 def _describe(movements: list[Movement]) -> dict[str, str]:
@@ -139,9 +160,13 @@ def _describe(movements: list[Movement]) -> dict[str, str]:
     return described
 
 
-def _remarks(samples: Both[Sample], ignored: dict[str, str], is_unconfirmed: bool) -> Iterator[str]:
-    if ignored:
-        yield f"Moved, but not read by the model: {listing([*ignored])}."
+def _remarks(
+    samples: Both[Sample], movements: list[Movement], unread: list[Movement], is_unconfirmed: bool
+) -> Iterator[str]:
+    if names := _describe(unread):
+        yield f"Moved, but not read by the model: {listing([*names])}."
+    if names := _describe([each for each in movements if each.is_like_time]):
+        yield f"If it is expected that {listing([*names])} moved, pass ignore={[*names]}."
     if is_unconfirmed:
         yield (
             "The clusters take the new rows differently, but the rows themselves show no "

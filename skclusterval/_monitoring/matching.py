@@ -12,7 +12,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
 from .._data.labels import check_labelings
-from .._data.lazy import is_lazy
+from .._data.lazy import require_in_memory
 from .._data.order import check_same_order
 from .._data.types import ColumnLike
 from .._data.weights import check_weights
@@ -53,11 +53,9 @@ def match_clusters(
     >>> match_clusters(["young", "young", "old", "old", "old"], [1, 1, 0, 0, 2]).tolist()
     ['young', 'young', 'old', 'old', 'new 1']
     """
-    if is_lazy(reference) or is_lazy(labels):
-        raise TypeError(
-            "match_clusters needs labels in memory. Compute both at once, so that their rows stay "
-            "paired: match_clusters(*dask.compute(reference, labels))."
-        )
+    for column in (reference, labels):
+        way_out = "Compute both at once, to keep rows paired: *dask.compute(reference, labels)"
+        require_in_memory(column, "match_clusters", way_out)
     if len(reference) != len(labels) or not len(labels):
         raise ValueError(
             f"reference and labels must label the same rows, but hold {len(reference):,} and "

@@ -5,12 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data.dataset import Dataset
-from .._data.lazy import header, is_lazy, is_lazy_frame
-from .._data.matrix import count_rows, reject_query, take_table
+from .._data.excerpts import draw_rows
+from .._data.matrix import reject_query
 from .._data.order import check_same_order
 from .._data.types import ColumnLike, Estimator, TableLike
-from .._data.weights import check_weights
 from .._estimators.labels import labels_to_score
 from .._estimators.pipelines import steps_of
 from .._estimators.trace import Trace, is_transductive, trace
@@ -28,6 +26,11 @@ class Sample(NamedTuple):
     @property
     def table(self) -> TableLike:
         return self.trace.stages[0]
+
+    def relabel(self, estimator: Estimator, table: TableLike) -> "Sample":
+        """The same rows with other cells."""
+        fitted = trace(estimator, table)
+        return self._replace(trace=fitted, labels=np.asarray(labels_to_score(fitted)))
 
 
 def check_predicts(estimator: Estimator) -> None:
@@ -54,35 +57,8 @@ def draw_sample(
     name: str,
 ) -> Sample:
     reject_query(X)
-    if is_lazy(X):
-        data = Dataset.of(X, sample_weight)
-        n_rows, weights = len(data), data.weights
-    else:
-        check_same_order(X, sample_weight, "its weights", name)
-        n_rows = count_rows(X)
-        weights = check_weights(sample_weight, np.empty((n_rows, 0))) if n_rows else None
-    if not n_rows:
-        raise ValueError(f"{name} has no rows.")
-    if weights is None or is_lazy(X):
-        positions = rng.choice(n_rows, min(n_rows, size or n_rows), replace=False)
-    else:
-        n_rows = int(np.count_nonzero(weights))
-        positions = rng.permutation(np.flatnonzero(weights))[:size]
-
-    if is_lazy(X):
-        table, weights, positions = _gather(data, positions)
-    else:
-        table, weights = take_table(X, positions), None if weights is None else weights[positions]
-    fitted = trace(estimator, table)
+    check_same_order(X, sample_weight, "its weights", name)
+    table, weights, positions, n_rows = draw_rows(X, sample_weight, size, rng, name)
     weights = np.ones(len(positions)) if weights is None else weights / weights.max()
+    fitted = trace(estimator, table)
     return Sample(fitted, np.asarray(labels_to_score(fitted)), weights, positions, n_rows)
-
-
-def _gather(data: Dataset, positions: NDArray) -> tuple[TableLike, NDArray | None, NDArray]:
-    """Rows of a Dask collection, with their weights and positions, from one computation."""
-    subset, order = data.subset(np.sort(positions)), positions.argsort().argsort()
-    kept = order if subset.weights is None else order[subset.weights[order] > 0]
-    table = subset.rows.matrix[kept]
-    if is_lazy_frame(data.table):
-        table = type(header(data.table))(table, columns=data.table.columns)
-    return table, None if subset.weights is None else subset.weights[kept], np.sort(positions)[kept]

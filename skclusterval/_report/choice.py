@@ -12,6 +12,7 @@ from .._criteria.curves import curve_points
 from .._criteria.strays import without_strays
 from .._data.lazy import computed
 from .._estimators.record import SearchRecord
+from .._estimators.trace import Trace
 from .._geometry.cross_table import adjusted_rand_index, cross_table
 from .._indices.measure import Sampling, measure
 from .._indices.registry import DEFAULT_INDICES, INDICES
@@ -52,13 +53,11 @@ class Choice:
 
 
 def describe_choice(
-    search: SearchRecord,
-    searched: Clustering | None,
-    sampling: Sampling | None,
-    scored_on: str | None,
-    has_select: bool,
+    fitted: Trace, searched: Clustering, sampling: Sampling | None, has_select: bool
 ) -> Choice:
-    """With `searched`, the rows of the fit, default indices that it skipped get a say too."""
+    """On the rows of the fit, default indices that the search skipped get a say too."""
+    search = fitted.search
+    assert search is not None
     results = search.results
     scoring, greater = next(iter(search.greater_is_better.items()))
     by_rank = np.argsort(results["rank"], kind="stable")
@@ -74,7 +73,7 @@ def describe_choice(
 
     preferred_k = dict(search.preferred_k)
     estimated: dict[str, int] = {}
-    if searched is not None and len(scored) > 1:
+    if fitted.has_candidate_labels and len(scored) > 1:
         if _is_crowded(search):
             best_of_each_k = np.unique(results["n_clusters"][scored], return_index=True)[1]
             scored = scored[np.sort(best_of_each_k)[:_MOST_RESCORED]]
@@ -98,7 +97,7 @@ def describe_choice(
         estimated,
         alternatives,
         not (has_select or search.doubt),
-        scored_on,
+        search.scored_on if fitted.scored_stage < len(fitted.transformers) else None,
     )
 
 

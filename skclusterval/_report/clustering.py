@@ -1,13 +1,13 @@
 """One checked labelling of some rows: what the report and the displays start from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from .._criteria.strays import mark_rows, set_aside, without_strays
 from .._data.dataset import Dataset
-from .._data.labels import Labeling
+from .._data.labels import Labeling, check_labelings
 from .._data.order import check_same_order
 from .._data.rows import Rows
 from .._data.types import ColumnLike, Weights
@@ -27,6 +27,7 @@ class Clustering:
     labeling: Labeling
     noise: str
     set_aside_size: float = 0.0  # the weight of a search's strays, which have none in `data`
+    column_names: list[str] | None = None  # of `data`
 
     @classmethod
     def of(
@@ -36,17 +37,22 @@ class Clustering:
         (labeling,) = data.encode([labels], noise)
         require_clusters(labeling)
         labeling = without_strays(labeling, 1, set_aside_size)
-        return cls(data.without_left_out([labeling]), labeling, noise, set_aside_size)
+        rest = data.without_left_out([labeling])
+        return cls(rest, labeling, noise, set_aside_size, data.column_names)
 
     @classmethod
-    def from_trace(cls, trace: Trace, sample_weight: ColumnLike) -> "Clustering":
-        """A fitted estimator's clusters where they are scored, and as a search scores them."""
+    def from_trace(
+        cls, trace: Trace, sample_weight: ColumnLike, labels: ColumnLike = None
+    ) -> "Clustering":
+        """A fitted estimator's clusters, or other `labels`, where and as a search scores them."""
         check_same_order(trace.stages[0], sample_weight, "sample_weight")
-        labels, data = known_labels(trace), Dataset.of(trace.scored, sample_weight, trace.metric)
+        labels = known_labels(trace) if labels is None else labels
+        data = Dataset.of(trace.scored, sample_weight, trace.metric)
         aside_size = 0.0
         if trace.search and trace.has_strays:
             data, aside_size = set_aside(data, mark_rows(data, trace.search.strays))
-        return cls.of(data, labels, trace.noise, aside_size)
+        clustering = cls.of(data, labels, trace.noise, aside_size)
+        return replace(clustering, column_names=trace.names_at(trace.scored_stage))
 
     @property
     def rows(self) -> Rows:
@@ -61,12 +67,8 @@ class Clustering:
         """For figures about centroids, which always come from all rows."""
         return Partition(Batch(self.data, [self.labeling]))
 
-    def pair_partition(self, needs: Needs, sampling: Sampling | None) -> Partition:
-        """For figures about pairs of rows: on a sample, if there are more rows than it holds."""
-        return Partition(self.sample(needs, sampling).batch)
-
     def sample(self, needs: Needs, sampling: Sampling | None) -> Sample:
-        """The rows of `pair_partition`, with their positions."""
+        """For figures about pairs of rows: all clustered rows, or a sample if they are more."""
         rows, labelings = self.rows, [self.labeling]
         n_clustered = int(self.labeling.counts.sum())
         if sampling is None and rows.is_lazy:
@@ -76,8 +78,17 @@ class Clustering:
         rows.require_finite()
         return sample_each(self.data, labelings, needs, sampling.size, sampling.seed)[0]
 
+    def sample_with_noise(self, size: int, seed: int) -> "Clustering":
+        """Rows of every cluster and of the noise, by cluster, weighted to stand for all rows."""
+        codes, k = self.labeling.codes, self.labeling.n_clusters
+        (groups,) = check_labelings([codes], self.rows.matrix, self.weights, "cluster")
+        batch = sample_each(self.data, [groups], Needs.CENTROIDS, size, seed)[0].batch
+        codes = batch.labelings[0].codes
+        labeling = replace(self.labeling, codes=codes, counts=np.bincount(codes)[:k], sums=None)
+        return replace(self, data=Dataset(batch.rows, batch.row_weights), labeling=labeling)
+
     def sample_size_of(self, partition: Partition) -> int | None:
-        """How many rows a partition from `pair_partition` holds; None if it has them all."""
+        """How many rows a partition of a `sample` holds; None if it has them all."""
         counts = partition.labeling.counts
         return None if (counts == self.labeling.counts).all() else int(counts.sum())
 

@@ -1,102 +1,152 @@
 """Other coordinates for the verdict's rows, in which false gaps close and narrow ones show."""
 
+from collections.abc import Sequence
+from functools import cached_property
+
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data.blocks import cluster_sums, column_scatter, to_dense
+from .._data.blocks import cluster_sums, standardize, to_dense
 from .._data.rows import Rows
 from .._data.variables import FEW_LEVELS, MAX_DENSE_COLUMNS
 
 COORDINATE_METRICS = ("euclidean", "sqeuclidean", "manhattan", "chebyshev", "minkowski")
-_AGREEMENT = 0.2  # a correlation that unrelated flags rarely reach in a hundred rows
-_ROWS_PER_LEVEL, _ROWS_PER_COLUMN = 5, 20
+_SMALLEST_STEP = 0.2  # of a column's spread within clusters. Finer steps make no gaps
+_TELLING_SHIFT = 0.2  # of a step lies between two clusters' means, if they follow the steps
+# Flags agree if they correlate by this much, and by so many standard errors.
+_AGREEMENT, _AGREEMENT_ERRORS = 0.2, 4
+_ROWS_PER_LEVEL, _MOST_SKIPPED, _ROWS_PER_COLUMN = 5, 3, 20
 _FLATTEST = 0.01  # of the widest spread; a direction without any must not be stretched for ever
-_TELLING_SHARE = 0.2  # of a column's variance lies between the clusters, if they follow its steps
 
 
-def with_steps_filled(
-    rows: Rows, codes: NDArray, weights: NDArray, rng: np.random.Generator
-) -> Rows | None:
-    """The rows with noise on the few-valued columns that the clusters follow, if there are any.
+class Coordinates:
+    """Clustered rows as columns of numbers. There are none if the metric reads no coordinates."""
 
-    The steps of counts, flags and categories would pass for gaps. Noise of half a step is the
-    least that gives two neighbouring values one peak. All columns are then scaled by their spread
-    within clusters, so that the noise drowns no gap in another.
-    """
-    values = _coordinates(rows)
-    if values is None:
-        return None
-    total = column_scatter(values, weights)
-    is_filled = False
-    is_telling = _within(values, codes, weights) < (1 - _TELLING_SHARE) * total
-    for at in np.flatnonzero(is_telling & ~_go_together(values, weights)):
-        levels, level_of = np.unique(values[:, at], return_inverse=True)
-        if has_few_levels(len(levels), len(values)):
-            steps = np.diff(levels)
-            to_nearest = np.minimum(np.r_[np.inf, steps], np.r_[steps, np.inf])
-            values[:, at] += rng.normal(0, to_nearest[level_of] / 2)
-            is_filled = True
-    spreads = np.sqrt(_within(values, codes, weights))
-    return Rows(values / np.where(spreads > 0, spreads, np.inf)) if is_filled else None
+    def __init__(
+        self, rows: Rows, codes: NDArray, weights: NDArray, names: Sequence[str] | None = None
+    ) -> None:
+        self.codes, self.weights = codes, weights / weights.sum()
+        self.values, sources = _read_coordinates(rows)
+        self.names = [names[at] if names else f"x{at}" for at in sources]
+        self.means = self._cluster_means(self.values)
 
+    @property
+    def are_continuous(self) -> bool:
+        return not self._steps.any()
 
-def sphered(rows: Rows, codes: NDArray, weights: NDArray) -> Rows | None:
-    """The rows, stretched until the clusters are round on average: long ones may lie side by side.
+    def smoothed(self, rng: np.random.Generator) -> Rows | None:
+        """The rows with noise on their discrete columns, if the clusters follow one of those.
 
-    None if there are too few rows per column to learn that shape.
-    """
-    values = _coordinates(rows)
-    if values is None or not 0 < _ROWS_PER_COLUMN * values.shape[1] <= len(values):
-        return None
-    residuals = _residuals(values, codes, weights)
-    variances, axes = np.linalg.eigh(residuals.T * weights @ residuals)
-    spreads = np.sqrt(variances.clip(min=_FLATTEST**2 * variances.max()))
-    return Rows(values @ axes / spreads) if spreads.all() else None
+        The steps of counts, flags and categories would pass for gaps. The noise is a whole step
+        where each cluster sits on one value, and half a step where it spreads over several. All
+        columns are then scaled by their spread, so that the noise drowns no gap in another.
+        """
+        if not self._is_telling.any() or self._are_distinct_points():
+            return None
+        variances = np.square(self._steps) * self._is_lone
+        variances = np.maximum(variances - 3 * self._spreads(self.values) ** 2, variances / 4)
+        values = self.values + rng.normal(0, np.sqrt(variances))
+        spreads = self._spreads(values)
+        return Rows(values / np.where(spreads > 0, spreads, np.inf))
+
+    def dividing_column(self, clusters: list[int] | slice) -> str:
+        """The discrete column that does most to tell some clusters apart."""
+        is_kept = np.isin(self.codes, np.arange(len(self.means))[clusters])
+        values, weights = self.values[is_kept], self.weights[is_kept]
+        centre = np.average(values, axis=0, weights=weights)
+        between = weights @ np.square(self.means[self.codes[is_kept]] - centre)
+        total = weights @ np.square(values - centre)
+        return self.names[np.argmax(self._is_telling * between / np.where(total > 0, total, 1))]
+
+    def sphered(self) -> Rows | None:
+        """The rows, stretched until clusters are round on average: long ones may lie side by side.
+
+        None if there are too few rows per column to learn that shape.
+        """
+        if not 0 < _ROWS_PER_COLUMN * len(self.names) <= len(self.values):
+            return None
+        residuals = self.values - self.means[self.codes]
+        variances, axes = np.linalg.eigh(residuals.T * self.weights @ residuals)
+        spreads = np.sqrt(variances.clip(min=_FLATTEST**2 * variances.max()))
+        return Rows(self.values @ axes / spreads) if spreads.all() else None
+
+    @cached_property
+    def _steps(self) -> NDArray:
+        """Per cell of a discrete column, the step to the next value. In other columns, 0."""
+        steps = np.zeros_like(self.values)
+        for at, column in enumerate(self.values.T):
+            levels, level_of, counts = np.unique(column, return_inverse=True, return_counts=True)
+            common = np.flatnonzero(counts >= _ROWS_PER_LEVEL)
+            # Where rare values lie between two common ones, the rows taper off into a true gap.
+            gaps = np.where(np.diff(common) > _MOST_SKIPPED, np.inf, np.diff(levels[common]))
+            nearest = np.zeros(len(levels))
+            nearest[common] = np.minimum(np.r_[np.inf, gaps], np.r_[gaps, np.inf])
+            steps[:, at] = np.nan_to_num(nearest, posinf=0)[level_of]
+        return steps * (self.weights @ steps > _SMALLEST_STEP * self._spreads(self.values))
+
+    @cached_property
+    def _is_lone(self) -> NDArray:
+        """False for a flag that agrees with two others: together they mark a kind of row."""
+        low, high = self.values.min(axis=0), self.values.max(axis=0)
+        is_flag = (low < high) & ((self.values == low) | (self.values == high)).all(axis=0)
+        flags = (self.values == high)[:, is_flag] * 1.0
+        scores = standardize(flags, self.weights)
+        least = max(_AGREEMENT, _AGREEMENT_ERRORS / np.sqrt(len(flags)))
+        # Rare flags can correlate strongly through a row or two.
+        agree = (scores.T * self.weights @ scores >= least) & (flags.T @ flags >= _ROWS_PER_LEVEL)
+        is_flag[is_flag] = agree.sum(axis=0) > 2
+        return ~is_flag
+
+    @cached_property
+    def _is_telling(self) -> NDArray:
+        steps = self.weights @ self._steps
+        return self._is_lone & (steps > 0) & (np.ptp(self.means, axis=0) > _TELLING_SHIFT * steps)
+
+    def _are_distinct_points(self) -> bool:
+        """Whether each cluster is copies of one row, and these are not the corners of a grid."""
+        points = np.unique(self.values, axis=0)
+        points = points[:, np.ptp(points, axis=0) > 0]
+        if len(points) != len(self.means):
+            return False
+        return len(points) == 2 or (points.shape[1] > 1 and np.diff(np.sort(points.T)).all())
+
+    def _cluster_means(self, values: NDArray) -> NDArray:
+        sizes = np.bincount(self.codes, self.weights)
+        return cluster_sums(values, self.codes, self.weights, len(sizes))[:-1] / sizes[:, None]
+
+    def _spreads(self, values: NDArray) -> NDArray:
+        """Per column, the standard deviation within clusters."""
+        return np.sqrt(self.weights @ np.square(values - self._cluster_means(values)[self.codes]))
 
 
 def has_few_levels(n_levels: int, n_rows: int) -> bool:
     return 1 < n_levels <= min(FEW_LEVELS, n_rows / _ROWS_PER_LEVEL)
 
 
-def _go_together(values: NDArray, weights: NDArray) -> NDArray:
-    """Per column, whether it is a flag that agrees with two others: those mark a kind of row."""
-    low, high = values.min(axis=0), values.max(axis=0)
-    is_flag = (low < high) & ((values == low) | (values == high)).all(axis=0)
-    flags = values[:, is_flag] == high[is_flag]
-    centred = (flags - np.average(flags, axis=0, weights=weights)) * np.sqrt(weights)[:, None]
-    centred /= np.linalg.norm(centred, axis=0)
-    is_flag[is_flag] = (centred.T @ centred >= _AGREEMENT).sum(axis=0) > 2
-    return is_flag
-
-
-def _coordinates(rows: Rows) -> NDArray | None:
+def _read_coordinates(rows: Rows) -> tuple[NDArray, Sequence[int]]:
+    """The columns, with a flag for each category, and for each the position of its source."""
     metric = rows.metric
     if metric.reads_codes:
-        blocks = [
-            _one_hot(column) if scale["kind"] == "category" or metric.name == "hamming" else column
-            for column, scale in zip(rows.matrix.T, metric.params["columns"])
+        columns = [
+            (at, each)
+            for at, (column, scale) in enumerate(zip(rows.matrix.T, metric.params["columns"]))
             if scale["weight"]
+            for each in (
+                _one_hot(column)
+                if scale["kind"] == "category" or metric.name == "hamming"
+                else [column]
+            )
         ]
-        known = np.ma.masked_invalid(np.column_stack(blocks))
-        return np.ma.filled(known - known.mean(axis=0), 0)
+        known = np.ma.masked_invalid(np.column_stack([each for _, each in columns]))
+        return np.ma.filled(known - known.mean(axis=0), 0), [at for at, _ in columns]
     is_narrow = rows.has_coordinates and rows.shape[1] <= MAX_DENSE_COLUMNS
-    if not (is_narrow and metric.name in (*COORDINATE_METRICS, "hamming")):
-        return None
+    if not (is_narrow and metric.name in (*COORDINATE_METRICS, "hamming", "seuclidean")):
+        return np.empty((len(rows), 0)), []
     values = to_dense(rows.take(slice(None)))
-    return values - values[0]
+    return values - values[0], range(values.shape[1])
 
 
 def _one_hot(codes: NDArray) -> NDArray:
     levels, counts = np.unique(codes, return_counts=True)
     common = np.argsort(-counts, kind="stable")[: FEW_LEVELS if len(levels) > 2 else 1]
-    return (codes[:, None] == levels[common]) * 1.0
-
-
-def _within(values: NDArray, codes: NDArray, weights: NDArray) -> NDArray:
-    """Per column, the sum of squares about the clusters' means."""
-    return weights @ np.square(_residuals(values, codes, weights))
-
-
-def _residuals(values: NDArray, codes: NDArray, weights: NDArray) -> NDArray:
-    sizes = np.bincount(codes, weights)
-    return values - (cluster_sums(values, codes, weights, len(sizes))[:-1] / sizes[:, None])[codes]
+    return (codes == levels[common, None]) * 1.0

@@ -1,22 +1,33 @@
 """Plain remarks on what a reader of the figures could miss."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from numbers import Real
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .._data.blocks import cluster_sums, to_dense
+from .._data.variables import Table
 from .._estimators.record import SearchRecord
 from .._estimators.trace import Trace
+from .._geometry.cross_table import cross_table
 from .choice import Choice, compares_labelings, short_params
 from .clustering import Clustering
+from .coordinates import has_few_levels
 from .figures import Figures
-from .wording import listing, number, one_line, percent
+from .sources import ClusteredTables, dropped_columns
+from .wording import NAME_WIDTH, listing, number, one_line, percent
 
 _SMALL_SHARE = 0.02
 _DISSOLVED = 0.5  # a Jaccard similarity, after Hennig
 _NEAR_TIE = 0.02  # of the winner's score
 _NEAR_TIE_IN_INFORMATION = 2.0  # BIC and AIC have no natural zero, so only differences count
+_NEARLY_ALL_VARIANCE = 0.9
+_NEARLY_ALL_ERRORS = 0.95  # in guessing a row's cluster go once its level is known
+_PROBED_ROWS = 200
+
+BY_HAND = "This candidate was chosen by hand."
 
 
 def remark_on_clusters(clustering: Clustering, figures: Figures) -> Iterator[str]:
@@ -57,7 +68,9 @@ def remark_on_clusters(clustering: Clustering, figures: Figures) -> Iterator[str
     yield from _remark_on_method(clustering, figures)
 
 
-def remark_on_search(trace: Trace, choice: Choice, is_weighted: bool) -> Iterator[str]:
+def remark_on_search(
+    trace: Trace, choice: Choice, is_weighted: bool, suits_gap: bool
+) -> Iterator[str]:
     search = trace.search
     assert search is not None
     yield from [search.doubt] if search.doubt else _remark_on_margin(choice)
@@ -65,6 +78,11 @@ def remark_on_search(trace: Trace, choice: Choice, is_weighted: bool) -> Iterato
         yield describe_strays(search)
     if not compares_labelings(search):
         yield from _remark_on_range(search, choice)
+    if suits_gap and "gap" not in search.greater_is_better:
+        yield (
+            "To test whether there are any clusters at all, use ClusterCountSearch with "
+            'scoring="gap" and 1 among k_values.'
+        )
     errors = [error for error in search.results["error"] if error is not None]
     if errors:
         yield (
@@ -85,6 +103,15 @@ def remark_on_search(trace: Trace, choice: Choice, is_weighted: bool) -> Iterato
         yield "The search had sample_weight and this report has none, so their figures differ."
 
 
+def remark_on_dropped(trace: Trace) -> Iterator[str]:
+    by_reason = defaultdict(list)
+    for _, step in trace.transformers:
+        for name, reason in dropped_columns(step):
+            by_reason[one_line(reason)].append(one_line(name))
+    for reason, names in by_reason.items():
+        yield f"TableEncoder dropped {', '.join(names)}: {reason.rstrip('.')}."
+
+
 def describe_strays(search: SearchRecord) -> str:
     """For the report, and for the warning of `fit`."""
     n_strays = len(search.strays)
@@ -97,6 +124,59 @@ def describe_strays(search: SearchRecord) -> str:
         f"cluster needs {search.min_cluster_size:g} rows (min_cluster_size). Strays are left out "
         f"of the scores, {labelled}, and are listed in strays_."
     )
+
+
+def remark_on_variance(scatter: NDArray | None, names: list[str] | None) -> Iterator[str]:
+    """`scatter` is by column, in the space where distances are measured."""
+    if scatter is None or len(scatter) < 2 or not scatter.any():
+        return
+    at, share = scatter.argmax(), scatter.max() / scatter.sum()
+    if share >= _NEARLY_ALL_VARIANCE:
+        name = one_line(names[at], NAME_WIDTH) if names else f"x{at}"
+        yield (
+            f"Column {name} holds {percent(share)} of the variance, so distances measure little "
+            "else. Unless that is meant, scale the columns, or drop it if it is an identifier."
+        )
+
+
+def remark_on_levels(clustered: ClusteredTables) -> Iterator[str]:
+    k = clustered.labeling.n_clusters
+    names = []
+    for name, sizes in (each for t in clustered.tables for each in _sizes_by_level(clustered, t)):
+        sizes = sizes[:k]
+        errors = sizes.sum() - sizes.max(axis=0).sum()
+        if errors < (1 - _NEARLY_ALL_ERRORS) * (sizes.sum() - sizes.sum(axis=1).max()):
+            names.append(name)
+    if names := list(dict.fromkeys(names)):
+        columns = (
+            f"one column, {listing(names)}" if len(names) == 1 else f"each of {listing(names)}"
+        )
+        yield (
+            f"The clusters are just the levels, or groups of levels, of {columns}: its value "
+            "alone tells nearly every row's cluster."
+        )
+
+
+def _sizes_by_level(clustered: ClusteredTables, table: Table) -> Iterator[tuple[str, NDArray]]:
+    """For each column of few values, the weight of each level in each cluster."""
+    codes, weights, k = clustered.labeling.codes, clustered.weights, clustered.labeling.n_clusters
+    if not table.is_mostly_zero:
+        for variable, values in zip(table.variables, table.matrix.T):
+            if len(np.unique(values[:_PROBED_ROWS])) <= _PROBED_ROWS / 2:
+                levels, level_of = np.unique(values, return_inverse=True)
+                if has_few_levels(len(levels), len(values)):
+                    sizes = cross_table(codes, level_of, weights, (k + 1, len(levels)))
+                    yield variable.name, sizes.toarray()
+    elif table.variables[0].kind in ("category", "missing"):
+        sources = np.array([variable.source for variable in table.variables])
+        totals = cluster_sums(weights, codes, None, k)
+        for source, first, count in zip(*np.unique(sources, return_index=True, return_counts=True)):
+            if has_few_levels(count + 1, len(codes)):
+                sizes = to_dense(
+                    cluster_sums(table.matrix[:, sources == source], codes, weights, k)
+                )
+                # The last level is for the rows that have none of the others.
+                yield table.variables[first].name, np.c_[sizes, totals - sizes.sum(axis=1)]
 
 
 def _remark_on_method(clustering: Clustering, figures: Figures) -> Iterator[str]:
@@ -159,13 +239,10 @@ def _remark_on_range(search: SearchRecord, choice: Choice) -> Iterator[str]:
             continue
         is_k = name in ("k", "n_clusters", "n_components")
         end = "largest" if value == max(tried) else "smallest"
-        finding = f"The winner is at the end of the range: {name} = {value:g} is the {end} tried"
         if end == "largest" or not is_k or value > 2:
-            yield f"{finding}, and a better value may lie beyond it."
-        elif value == 2:
             yield (
-                f"{finding}. To ask whether there are any clusters, use ClusterCountSearch with "
-                'scoring="gap" and 1 among k_values.'
+                f"The winner is at the end of the range: {name} = {value:g} is the {end} tried, "
+                "and a better value may lie beyond it."
             )
 
 

@@ -1,4 +1,4 @@
-"""Grids and remarks as aligned text, and as HTML."""
+"""Tables and paragraphs as aligned text, and as HTML."""
 
 import textwrap
 import unicodedata
@@ -19,33 +19,36 @@ class Grid(NamedTuple):
     n_name_columns: int = 0  # if any, wide text is folded into blocks that each repeat them
 
 
-class Opening(NamedTuple):
+class Prose(NamedTuple):
     title: str
-    text: str
+    paragraphs: Sequence[str]  # without any, the section is left out
+    is_list: bool = False
 
 
-def as_text(grids: Sequence[Grid], remarks: Sequence[str], opening: Opening | None = None) -> str:
-    sections = [[grid.title, *_text_lines(grid)] for grid in grids]
-    if opening:
-        lines = textwrap.wrap(
-            opening.text, _TEXT_WIDTH, initial_indent="  ", subsequent_indent="  "
-        )
-        sections.insert(0, [opening.title, *lines])
-    if remarks:
-        wrapper = textwrap.TextWrapper(_TEXT_WIDTH, "  - ", "    ", break_on_hyphens=False)
-        sections.append(["Remarks", *map(wrapper.fill, remarks)])
-    return "\n\n".join("\n".join(lines) for lines in sections)
+def more_of(place: str, **counts: int) -> str:
+    """A footer that says how many things of each kind are not shown, and where they are."""
+    more = " and ".join(f"{n:,} more {of}{'s' * (n > 1)}" for of, n in counts.items() if n > 0)
+    return more and f"... and {more}, in {place}"
 
 
-def as_html(grids: Sequence[Grid], remarks: Sequence[str], opening: Opening | None = None) -> str:
-    parts = [_html_table(grid) for grid in grids]
-    if opening:
-        parts.insert(
-            0, f"<p><strong>{escape(opening.title)}</strong><br>{escape(opening.text)}</p>"
-        )
-    if remarks:
-        items = "".join(f"<li>{escape(remark)}</li>" for remark in remarks)
-        parts.append(f"<p><strong>Remarks</strong></p><ul>{items}</ul>")
+def as_text(sections: Sequence[Grid | Prose]) -> str:
+    blocks = []
+    for each in sections:
+        if isinstance(each, Grid):
+            blocks.append([each.title, *_text_lines(each)])
+        elif each.paragraphs:
+            indents = ("  - ", "    ") if each.is_list else ("  ", "  ")
+            wrapper = textwrap.TextWrapper(_TEXT_WIDTH, *indents, break_on_hyphens=False)
+            blocks.append([each.title, *map(wrapper.fill, each.paragraphs)])
+    return "\n\n".join("\n".join(lines) for lines in blocks)
+
+
+def as_html(sections: Sequence[Grid | Prose]) -> str:
+    parts = []
+    for each in sections:
+        if isinstance(each, Grid) or each.paragraphs:
+            body = _html_table(each) if isinstance(each, Grid) else _html_prose(each)
+            parts.append(f"<h4>{escape(each.title)}</h4>{body}")
     # Without these classes, notebooks would typeset whatever stands between two $ signs.
     return "\n".join(['<div class="tex2jax_ignore mathjax_ignore">', *parts, "</div>"])
 
@@ -80,9 +83,9 @@ def _blocks(widths: Sequence[int], n_name_columns: int) -> list[slice]:
 
 
 def _width(text: str) -> int:
-    """Columns in a terminal: two for East Asian characters, none for combining accents."""
+    """Columns in a terminal: two for East Asian characters, none for accents and vowel signs."""
     wide = sum(unicodedata.east_asian_width(c) in "WF" for c in text)
-    return len(text) + wide - sum(unicodedata.combining(c) > 0 for c in text)
+    return len(text) + wide - sum(unicodedata.category(c) == "Mn" for c in text)
 
 
 def _html_table(grid: Grid) -> str:
@@ -99,7 +102,11 @@ def _html_table(grid: Grid) -> str:
     head = f"<thead>{row(grid.header, 'th')}</thead>" if grid.header else ""
     body = "\n".join(row(cells, "td") for cells in grid.rows)
     footer = f"<p>{escape(grid.footer)}</p>" if grid.footer else ""
-    return (
-        f"<p><strong>{escape(grid.title)}</strong></p>"
-        f'<table style="margin-left:0">{head}<tbody>{body}</tbody></table>{footer}'
-    )
+    table = f'<table style="margin-left:0">{head}<tbody>{body}</tbody></table>'
+    return f'<div style="overflow-x:auto">{table}</div>{footer}'
+
+
+def _html_prose(prose: Prose) -> str:
+    tag = "li" if prose.is_list else "p"
+    html = "".join(f"<{tag}>{escape(text)}</{tag}>" for text in prose.paragraphs)
+    return f"<ul>{html}</ul>" if prose.is_list else html

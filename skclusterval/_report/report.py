@@ -1,8 +1,7 @@
 """The cluster report."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,28 +20,41 @@ from .._data.types import (
 )
 from .._data.variables import Source
 from .._estimators.pipelines import last_step
-from .._estimators.trace import trace
+from .._estimators.trace import Trace, trace
 from .._indices.measure import Sampling
-from .choice import describe_choice
+from .choice import Choice, describe_choice
 from .clustering import SAMPLE_SIZE, Clustering
-from .column_remarks import remark_on_levels, remark_on_variance
-from .described import Described
-from .features import find_features
+from .features import Feature, find_features, suggest_names
 from .figures import gather_figures
-from .findings import Findings
-from .layout import lay_out, opening
-from .profile import make_profile
-from .remarks import remark_on_clusters, remark_on_search
+from .page import Plots, as_page, lay_out, prepare_plots
+from .profile import Profile
+from .remarks import (
+    BY_HAND,
+    remark_on_clusters,
+    remark_on_dropped,
+    remark_on_levels,
+    remark_on_search,
+    remark_on_variance,
+)
 from .render import as_html, as_text
-from .sources import Outcomes, read_features, read_outcomes, source_of_data, source_of_trace
-from .verdict import reach_verdict
+from .sources import (
+    ClusteredTables,
+    Outcomes,
+    read_features,
+    read_outcomes,
+    source_of_data,
+    source_of_trace,
+)
+from .verdict import Word, reach_verdict
+from .wording import Names, check_names, one_line
 
 if TYPE_CHECKING:
     import pandas
     import polars
 
 
-class ClusterReport(Findings):
+@dataclass(frozen=True, eq=False, repr=False)
+class ClusterReport:
     """What the clusters are and how good: made by `cluster_report` or a search's ``report``.
 
     It prints as aligned text and shows as HTML in a notebook. Figures that the metric or the
@@ -50,27 +62,30 @@ class ClusterReport(Findings):
 
     Attributes
     ----------
-    verdict : {"clear", "overlapping", "none"}
-        Whether gaps part all clusters, the rows thin out only in places, or nothing shows that
-        the clusters are more than cuts through one cloud.
+    verdict : {"clear", "overlapping", "none", "unknown"}
+        Whether gaps part all clusters, the rows thin out only in places, nothing shows that the
+        clusters are more than cuts through one cloud, or there is too little to judge by.
     reason : str
         The verdict's reason, in one sentence.
+    names : dict
+        From each cluster's label to its name: yours, or a few words from its features.
     clusters : dict of columns
         One entry per cluster: ``cluster`` (its label), ``size``, ``scatter`` (the mean distance
         to its centroid, or else its medoid), ``diameter``, ``silhouette`` (its mean), ``rival``
         (the cluster with which it has the largest Davies-Bouldin ratio), ``rival_ratio``,
-        ``stability`` (if asked for) and ``features`` (as text).
+        ``stability`` (if asked for), ``name`` and ``features`` (as text).
     features : list of lists
         Per cluster, the columns that set it apart. Each has a ``name``, a ``kind``, a
-        ``category`` (None for a quantity), its mean or share ``inside`` the cluster and
-        ``outside`` in the other clusters, ``effect``, their difference in standard deviations of
-        the column, and ``alike``, the other columns that say the same.
+        ``category`` (None for a quantity), its median or share ``inside`` the cluster and
+        ``outside`` in the other clusters, ``effect``, how far the cluster lies above those in
+        standard deviations, and ``alike``, the other columns that say the same.
     profile : dict of columns
         Ready for ``pandas.DataFrame``, with a line per cluster, one for any noise, and one for
         all rows: ``cluster``, ``share of rows``, each quantity's median, each category's share,
         each column's share of missing cells, and the outcomes' means.
     typical_rows : list of lists
-        Per cluster, the positions in X of the three rows that lie nearest to its others.
+        Per cluster, the positions in X of the three rows that lie nearest to its others. In
+        print, they go by a data frame's index.
     overall : dict
         ``davies_bouldin``, ``calinski_harabasz``, ``silhouette``, ``dunn``,
         ``between_sum_of_squares``, ``within_sum_of_squares``, ``smallest_gap``,
@@ -93,6 +108,19 @@ class ClusterReport(Findings):
     (0.25, ['b', 'a'])
     """
 
+    verdict: Word
+    reason: str
+    names: dict[Any, str]
+    clusters: dict[str, NDArray]
+    features: list[list[Feature]]
+    profile: Profile
+    typical_rows: list[list[int]]
+    overall: dict[str, float]
+    remarks: list[str]
+    sample_size: int | None
+    search: Choice | None
+    _plots: Plots
+
     @classmethod
     def from_estimator(
         cls,
@@ -101,6 +129,7 @@ class ClusterReport(Findings):
         *,
         features: TableLike = None,
         outcomes: Outcomes = None,
+        names: Names = None,
         stability: bool = False,
         n_features: int = 3,
         sample_weight: ColumnLike = None,
@@ -122,30 +151,26 @@ class ClusterReport(Findings):
         stability : bool, default=False
             Add each cluster's Jaccard similarity from `cluster_stability`, at the cost of 20 fits
             to half of the rows. Otherwise nothing is refitted.
-        features, outcomes, n_features, sample_weight, sample_size, random_state
+        features, outcomes, names, n_features, sample_weight, sample_size, random_state
             As in `cluster_report`.
         """
         sampling = Sampling.of(sample_size, random_state)
         fitted = trace(estimator, X)
         clustering = Clustering.from_trace(fitted, sample_weight)
         source = read_features(features, X) or source_of_trace(fitted, clustering.data)
-        columns = _Columns(source, read_outcomes(outcomes, X), fitted.names_at(fitted.scored_stage))
+        columns = _Columns(source, read_outcomes(outcomes, X), names, X, features)
         jaccard = None
         if stability:
             jaccard = cluster_stability(
                 estimator, X, sample_weight=sample_weight, random_state=random_state
             ).jaccard
-        report = _describe(clustering, columns, n_features, sampling, jaccard)
-        if fitted.search is None:
-            return report
-        scored_on = (
-            fitted.search.scored_on if fitted.scored_stage < len(fitted.transformers) else None
-        )
-        searched = clustering if fitted.has_candidate_labels else None
         has_select = getattr(last_step(estimator), "select", None) is not None
-        choice = describe_choice(fitted.search, searched, sampling, scored_on, has_select)
-        remarks = [*remark_on_search(fitted, choice, sample_weight is not None), *report.remarks]
-        return replace(report, search=choice, remarks=remarks)
+        fit = _Fit(fitted, has_select, sample_weight is not None, jaccard)
+        return _describe(clustering, columns, n_features, sampling, fit)
+
+    def to_html(self) -> str:
+        """One whole page to save or send, with the profile, and plots if matplotlib is there."""
+        return as_page(self, self._plots)
 
     def to_pandas(self) -> "pandas.DataFrame":
         """`clusters` as a pandas data frame, with one row per cluster."""
@@ -163,10 +188,10 @@ class ClusterReport(Findings):
         return polars.DataFrame(columns, strict=False)
 
     def __repr__(self) -> str:
-        return as_text(lay_out(self), self.remarks, opening(self))
+        return as_text(lay_out(self))
 
     def _repr_html_(self) -> str:
-        return as_html(lay_out(self), self.remarks, opening(self))
+        return as_html(lay_out(self))
 
 
 def cluster_report(
@@ -175,6 +200,7 @@ def cluster_report(
     *,
     features: TableLike = None,
     outcomes: Outcomes = None,
+    names: Names = None,
     n_features: int = 3,
     sample_weight: ColumnLike = None,
     noise: str = "penalize",
@@ -195,6 +221,8 @@ def cluster_report(
         their words. By default X, unless that holds distances.
     outcomes : data frame, column or dict of columns, optional
         Columns that were not clustered, such as churn. The profile gives their means and shares.
+    names : dict, optional
+        From label to name, for some or all of the clusters.
     n_features : int, default=3
         The most columns to name for each cluster.
     sample_size : int or None, default=10_000
@@ -215,26 +243,63 @@ def cluster_report(
       Gaps with few or no rows in them part the clusters from one another.
     <BLANKLINE>
     Clusters
-      cluster  size  scatter  diameter  silhouette  rival   ratio  features (here vs other clusters)
-      a           5    0.880      3.00       0.931  b      0.0941  x0 1.40 vs 21.8
-      b           5     1.04      4.00       0.912  a      0.0941  x0 21.8 vs 1.40
-    <BLANKLINE>
-    Overall
-      davies_bouldin          0.0941  lower is better
+      cluster  name     share  size  features (here vs other clusters)
+      a        low x0   50.0%     5  x0 1.00 vs 22.0
+      b        high x0  50.0%     5  x0 22.0 vs 1.00
     ...
     """
     sampling = Sampling.of(sample_size, random_state)
     clustering = Clustering.of(Dataset.of(X, sample_weight, metric, metric_params), labels, noise)
     indexed = (labels, "labels") if has_index(labels) and not has_index(X) else (X, "X")
     source = read_features(features, *indexed) or source_of_data(clustering.data)
-    columns = _Columns(source, read_outcomes(outcomes, *indexed), clustering.data.column_names)
+    columns = _Columns(source, read_outcomes(outcomes, *indexed), names, indexed[0], features)
     return _describe(clustering, columns, n_features, sampling)
 
 
+def summarize_labels(
+    fitted: Trace,
+    labels: ColumnLike,
+    outcomes: Outcomes,
+    sample_weight: ColumnLike,
+    sampling: Sampling | None,
+    doubt: str | None = None,
+) -> tuple[Word, dict[str, tuple[Any, Any]]]:
+    """For one of a search's candidates: the verdict, and each outcome's lowest and highest mean."""
+    clustering = Clustering.from_trace(fitted, sample_weight, labels)
+    sources, k = read_outcomes(outcomes, fitted.stages[0]), clustering.labeling.n_clusters
+    profile = Profile(clustering.labeling, clustering.weights, None, sources, sampling)
+    means = {column.name: column.values[:k] for column in profile.outcomes}
+    ranges = {name: (np.fmin.reduce(each), np.fmax.reduce(each)) for name, each in means.items()}
+    return reach_verdict(clustering, sampling, _own_doubt(doubt)).word, ranges
+
+
 class _Columns(NamedTuple):
+    """What the user gave to describe the clusters by."""
+
     features: Source | None
-    outcomes: Sequence[Source]
-    scored_names: list[str] | None  # where distances are measured
+    outcomes: list[Source]
+    names: Names
+    X: TableLike
+    given_features: TableLike
+
+    def index_values(self, positions: list[int]) -> list[str]:
+        """What the user calls some rows."""
+        indexed = [each for each in (self.X, self.given_features) if hasattr(each, "iat")]
+        return [one_line(at, 40) for at in (indexed[0].index[positions] if indexed else positions)]
+
+
+class _Fit(NamedTuple):
+    """What is known of the estimator behind the clusters."""
+
+    trace: Trace
+    has_select: bool
+    is_weighted: bool
+    stability: NDArray | None
+
+
+def _own_doubt(doubt: str | None) -> str | None:
+    """That a user overruled the search says nothing against the clusters."""
+    return None if doubt and doubt.startswith(BY_HAND) else doubt
 
 
 def _describe(
@@ -242,29 +307,43 @@ def _describe(
     columns: _Columns,
     n_features: int,
     sampling: Sampling | None,
-    stability: NDArray | None = None,
+    fit: _Fit | None = None,
 ) -> ClusterReport:
     check_count("n_features", n_features, minimum=0)
     labeling, weights, source = clustering.labeling, clustering.weights, columns.features
+    names, search = check_names(columns.names, labeling.names), fit.trace.search if fit else None
     figures = gather_figures(clustering, sampling)
-    if stability is not None:
-        figures.clusters["stability"] = stability
-    described = Described.of(source, labeling, weights, sampling) if source else None
-    features = find_features(described, n_features) if described else [[] for _ in labeling.names]
-    profile = make_profile(labeling, weights, described, columns.outcomes, sampling)
-    profile.typical_rows = figures.typical_rows
-    remarks = [
-        *remark_on_variance(figures.column_scatter, columns.scored_names),
-        *(remark_on_levels(described) if described else ()),
+    if fit and fit.stability is not None:
+        figures.clusters["stability"] = fit.stability
+    tables = ClusteredTables.of(source, labeling, weights, sampling) if source else None
+    features = find_features(tables, n_features) if tables else [[] for _ in labeling.names]
+    profile = Profile(labeling, weights, tables, columns.outcomes, sampling)
+    profile.names, profile.typical_rows = names, [*map(columns.index_values, figures.typical_rows)]
+    verdict = reach_verdict(clustering, sampling, _own_doubt(search.doubt) if search else None)
+    choice, remarks = None, list[str]()
+    if fit and search:
+        choice = describe_choice(fit.trace, clustering, sampling, fit.has_select)
+        remarks += remark_on_search(fit.trace, choice, fit.is_weighted, verdict.suits_gap)
+    remarks += [
+        *(remark_on_dropped(fit.trace) if fit else ()),
+        *remark_on_variance(figures.column_scatter, clustering.column_names),
+        *(remark_on_levels(tables) if tables else ()),
         *remark_on_clusters(clustering, figures),
     ]
+    names = suggest_names(labeling.names, features) | names
+    titles = np.array([*names.values()], dtype=object)
     texts = np.array(["; ".join(map(str, each)) for each in features], dtype=object)
     return ClusterReport(
-        *reach_verdict(clustering, sampling),
-        {**figures.clusters, "features": texts},
-        features,
-        figures.overall,
-        remarks,
-        figures.sample_size,
-        profile,
+        verdict=verdict.word,
+        reason=verdict.reason,
+        names=names,
+        clusters={**figures.clusters, "name": titles, "features": texts},
+        features=features,
+        profile=profile,
+        typical_rows=figures.typical_rows,
+        overall=figures.overall,
+        remarks=remarks,
+        sample_size=figures.sample_size,
+        search=choice,
+        _plots=prepare_plots(clustering, search, sampling),
     )

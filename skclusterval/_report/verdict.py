@@ -7,15 +7,21 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse.csgraph import connected_components
 
+from .._data.blocks import spans
+from .._data.labels import Labeling
+from .._data.rows import Rows
+from .._geometry.pairs import Pairs
 from .._geometry.separation import Axes, NeighborLinks
 from .._indices.measure import Sampling
 from .clustering import Clustering
-from .coordinates import sphered, with_steps_filled
-from .judged import Judged
-from .wording import listing
+from .coordinates import Coordinates
+from .wording import NAME_WIDTH, listing, one_line, percent
 
+_SAMPLE_SIZE, _SAMPLED_PER_CLUSTER = 3_000, 20
 _MIN_ROWS = 5  # of a cluster that is judged
-_MOST_NOISE = 0.25  # around clusters that are clear
+_MOST_UNJUDGED = 0.25  # of the rows may be noise, or in tiny clusters, around clear clusters
+# One cluster is all there is if it holds this share; or the second, if the others are tiny.
+_NEARLY_ALL, _NEARLY_ALL_BESIDE_TINY = 0.99, 0.85
 # Gaps are in standard deviations. The halves of a normal cloud have 2.6, and of a uniform one 3.5.
 _CLEAR_GAP, _REAL_GAP = 4.5, 4.0
 _OUTLIER_ROWS = 12  # so few, beside a large cluster, may be its tail, and need twice the gap
@@ -25,24 +31,192 @@ _ODD_LINKS = 3  # from a row or two that lie off on their own
 # Z-scores that about one cut cloud in a hundred reaches.
 _REAL_DIP, _REAL_DIPS_TOGETHER, _REAL_THINNING = 3.2, 2.3, 6.0
 
-Word = Literal["clear", "overlapping", "none"]
+Word = Literal["clear", "overlapping", "none", "unknown"]
 
 
 class Verdict(NamedTuple):
     word: Word
     reason: str  # one sentence
+    suits_gap: bool = False  # the rows are a cloud of quantities, which the gap statistic can test
+
+
+def reach_verdict(
+    clustering: Clustering, sampling: Sampling | None, doubt: str | None = None
+) -> Verdict:
+    """`doubt` is what a search has against its own choice."""
+    labeling = clustering.labeling
+    verdict = _judge_sizes(labeling) or _judge_borders(clustering, sampling)
+    if verdict.word != "clear":
+        return verdict
+    if (unjudged := 1 - _shares(labeling)[labeling.counts >= _MIN_ROWS].sum()) > _MOST_UNJUDGED:
+        return Verdict(
+            "overlapping",
+            f"Gaps part the clusters, but only because {unjudged:.0%} of the rows are noise or "
+            "in tiny clusters.",
+        )
+    if doubt:
+        return Verdict(
+            "unknown", "Gaps part the clusters, but the search doubts its choice: see the remarks."
+        )
+    return verdict
+
+
+def _shares(labeling: Labeling) -> NDArray:
+    return labeling.sizes / (labeling.sizes.sum() + labeling.noise_size)
+
+
+def _judge_sizes(labeling: Labeling) -> Verdict | None:
+    """The verdict, if the clusters' sizes leave no borders worth a look."""
+    if labeling.n_clusters == 1:
+        return Verdict("none", "There is only one cluster.")
+    shares, is_tiny = labeling.sizes / labeling.sizes.sum(), labeling.counts < _MIN_ROWS
+    n_judged = (~is_tiny).sum()
+    if n_judged and shares.max() > (_NEARLY_ALL_BESIDE_TINY if n_judged == 1 else _NEARLY_ALL):
+        return Verdict(
+            "none",
+            f"Cluster {listing(labeling.names[[shares.argmax()]])} holds {percent(shares.max())} "
+            "of the clustered rows. The rest are outliers or a rare kind, and divide nothing.",
+        )
+    if n_judged < 2 or shares[is_tiny].sum() > _MOST_UNJUDGED:
+        return Verdict(
+            "unknown",
+            f"Clusters of fewer than {_MIN_ROWS} rows are too small to judge, and they hold "
+            f"{percent(shares[is_tiny].sum())} of the clustered rows.",
+        )
+    return None
+
+
+def _judge_borders(clustering: Clustering, sampling: Sampling | None) -> Verdict:
+    """Gaps that the method itself makes do not count.
+
+    So the rows are judged twice: as the clusterer left them, and with the noise put back and the
+    steps of discrete columns smoothed. Clear clusters are parted both times.
+    """
+    k, seed = clustering.labeling.n_clusters, sampling.seed if sampling else 0
+    size = min(_SAMPLE_SIZE, sampling.size) if sampling else _SAMPLE_SIZE
+    sample = _draw(clustering, max(size, _SAMPLED_PER_CLUSTER * k), seed)
+    is_judged = np.append(np.bincount(sample.codes, minlength=k)[:k] >= _MIN_ROWS, False)
+    if is_judged.sum() < 2:
+        return Verdict("unknown", "The sample has too few rows of each cluster to judge by.")
+    is_member, names = is_judged[sample.codes], clustering.labeling.names[is_judged[:k]]
+    sample = sample._replace(codes=(is_judged.cumsum() - 1)[sample.codes])
+    joined, rng = sample.with_others_joined(is_member), np.random.default_rng(seed)
+    given = _Evidence(sample.where(is_member), rng)
+    coordinates = Coordinates(*joined[:3], clustering.column_names)
+    smoothed = coordinates.smoothed(rng)
+    if smoothed:
+        joined = _DistanceSample.of(smoothed, joined.codes, joined.weights)
+    whole = _Evidence(joined, rng) if smoothed or not is_member.all() else given
+
+    def steps_between(pair: list[int] | slice) -> str:
+        column = one_line(coordinates.dividing_column(pair), NAME_WIDTH)
+        return f"the steps between the values of column {column}"
+
+    if not whole.shows_structure():
+        aside = f"Apart from {steps_between(slice(None))}, the" if smoothed else "The"
+        return Verdict(
+            "none",
+            f"{aside} rows are not measurably sparser between the clusters than within them, as "
+            "when one cloud is cut into pieces.",
+            suits_gap=coordinates.are_continuous,
+        )
+    # Noise that is put back blurs even a clear border, so that one need only stay real.
+    is_made = given.are_clear & ~(whole.are_clear | whole.are_apart & (smoothed is None))
+    if pair := _closest(is_made, whole.gaps):
+        cause = f"{steps_between(pair)} part" if smoothed else "the rows left out as noise part"
+        finding = f"only {cause} clusters {listing(names[pair])}"
+    elif pair := _closest(~given.are_clear, given.gaps):
+        finding = (
+            f"clusters {listing(names[pair])} run into each other: their centres are "
+            f"{given.gaps[*pair]:.1f} standard deviations apart"
+        )
+    else:
+        which = "all but the tiny" if (clustering.labeling.counts < _MIN_ROWS).any() else "the"
+        return Verdict(
+            "clear", f"Gaps with few or no rows in them part {which} clusters from one another."
+        )
+    return Verdict("overlapping", f"The rows thin out in places, but {finding}.")
+
+
+def _closest(is_eligible: NDArray, gaps: NDArray) -> list[int]:
+    """Of some pairs of clusters, the one with the smallest gap. Empty if there is none."""
+    pairs = np.argwhere(np.triu(is_eligible, 1))
+    return pairs[gaps[*pairs.T].argmin()].tolist() if len(pairs) else []
+
+
+class _DistanceSample(NamedTuple):
+    """Some rows, with all their squared distances."""
+
+    rows: Rows
+    codes: NDArray
+    weights: NDArray
+    squared: NDArray  # scaled to at most 1
+
+    @classmethod
+    def of(cls, rows: Rows, codes: NDArray, weights: NDArray) -> "_DistanceSample":
+        pairs, positions = Pairs(rows, weights), np.arange(len(rows))
+        distances = np.empty((len(rows), len(rows)))
+        for span in spans(len(rows), pairs.tile_rows):
+            distances[span.start :, span] = pairs.to(positions[span])(positions[span.start :])
+            distances[span, span.stop :] = distances[span.stop :, span].T
+        np.fill_diagonal(distances, 0)
+        distances /= distances.max() or 1
+        # Cosine distances are squares already, of chords.
+        if rows.metric.name not in ("cosine", "correlation", "sqeuclidean"):
+            np.square(distances, out=distances)
+        return cls(rows, codes, weights, distances)
+
+    def where(self, is_kept: NDArray) -> "_DistanceSample":
+        if is_kept.all():
+            return self
+        at = np.flatnonzero(is_kept)
+        squared = self.squared[np.ix_(at, at)]
+        return _DistanceSample(self.rows.subset(at), self.codes[at], self.weights[at], squared)
+
+    def with_others_joined(self, is_member: NDArray) -> "_DistanceSample":
+        """Other rows take the nearest member's cluster, unless they lie far from all members."""
+        to_members = self.squared[np.ix_(~is_member, is_member)]
+        codes, is_near = self.codes.copy(), is_member.copy()
+        codes[~is_member] = codes[is_member][to_members.argmin(axis=1)]
+        mean = is_member @ self.squared @ is_member / is_member.sum() ** 2
+        is_near[~is_member] = to_members.min(axis=1) <= mean
+        return self._replace(codes=codes).where(is_near)
+
+
+def _draw(clustering: Clustering, size: int, seed: int) -> _DistanceSample:
+    """Rows from every cluster, and from the noise."""
+    k, sample = clustering.labeling.n_clusters, clustering.sample_with_noise(size, seed)
+    rows, codes, weights = sample.rows, sample.labeling.codes, np.asarray(sample.weights)
+    # Rounding would take over if one row outweighed the rest of its cluster by more than this.
+    heaviest = np.zeros(codes.max() + 1)
+    np.maximum.at(heaviest, codes, weights)
+    weights = np.maximum(weights, 1e-4 * heaviest[codes]) / weights.max()
+    kept = np.arange(len(rows))
+    if len(rows) > _SAMPLE_SIZE:
+        # Of very many clusters, those around the largest: the ones left out must leave no gaps.
+        counts = np.bincount(codes)
+        start = np.array([(codes == counts[:k].argmax()).argmax()])
+        distances = Pairs(rows, weights).to(start)(kept)[:, 0]
+        places = np.where(codes < k, (np.bincount(codes, distances) / counts)[codes], distances)
+        # A few large clusters must not crowd out the others.
+        places[(kept - np.searchsorted(codes, codes) >= _SAMPLE_SIZE // 10) & (codes < k)] = np.inf
+        kept = np.argsort(places, kind="stable")[:_SAMPLE_SIZE]
+    try:
+        return _DistanceSample.of(rows.subset(kept), codes[kept], weights[kept])
+    except ValueError:  # the metric is undefined for some noise, as correlation is for a flat row
+        kept = kept[codes[kept] < k]
+        return _DistanceSample.of(rows.subset(kept), codes[kept], weights[kept])
 
 
 class _Evidence:
-    """What the distances among some rows say about their clusters."""
+    """What the distances among some rows say about each pair of their clusters."""
 
-    def __init__(self, judged: Judged, rng: np.random.Generator) -> None:
-        _, codes, weights, squared = judged
+    def __init__(self, sample: _DistanceSample, rng: np.random.Generator) -> None:
+        _, codes, weights, squared = self.sample = sample
         self.axes, self.counts = Axes(squared, codes, weights), np.bincount(codes)
         self.gaps = self.axes.gaps()
         # Counts and neighbours need rows of equal weight, and no copies.
-        order = np.argsort(weights)
-        middle = weights[order][np.searchsorted(weights[order].cumsum(), weights.sum() / 2)]
+        middle = np.quantile(weights, 0.5, weights=weights, method="inverted_cdf")
         is_first = (squared == 0).argmax(axis=1) == np.arange(len(codes))
         self.is_counted = counted = is_first & (rng.random(len(codes)) * middle <= weights)
         if not counted.all():
@@ -50,81 +224,37 @@ class _Evidence:
         self.links = NeighborLinks(squared, codes, len(self.counts))
 
     @cached_property
-    def have_little_contact(self) -> NDArray:
-        between, across = self.links.contact
-        return between + 1 <= _REAL_CONTACT * (across + 1)
+    def are_apart(self) -> NDArray:
+        """Whether the border is real: more than a cut through a cloud, or its tail, would give."""
+        return self._are_apart(self.gaps)
 
-    def closest_overlap(self) -> tuple[int, int] | None:
-        """Of the pairs of clusters that no clear gap parts, the closest."""
+    @cached_property
+    def are_clear(self) -> NDArray:
         between, across = self.links.contact
-        barely_touch = self.have_little_contact & (between <= _CLEAR_CONTACT * across + _ODD_LINKS)
-        overlaps = ~((self.gaps >= _CLEAR_GAP) | barely_touch)
-        first, second = np.nonzero(np.triu(overlaps, 1))
-        at = self.gaps[first, second].argmin() if len(first) else None
-        return None if at is None else (first[at], second[at])
+        barely_touch = self._have_little_contact & (between <= _CLEAR_CONTACT * across + _ODD_LINKS)
+        clear = barely_touch | (self.gaps >= _CLEAR_GAP) & self.are_apart
+        rows, codes, weights, _ = self.sample
+        if np.triu(~clear, 1).any() and (sphered := Coordinates(rows, codes, weights).sphered()):
+            gaps = Axes(_DistanceSample.of(sphered, codes, weights).squared, codes, weights).gaps()
+            clear |= (gaps >= _CLEAR_GAP) & self._are_apart(gaps)
+        return clear
 
     def shows_structure(self) -> bool:
         """Whether the rows thin out anywhere between the clusters."""
-        error = np.sqrt(1 / self.counts + 1 / self.counts[:, None]) / 2  # relative, of a gap
-        imbalance = _OUTLIER_ROWS * abs(1 / self.counts - 1 / self.counts[:, None])
-        are_apart = (
-            self.gaps * (1 - error) >= _REAL_GAP * (1 + imbalance)
-        ) | self.have_little_contact
         dip, dips_together = self.axes.dips(self.is_counted)
         return bool(
-            connected_components(~are_apart, directed=False)[0] > 1
+            connected_components(~self.are_apart, directed=False)[0] > 1
             or dip >= _REAL_DIP
             or dips_together >= _REAL_DIPS_TOGETHER
             or self.links.thinning() >= _REAL_THINNING
         )
 
+    @cached_property
+    def _have_little_contact(self) -> NDArray:
+        between, across = self.links.contact
+        return between + 1 <= _REAL_CONTACT * (across + 1)
 
-def reach_verdict(clustering: Clustering, sampling: Sampling | None) -> Verdict:
-    """Structure must show with the noise put back and the steps of discrete columns filled in.
-
-    It is clear if, as the clusterer left them, every two clusters are parted by a gap too.
-    """
-    labeling, k = clustering.labeling, clustering.labeling.n_clusters
-    if k == 1:
-        return Verdict("none", "There is only one cluster.")
-    sample = Judged.draw(clustering, sampling)
-    is_judged = np.append(np.bincount(sample.codes, minlength=k)[:k] >= _MIN_ROWS, False)
-    if is_judged.sum() < 2:
-        return Verdict("none", f"Fewer than two clusters have the {_MIN_ROWS} rows to judge by.")
-    is_member = is_judged[sample.codes]
-    sample = sample._replace(codes=(is_judged.cumsum() - 1)[sample.codes])
-    members, joined = sample.where(is_member), sample.with_others_joined(is_member)
-
-    rng = np.random.default_rng(sampling.seed if sampling else 0)
-    given = _Evidence(members, rng)
-    if filled := with_steps_filled(joined.rows, joined.codes, joined.weights, rng):
-        joined = Judged.of(filled, joined.codes, joined.weights)
-    whole = _Evidence(joined, rng) if filled or not is_member.all() else given
-    if not whole.shows_structure():
-        aside = "Steps between a column's few values aside, the" if filled else "The"
-        return Verdict(
-            "none",
-            f"{aside} rows are not measurably sparser between the clusters than within them, as "
-            "when one cloud is cut into pieces.",
-        )
-    rows, codes, weights, _ = members
-    if not filled and given.closest_overlap() and (rounded := sphered(rows, codes, weights)):
-        squared = Judged.of(rounded, codes, weights).squared
-        given.gaps = np.maximum(given.gaps, Axes(squared, codes, weights).gaps())
-    if pair := given.closest_overlap():
-        names = labeling.names[is_judged[:k]][list(pair)]
-        return Verdict(
-            "overlapping",
-            f"The rows thin out in places, but clusters {listing(names)} run into each other: "
-            f"their centres are {given.gaps[pair]:.1f} standard deviations apart.",
-        )
-    is_tiny = labeling.counts < _MIN_ROWS
-    unjudged = 1 - labeling.sizes[~is_tiny].sum() / (labeling.sizes.sum() + labeling.noise_size)
-    if unjudged > _MOST_NOISE:
-        return Verdict(
-            "overlapping",
-            f"Gaps part the clusters, but only because {unjudged:.0%} of the rows are noise or "
-            "in tiny clusters.",
-        )
-    which = "all but the tiny clusters" if is_tiny.any() else "the clusters"
-    return Verdict("clear", f"Gaps with few or no rows in them part {which} from one another.")
+    def _are_apart(self, gaps: NDArray) -> NDArray:
+        error = np.sqrt(1 / self.counts + 1 / self.counts[:, None]) / 2  # relative, of a gap
+        imbalance = _OUTLIER_ROWS * abs(1 / self.counts - 1 / self.counts[:, None])
+        return (gaps * (1 - error) >= _REAL_GAP * (1 + imbalance)) | self._have_little_contact

@@ -549,3 +549,44 @@ def test_rows_that_coincide_or_lie_on_a_line(n_features):
         rows = np.repeat(np.array(column)[:, None], n_features, axis=1)
         display = ClusterDisplay.from_labels(rows, [0, 0, 1, 1])
         assert_allclose(display.radii, (column[1] - column[0]) / 2 * n_features**0.5)
+
+
+@pytest.mark.parametrize("west", [-5, 175])
+def test_places_on_the_globe_are_a_map_in_degrees(west):
+    rng = np.random.default_rng(0)
+    latitudes, longitudes = rng.uniform(55, 65, 120), rng.uniform(west, west + 10, 120)
+    places = np.radians(np.c_[latitudes, (longitudes + 180) % 360 - 180])
+    display = ClusterDisplay.from_labels(places, latitudes > 60, metric="haversine")
+    assert_allclose(np.sort(display.points, axis=0), np.sort(np.c_[longitudes, latitudes], axis=0))
+    assert display.ax_.get_xlabel().startswith("longitude")
+    assert display.ax_.get_aspect() == pytest.approx(2, rel=0.05)
+
+
+@pytest.mark.parametrize("kind", OF_ROWS)
+def test_clusters_go_by_the_names_given(kind, search):
+    figure = kind.from_estimator(search, X, names={1: "$big^{$ spenders"}).figure_
+    assert any("$big^{$ spenders" in text.get_text() for text in figure.findobj(plt.Text))
+    with pytest.raises(ValueError, match="names has 'a'"):
+        kind.from_estimator(search, X, names={"a": "b"}, ax=plt.subplots()[1])
+
+
+def test_the_profile_says_one_thing_once():
+    rng, is_offline = np.random.default_rng(0), LABELS == 1
+    frame = pd.DataFrame(
+        {"internet": np.where(is_offline, "no", rng.choice(["dsl", "fibre"], 120))}
+    )
+    for service in range(6):
+        frame[service] = np.where(is_offline, "no internet", rng.choice(["yes", "no"], 120))
+    names = [t.get_text() for t in ProfileDisplay.from_labels(frame, LABELS).ax_.get_yticklabels()]
+    assert "internet = no (+6 alike)" in names
+    assert "3 = yes" in names
+    assert not any("no internet" in name for name in names)
+
+
+def test_of_many_topics_the_profile_shows_the_largest_each_with_its_word():
+    labels = np.arange(100).repeat(5 + np.arange(100) // 5)
+    documents = [f"topic{label} about{label} common" for label in labels]
+    display = ProfileDisplay.from_labels(documents, labels)
+    names = [tick.get_text() for tick in display.ax_.get_xticklabels()]
+    assert names == [*map(str, range(80, 100)), "all"]
+    assert (display.image_.get_array()[:, :-1].max(axis=0) > 2).all()

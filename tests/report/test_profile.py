@@ -9,16 +9,24 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 from sklearn.compose import make_column_transformer
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.pipeline import make_pipeline
 
-from skclusterval import ClusterCountSearch, ClusterReport, KMedoids, TableEncoder, cluster_report
-from skclusterval._report import described
-from skclusterval._report.profile import profile_of_estimator, profile_of_labels
+from skclusterval import (
+    ClusterCountSearch,
+    ClusterReport,
+    KMedoids,
+    ProfileDisplay,
+    TableEncoder,
+    cluster_report,
+)
+from skclusterval._report import sources
 
 RNG = np.random.default_rng(0)
 LABELS = RNG.permutation(np.repeat([0, 1, 2], [150, 90, 60]))
@@ -39,6 +47,10 @@ CHURN = pd.Series(RNG.random(300) < 0.1 + 0.3 * LABELS, name="churn")
 
 def profile_frame(*arguments, **options):
     return pd.DataFrame(cluster_report(*arguments, **options).profile).set_index("cluster")
+
+
+def drawn(draw, *arguments, **options):
+    return draw(*arguments, **options, ax=Figure().subplots()).profile
 
 
 def assert_same_profile(actual, expected):
@@ -83,7 +95,7 @@ def test_containers_agree(convert):
         cluster_report(X, LABELS, features=convert(X), outcomes=X[:, 0]).profile, expected
     )
     assert_same_profile(
-        profile_of_labels(convert(X), LABELS, X[:, 0], None, "penalize", None), expected
+        drawn(ProfileDisplay.from_labels, convert(X), LABELS, outcomes=X[:, 0]), expected
     )
 
 
@@ -137,8 +149,8 @@ def test_a_sample_stands_for_all_rows(monkeypatch):
     rows = rng.normal(3 * labels[:, None], size=(30_000, 2))
     options = {"features": np.column_stack([rows, rng.random(30_000) < 0.3]), "sample_size": 500}
     exact = profile_frame(rows, labels, **options)
-    monkeypatch.setattr(described, "_MAX_CELLS", 0)
-    monkeypatch.setattr(described, "_MIN_ROWS", 5_000)
+    monkeypatch.setattr(sources, "_MAX_CELLS", 0)
+    monkeypatch.setattr(sources, "_MIN_ROWS", 5_000)
     report = cluster_report(rows, labels, **options)
     found = pd.DataFrame(report.profile).set_index("cluster")
     assert "5,000 sampled rows" in str(report.profile)
@@ -175,7 +187,7 @@ def test_a_mixed_table_is_described_in_its_own_columns(model):
     assert "customer_id" not in report.profile
     assert (report.profile["joined"][:3] == TABLE.joined.groupby(labels).median()).all()
     assert "joined 2020-0" in str(report)
-    assert_same_profile(profile_of_estimator(model, TABLE, None, None, None, None), report.profile)
+    assert_same_profile(drawn(ProfileDisplay.from_estimator, model, TABLE), report.profile)
 
 
 def test_wide_tables_keep_their_telling_columns():
@@ -219,7 +231,7 @@ def test_columns_that_only_the_clusters_tie_together_are_all_named():
 def test_missing_cells_and_dates_are_features():
     texts = [*map(str, cluster_report(X, LABELS, features=TABLE).features[2])]
     assert texts[0] == "income missing 100% vs 0%"
-    here, there = (TABLE.joined[rows].mean().date() for rows in (LABELS == 2, LABELS != 2))
+    here, there = (TABLE.joined[rows].median().date() for rows in (LABELS == 2, LABELS != 2))
     assert f"joined {here} vs {there}" in texts
 
 
@@ -234,3 +246,99 @@ def test_documents_describe_embeddings(convert):
     assert [feature.name for feature in report.features[2]] == ["rate"]
     assert str(report.features[1][0]) == "goal 100% vs 0%"
     assert report.profile["wine"].tolist() == [1, 0, 0, 0.5]
+
+
+@pytest.mark.parametrize("wild", [4_000, -1e12])
+@pytest.mark.parametrize("is_alone", [False, True])
+def test_one_wild_value_hides_no_feature(wild, is_alone):
+    rng, labels = np.random.default_rng(0), np.arange(2_000) % 2
+    frame = pd.DataFrame(rng.normal(labels, size=(4, 2_000)).T).assign(price=20.0 + 10 * labels)
+    frame["price"] += rng.normal(size=2_000)
+    frame.loc[0, "price"], labels[0] = wild, 2 * is_alone
+    report = cluster_report(frame[[0]], labels, features=frame, sample_size=300)
+    assert {each[0].name for each in report.features} == {"price"}
+
+
+def test_features_have_the_statistic_of_the_profile():
+    frame = TABLE.assign(claims=(LABELS == 1) * (np.arange(300) % 3 == 0) * 7.0, x=X[:, 0].round())
+    weights = np.arange(300) % 4
+    report = cluster_report(X, LABELS, features=frame, n_features=9, sample_weight=weights)
+    rows = np.arange(300).repeat(weights)
+    checked = set()
+    for label, features in enumerate(report.features):
+        for each in (each for each in features if each.kind == "quantity"):
+            others = frame[each.name].iloc[rows[LABELS[rows] != label]]
+            assert each.inside == pytest.approx(report.profile[each.name][label])
+            statistic = "mean" if each.name == "claims" else "median"  # its medians are all 0
+            assert each.outside == pytest.approx(others.agg(statistic))
+            checked.add(each.name)
+    assert checked == {"income", "claims", "x"}
+
+
+@pytest.mark.parametrize("has_vectorizer", [False, True])
+@pytest.mark.parametrize(
+    ("topics", "words"),
+    [
+        (["आज क्रिकेट है", "आज राजनीति है"], ["क्रिकेट", "राजनीति"]),
+        (["今天的足球很好", "今天的股票很好"], ["足球", "股票"]),
+    ],
+)
+def test_words_of_any_script(topics, words, has_vectorizer):
+    labels = np.arange(300) % 2
+    documents = [topics[label] for label in labels]
+    report = cluster_report(X, labels, features=documents)
+    if has_vectorizer:
+        model = make_pipeline(TfidfVectorizer(), KMeans(2, random_state=0)).fit(documents)
+        report = ClusterReport.from_estimator(model, documents)
+    assert set(words) <= {feature.name for each in report.features for feature in each}
+
+
+def test_times_hours_apart_print_apart():
+    times = pd.Timestamp("2024-03-01 08:00") + pd.to_timedelta(5 * LABELS, "h")
+    report = cluster_report(X, LABELS, features=pd.DataFrame({"seen": times}))
+    assert str(report.features[0][0]) == "seen 2024-03-01 08:00 vs 2024-03-01 13:00"
+    assert "2024-03-01 18:00" in str(report.profile)
+
+
+def test_typical_rows_print_by_their_index():
+    frame = pd.DataFrame(X, index=[f"C{i:03}" for i in range(300)])
+    for report in (cluster_report(frame, LABELS), cluster_report(X, LABELS, features=frame)):
+        for name in frame.index[np.ravel(report.typical_rows)]:
+            assert name in str(report)
+            assert name in str(report.profile)
+
+
+def test_names_come_from_the_features_or_from_the_user():
+    report = cluster_report(X, LABELS, features=TABLE, names={1: "Gold"})
+    assert report.names == {
+        0: "low income, early joined",
+        1: "Gold",
+        2: "income missing, plan = none",
+    }
+    assert report.to_pandas()["name"].tolist() == [*report.names.values()]
+    assert "Gold" in str(report)
+    assert "Gold" in str(report.profile)
+    with pytest.raises(ValueError, match="names has '1', but the clusters' labels are 0, 1 and 2"):
+        cluster_report(X, LABELS, names={"1": "Gold"})
+    with pytest.warns(UserWarning, match="names has 7"):
+        cluster_report(X, LABELS, names={1: "Gold", 7: "Lead"})
+    with pytest.raises(TypeError, match="dict from label to name"):
+        cluster_report(X, LABELS, names=["a", "b", "c"])
+
+
+def test_no_two_clusters_have_one_name():
+    assert (
+        len(set(cluster_report(X[:, :1], X[:, 0].argsort().argsort() // 30).names.values())) == 10
+    )
+
+
+@pytest.mark.parametrize("is_nested", [False, True])
+def test_every_dropped_column_is_listed_with_its_reason(is_nested):
+    table, encoder = TABLE.assign(**{f"same{i}": 1 for i in range(8)}), TableEncoder()
+    step = make_column_transformer((make_pipeline(encoder), list(table))) if is_nested else encoder
+    model = make_pipeline(step, KMeans(3, random_state=0)).fit(table)
+    remarks = ClusterReport.from_estimator(model, table).remarks
+    dropped = {n: c for n, c in encoder.fit(table).columns_.items() if c["kind"] == "dropped"}
+    assert len(dropped) == 10
+    for name, column in dropped.items():
+        assert any(name in each and column["reason"].rstrip(".") in each for each in remarks)

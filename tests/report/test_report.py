@@ -2,10 +2,14 @@
 
 import pickle
 import re
+import sys
+from base64 import b64decode
 from html.parser import HTMLParser
 from pathlib import Path
+from xml.etree import ElementTree
 
 import dask.array as da
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -258,8 +262,8 @@ def test_features_are_in_original_units_after_a_column_transformer(library, sear
     report = ClusterReport.from_estimator(model, table, n_features=9)
     found = {feature.name: feature for feature in report.features[rich]}
     assert set(found) == {"income", "plan", "region"}  # the dropped id would differ most of all
-    assert found["income"].inside == pytest.approx(frame.income[is_rich].mean())
-    assert found["income"].outside == pytest.approx(frame.income[~is_rich].mean())
+    assert found["income"].inside == pytest.approx(frame.income[is_rich].median())
+    assert found["income"].outside == pytest.approx(frame.income[~is_rich].median())
     assert str(found["plan"]) == "plan = gold 100% vs 0%"
     assert found["region"].category == "7"
     assert report.overall["davies_bouldin"] == pytest.approx(report.search.winner.score)
@@ -340,7 +344,6 @@ def test_a_reported_scoring_prefers_by_its_own_rule(name):
         ({2: 0.5, 3: np.inf, 4: np.inf}, {}, "A near tie: k = 4"),
         ({2: 0.5, 3: 0.7, 4: 1}, {}, "k = 4 is the largest tried"),
         ({3: 1, 4: 0.7, 5: 0.5}, {}, "k = 3 is the smallest tried, and a better"),
-        ({2: 1, 3: 0.7, 4: 0.5}, {}, "whether there are any clusters"),
         ({2: 1, 3: 0.7, 4: 0.5}, {"select": lambda results: 1}, "selection rule decided"),
         ({2: 0.5, 3: 1, 500: 2}, {}, "1 of 3 candidates could not win"),
     ],
@@ -576,6 +579,46 @@ def test_names_stay_text_in_html():
     assert {"table", "li"} <= tags
     assert not tags & {"b", "i", "u", "script"}
     assert {"<i>", "</td>", "$1$"} <= set(texts)
+
+
+def test_findings_come_first_and_indices_last():
+    report = search_by({2: 0.5, 3: 1, 4: 0.99}).report(X, outcomes=X[:, 0])
+    titles = [section.split()[0] for section in str(report).split("\n\n")]
+    assert titles == ["Verdict:", "Clusters", "Outcomes", "Remarks", "Search", "By", "Overall"]
+
+
+def test_the_page_stands_alone_and_keeps_text_as_text():
+    frame = pd.DataFrame(X, columns=["<script>", "$a^{$", "价格"], index=["<u>"] * len(X))
+    search = ClusterCountSearch(random_state=0).fit(frame)
+    report = pickle.loads(pickle.dumps(search.report(frame, names={0: "<b>&{}"})))
+    open_figures, page = plt.get_fignums(), report.to_html()
+    assert plt.get_fignums() == open_figures
+    assert page == report.to_html()
+    tags, texts, parser = [], [], HTMLParser()
+    parser.handle_starttag, parser.handle_data = lambda *tag: tags.append(tag), texts.append
+    parser.feed(page)
+    assert not {tag for tag, _ in tags} & {"script", "b", "u", "link"}
+    assert {"<b>&{}", "Profile", "价格"} <= set(texts)
+    sources = [dict(attributes)["src"] for tag, attributes in tags if tag == "img"]
+    pictures = [ElementTree.fromstring(b64decode(each.split(",")[1])) for each in sources]
+    assert len(pictures) == 3
+    assert {"<script>", "$a^{$", "<b>&{}"} <= set(pictures[0].itertext())
+
+
+@pytest.mark.parametrize(("metric", "n_plots"), [("precomputed", 0), ("gower", 2), ("cosine", 2)])
+def test_the_page_has_the_plots_that_can_be_had(metric, n_plots, monkeypatch):
+    report = cluster_report(cdist(X, X) if metric == "precomputed" else X, LABELS, metric=metric)
+    assert report.to_html().count("<img") == n_plots
+    monkeypatch.setitem(sys.modules, "matplotlib.pyplot", None)
+    assert "<img" not in report.to_html()
+
+
+def test_of_many_clusters_the_largest_are_printed():
+    labels = np.arange(len(X))
+    labels[80:] = 777
+    report = cluster_report(X, labels)
+    assert "\n  777 " in str(report)
+    assert " 777 " in str(report.profile)
 
 
 def test_text_columns_line_up():

@@ -12,7 +12,14 @@ from sklearn.datasets import make_circles, make_moons
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from skclusterval import ClusterCountSearch, KMedoids, cluster_report, cluster_stability
+from skclusterval import (
+    ClusterCountSearch,
+    KMedoids,
+    PredictionStrength,
+    TableEncoder,
+    cluster_report,
+    cluster_stability,
+)
 from skclusterval._geometry.separation import Axes
 
 
@@ -53,7 +60,7 @@ def test_a_cut_cloud_has_no_clusters(draw):
         ((blobs(12)[0], cut(blobs(12)[0], 7)), "overlapping"),
         ((blobs(12)[0], np.random.default_rng(0).integers(0, 3, 600)), "none"),
         ((blobs(12)[0], np.zeros(600)), "none"),
-        (([[0], [1], [4], [5]], [0, 0, 1, 1]), "none"),
+        (([[0], [1], [4], [5]], [0, 0, 1, 1]), "unknown"),
     ],
 )
 def test_verdicts(case, verdict):
@@ -104,13 +111,16 @@ def test_noise_makes_no_gaps():
     assert cluster_report(X, labels).verdict == "clear"
 
 
-def test_a_rare_far_cluster_is_clear_and_remarked_on():
+def test_a_rare_far_cluster_is_remarked_on_and_clear_only_beside_others():
     X = np.random.default_rng(0).normal(size=(30_000, 3))
     labels = np.arange(30_000) < 30
     X[labels] += 8
     report = cluster_report(X, labels * 1, sample_size=1_000)
-    assert report.verdict == "clear"
+    assert (report.verdict, "99.9%" in report.reason) == ("none", True)
     assert "Cluster 1 is very small, with 0.1% of the rows" in remarks(report)
+    X[15_000:] -= 8
+    labels = labels + 2 * (np.arange(30_000) >= 15_000)
+    assert cluster_report(X, labels, sample_size=1_000).verdict == "clear"
 
 
 @pytest.mark.parametrize(("spacing", "verdict"), [(12, "clear"), (0, "none")])
@@ -176,3 +186,90 @@ def test_stability_is_a_column():
     assert f"{expected[0]:.3f}" in str(report)
     assert "a stability below 0.5" in remarks(report)
     assert "stability" not in search.report(X).clusters
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "gower"])
+@pytest.mark.parametrize("n_cut", [1, 8])
+def test_a_coin_flip_makes_no_border(metric, n_cut):
+    X, labels = blobs(12, n_rows=800, n_columns=8, k=8)
+    frame = pd.DataFrame(X).assign(coin=9 * np.random.default_rng(1).integers(0, 2, 800))
+    assert cluster_report(frame, labels, metric=metric).verdict != "none"
+    report = cluster_report(frame, 10 * labels + frame.coin * (labels < n_cut), metric=metric)
+    assert report.verdict == "overlapping"
+    assert "column coin" in report.reason
+
+
+@pytest.mark.parametrize("draw", ["normal", "uniform"])
+@pytest.mark.parametrize("n_bands", [2, 4])
+def test_a_band_of_another_column_makes_no_border(draw, n_bands):
+    frame = pd.DataFrame(getattr(np.random.default_rng(0), draw)(size=(2_000, 2)))
+    frame["band"] = pd.qcut(frame[0], n_bands, labels=False)
+    report = cluster_report(frame / frame.std(), frame.band)
+    assert report.verdict != "clear"
+    assert "column band" in report.reason
+
+
+@pytest.mark.parametrize("encode", [np.log, lambda frame: TableEncoder().fit_transform(frame)])
+def test_a_second_purchase_makes_no_border(encode):
+    rng = np.random.default_rng(0)
+    orders = 1 + rng.poisson(rng.gamma(0.4, 5, 2_500))
+    spend = orders * rng.lognormal(3, 0.5, 2_500)
+    frame = pd.DataFrame({"days": 1 + rng.exponential(200 / orders), "n": orders, "spend": spend})
+    assert len(set(orders)) > 20
+    assert cluster_report(encode(frame), orders > 1).verdict == "none"
+
+
+def test_a_true_gap_in_whole_numbers_is_clear():
+    rng, buys = np.random.default_rng(0), np.arange(1_000) % 2
+    spend = np.log1p(buys * rng.lognormal(4, 0.5, 1_000).round())
+    assert cluster_report(np.c_[spend, rng.normal(size=1_000)], buys).verdict == "clear"
+    assert cluster_report(blobs(8)[0].round(), blobs(8)[1]).verdict == "clear"
+
+
+def test_noise_may_not_make_even_one_of_the_borders():
+    X = np.random.default_rng(0).uniform(-1, 1, (1_200, 2))
+    labels = np.where(abs(X[:, 0]) < 0.25, -1, X[:, 0] > 0)
+    X[:400], labels[:400] = X[:400] + 9, 2
+    report = cluster_report(X, labels)
+    assert report.verdict == "overlapping"
+    assert "noise part clusters 0 and 1" in report.reason
+
+
+@pytest.mark.parametrize(
+    ("points", "verdict"),
+    [
+        ([[0], [5]], "clear"),
+        ([[0, 0, 1], [5, 5, 1]], "clear"),
+        ([[0, 0], [5, 1], [2, 7]], "clear"),
+        ([[0, 0], [0, 1], [1, 0], [1, 1]], "none"),
+        ([[1], [2], [3], [4]], "none"),
+    ],
+)
+def test_copies_of_points_are_clear_unless_they_are_a_grid(points, verdict):
+    labels = np.arange(len(points)).repeat(50)
+    assert cluster_report(np.take(points, labels, axis=0), labels).verdict == verdict
+
+
+def test_pairs_are_too_small_to_judge():
+    rng, labels = np.random.default_rng(0), np.arange(500).repeat(2)
+    X = rng.normal(size=(500, 5))[labels] + rng.normal(0, 0.001, (1_000, 5))
+    assert cluster_report(X, labels).verdict == "unknown"
+    assert cluster_report(X, np.where(labels < 6, labels // 3, labels)).verdict == "unknown"
+
+
+def test_the_doubt_of_a_search_counts_and_a_choice_by_hand_does_not():
+    X = blobs(12, 300)[0]
+    search = ClusterCountSearch(k_values=[2, 3, 4], random_state=0).fit(X)
+    assert search.choose(X, k=2).choose(X, k=3).report(X).verdict == "clear"
+    search.set_params(k_values=[3], scoring=PredictionStrength(threshold=1))
+    with pytest.warns(UserWarning, match="No candidate has a prediction strength"):
+        assert search.fit(X).report(X).verdict == "unknown"
+
+
+@pytest.mark.parametrize(
+    ("X", "is_advised"),
+    [(blobs(0)[0], True), (blobs(8, k=2)[0], False), ((blobs(0)[0] > 0) * 1.0, False)],
+)
+def test_the_gap_is_advised_only_for_a_cloud_of_quantities(X, is_advised):
+    report = ClusterCountSearch(k_values=[2], random_state=0).fit(X).report(X)
+    assert ('scoring="gap"' in remarks(report)) == is_advised

@@ -1,4 +1,4 @@
-"""Which rows are far from every cluster.
+"""Drift in whole rows: those far from every cluster, and a test of whether the samples differ.
 
 A row's distance is that to the nearest of some clustered reference rows, the landmarks. This needs
 no centres, so it suits any metric and shape. A reference row is not compared with itself, so it is
@@ -9,15 +9,18 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.cluster import KMeans
 
 from .._data.dataset import Dataset
 from .._data.matrix import take_table
 from .._data.rows import Rows
 from .._data.types import TableLike
 from .._geometry.neighbors import NeighborSearch
-from .._geometry.pairs import Pairs
+from .._geometry.pairs import Pairs, distances_to
+from .._threads import quiet
+from .columns import ColumnPair, find_movement
 from .samples import Sample
-from .shares import Both, Shares, compare_marks
+from .shares import LEVEL, Both, Shares, compare_codes, compare_marks
 
 _WITHIN_REACH = 0.99  # of the clustered reference rows
 # Where rows repeat, as on a grid, their neighbours are at distance 0 and any jitter would be far.
@@ -25,6 +28,12 @@ _LEAST_REACH = 0.1  # of the median distance within a cluster
 _LANDMARKS, _LANDMARKS_PER_CLUSTER = 1_000, 3
 # A callable metric is a Python call per pair.
 _CALLABLE_LANDMARKS, _CALLABLE_ROWS = 100, 1_000
+_MAX_ROWS = 5_000  # of each sample. They show a notable change at about 7 standard errors
+_MAX_REGIONS = 200
+_MAX_LEVELS = 20  # of a category, the most frequent
+_REFINEMENTS = (1, 4)  # regions per cluster: few have most power, and more are sure to part them
+_N_VIEWPOINTS = 24  # rows whose distances stand in for columns, where there are none
+_SELF_SCALING = ("gower", "seuclidean", "mahalanobis")
 
 
 def compare_far_rows(
@@ -53,7 +62,7 @@ def _measure_distances(samples: Both[Sample], is_clustered: NDArray) -> tuple[Bo
     if len(landmarks) < 2:
         raise ValueError("X_reference must have at least two rows that are in a cluster.")
     if samples.then.trace.metric.is_precomputed:
-        then, now = precomputed_distances(samples, landmarks)
+        then, now = _precomputed_distances(samples, landmarks)
         among = then[landmarks]
         then[landmarks, range(len(landmarks))] = np.inf
         distances = Both(then.min(axis=1), now.min(axis=1))
@@ -67,7 +76,7 @@ def _measure_distances(samples: Both[Sample], is_clustered: NDArray) -> tuple[Bo
     return distances, max(usual * (1 + 1e-9), _LEAST_REACH * spread)
 
 
-def precomputed_distances(samples: Both[Sample], targets: NDArray) -> Both[NDArray]:
+def _precomputed_distances(samples: Both[Sample], targets: NDArray) -> Both[NDArray]:
     """From the rows of both samples to some rows of the reference's."""
     width = samples.then.trace.scored.shape[1]
     if samples.then.positions.max() >= width or not _has_zero_diagonal(samples.then):
@@ -84,7 +93,7 @@ def _has_zero_diagonal(sample: Sample) -> bool:
     return bool(matrix[range(len(matrix)), sample.positions].max() <= 1e-3 * matrix[0].max())
 
 
-def scored_rows(samples: Both[Sample], limit: slice) -> Both[Rows]:
+def _scored_rows(samples: Both[Sample], limit: slice) -> Both[Rows]:
     """The rows as they are measured. The reference's ranges and unit hold for the new ones."""
 
     def first(sample: Sample) -> TableLike:
@@ -98,7 +107,7 @@ def scored_rows(samples: Both[Sample], limit: slice) -> Both[Rows]:
 def _search_landmarks(
     samples: Both[Sample], landmarks: NDArray, limit: slice
 ) -> tuple[Both[NDArray], NDArray]:
-    then, now = scored_rows(samples, limit)
+    then, now = _scored_rows(samples, limit)
     pairs = Pairs(then, np.ones(len(then)))
     search = NeighborSearch(pairs, landmarks)
     found = (
@@ -119,3 +128,57 @@ def _choose_landmarks(labels: NDArray, is_clustered: NDArray, is_slow: bool) -> 
     n_extra = min(n_first, int((places < _LANDMARKS_PER_CLUSTER).sum()))
     of_each = order[np.argsort(places, kind="stable")[:n_extra]]
     return np.union1d(clustered[:n_first], clustered[of_each])
+
+
+def samples_differ(
+    samples: Both[Sample], columns: list[ColumnPair], n_clusters: int, seed: int
+) -> bool:
+    """Whether they fill KMeans' regions differently, or lie at other distances from the centres.
+
+    A model treats the rows of its fit better than new ones, so its shares can differ though the
+    data has not changed. Regions that are cut from both samples together favour neither.
+    """
+    weights = Both(*(each.weights[:_MAX_ROWS] for each in samples))
+    if columns:
+        fitted = samples.then.trace
+        pooled = _coordinates(
+            columns, bool(fitted.transformers) or fitted.metric.name in _SELF_SCALING
+        )
+    else:
+        n_viewpoints = min(_N_VIEWPOINTS, len(weights.then) // 2)
+        then, now = _distances_from_first_rows(samples, n_viewpoints)
+        pooled = np.concatenate([then[n_viewpoints:], now])
+        weights = Both(weights.then[n_viewpoints : len(then)], weights.now[: len(now)])
+    boundary, level = [len(weights.then)], LEVEL / (2 * len(_REFINEMENTS))
+    for refinement in _REFINEMENTS:
+        n_regions = min(refinement * max(n_clusters, 2), _MAX_REGIONS, len(pooled) // 10 + 1)
+        with quiet():  # there may be fewer distinct rows than regions
+            model = KMeans(n_regions, n_init=1, max_iter=20, random_state=seed).fit(pooled)
+        regions = compare_codes(Both(*np.split(model.labels_, boundary)), weights, n_regions)
+        gaps = np.linalg.norm(pooled - model.cluster_centers_[model.labels_], axis=1)
+        column = ColumnPair("", 0, "quantity", Both(*np.split(gaps, boundary)))
+        movement = find_movement(column, weights, level)
+        if regions.are_significant(level).any() or movement.is_significant:
+            return True
+    return False
+
+
+def _coordinates(columns: list[ColumnPair], is_scaled: bool) -> NDArray:
+    """The rows of both samples as numbers, reference first. Scaled, if the model may scale."""
+    parts = []
+    for column in columns:
+        values = np.concatenate([each[:_MAX_ROWS] for each in column.values])
+        if column.levels:
+            parts += [values == code for code in range(min(len(column.levels), _MAX_LEVELS))]
+        elif (is_known := np.isfinite(values)).any():
+            centred = np.where(is_known, values - values[is_known].mean(), 0)
+            parts.append(centred / (centred.std() or 1) if is_scaled else centred)
+    return np.stack(parts or [np.zeros(len(values))], axis=1, dtype=np.float32)
+
+
+def _distances_from_first_rows(samples: Both[Sample], n_rows: int) -> Both[NDArray]:
+    targets = np.arange(n_rows)
+    if samples.then.trace.metric.is_precomputed:
+        return Both(*(each[:_MAX_ROWS] for each in _precomputed_distances(samples, targets)))
+    then, now = _scored_rows(samples, slice(_MAX_ROWS))
+    return Both(*(distances_to(rows, then.matrix[targets]) for rows in (then, now)))
