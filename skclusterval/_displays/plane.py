@@ -54,7 +54,7 @@ def as_features(
     return Dataset(flat, data.weights), [f"principal coordinate {i + 1}" for i in range(n_axes)]
 
 
-def at_coordinates(data: Dataset, coordinates: TableLike) -> tuple[Dataset, list[str]]:
+def at_coordinates(data: Dataset, coordinates: TableLike) -> tuple[Dataset, Sequence[str] | None]:
     """The user's places for the rows, held as those are, and the names of the two axes."""
     matrix = check_matrix(coordinates)
     if matrix.shape != (len(data), 2):

@@ -15,6 +15,7 @@ _SMALLEST_STEP = 0.2  # of a column's spread within clusters. Finer steps make n
 _TELLING_SHIFT = 0.2  # of a step lies between two clusters' means, if they follow the steps
 # Flags agree if they correlate by this much, and by so many standard errors.
 _AGREEMENT, _AGREEMENT_ERRORS = 0.2, 4
+_PARTING = 0.8  # two clusters whose shares of a flag differ by this much are parted by it
 _ROWS_PER_LEVEL, _MOST_SKIPPED, _ROWS_PER_COLUMN = 5, 3, 20
 _FLATTEST = 0.01  # of the widest spread; a direction without any must not be stretched for ever
 
@@ -94,7 +95,11 @@ class Coordinates:
         least = max(_AGREEMENT, _AGREEMENT_ERRORS / np.sqrt(len(flags)))
         # Rare flags can correlate strongly through a row or two.
         agree = (scores.T * self.weights @ scores >= least) & (flags.T @ flags >= _ROWS_PER_LEVEL)
-        is_flag[is_flag] = agree.sum(axis=0) > 2
+        # They may agree over all rows, while one of them alone parts some two clusters.
+        shares = self._cluster_means(flags)
+        shifts = shares - shares[:, None]
+        is_alone = (shifts > _PARTING) & ((shifts > _AGREEMENT).sum(axis=2, keepdims=True) < 3)
+        is_flag[is_flag] = (agree.sum(axis=0) > 2) & ~is_alone.any(axis=(0, 1))
         return ~is_flag
 
     @cached_property
@@ -108,7 +113,7 @@ class Coordinates:
         points = points[:, np.ptp(points, axis=0) > 0]
         if len(points) != len(self.means):
             return False
-        return len(points) == 2 or (points.shape[1] > 1 and np.diff(np.sort(points.T)).all())
+        return len(points) == 2 or bool(points.shape[1] > 1 and np.diff(np.sort(points.T)).all())
 
     def _cluster_means(self, values: NDArray) -> NDArray:
         sizes = np.bincount(self.codes, self.weights)

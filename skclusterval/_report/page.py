@@ -22,7 +22,7 @@ from .._indices.registry import DEFAULT_INDICES, INDICES
 from .._threads import quiet
 from .choice import Choice, Contender
 from .clustering import Clustering
-from .profile import SHARE, largest
+from .profile import SHARE, SHOWN_COLUMNS, largest
 from .render import Grid, Prose, as_html, more_of
 from .wording import NAME_WIDTH, count, direction, number, one_line, percent
 
@@ -64,7 +64,7 @@ def lay_out(report: "ClusterReport") -> list[Grid | Prose]:
     return [
         Prose(f"Verdict: {report.verdict}", [report.reason]),
         _segment_grid(report, shown),
-        *([report.profile.grid(only_outcomes=True)] if report.profile.outcomes else []),
+        *([_outcome_grid(report, shown)] if report.profile.outcomes else []),
         Prose("Remarks", report.remarks, is_list=True),
         *([_search_grid(report.search)] if report.search else []),
         _index_grid(report, shown),
@@ -105,7 +105,7 @@ def as_page(report: "ClusterReport", plots: Plots) -> str:
 def _picture(title: str, display: Any, report: "ClusterReport") -> str:
     """As SVG that keeps its text, since a browser has fonts for more scripts than matplotlib."""
     plt, svg = pyplot(), BytesIO()
-    if isinstance(display, ClusterDisplay) and len(report.names) <= _SHOWN_CLUSTERS:
+    if hasattr(display, "names"):
         display.names = report.names
     with quiet(), plt.ioff(), plt.rc_context({"svg.fonttype": "none", "svg.hashsalt": title}):
         figure = display.plot().figure_
@@ -131,6 +131,18 @@ def _segment_grid(report: "ClusterReport", shown: NDArray) -> Grid:
     title = f"The {len(shown)} largest clusters" if hidden else "Clusters"
     footer = more_of("to_pandas() or to_polars()", cluster=hidden)
     return _by_cluster(title, labels[shown], columns, ("name", "features"))._replace(footer=footer)
+
+
+def _outcome_grid(report: "ClusterReport", shown: NDArray) -> Grid:
+    profile = report.profile
+    lines = [*shown, *range(profile.n_clusters, len(profile[SHARE]))]
+    labels = profile["cluster"][lines]
+    columns = {"name": [one_line(report.names.get(label, ""), NAME_WIDTH) for label in labels]}
+    for each in profile.outcomes[:SHOWN_COLUMNS]:
+        columns[f"{one_line(each.name)}\n({each.statistic})"] = each.texts(lines)
+    footer = more_of("report.profile", column=len(profile.outcomes) - SHOWN_COLUMNS)
+    grid = _by_cluster("Outcomes", labels, columns, ("name",))
+    return grid._replace(footer=footer, n_name_columns=2)
 
 
 def _index_grid(report: "ClusterReport", shown: NDArray) -> Grid:

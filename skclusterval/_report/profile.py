@@ -18,7 +18,7 @@ from .sources import MEASURED, ClusteredTables
 from .wording import NAME_WIDTH, in_units, one_line, percent, quantities
 
 SHARE = "share of rows"
-_SHOWN_CLUSTERS, _SHOWN_COLUMNS = 20, 60
+_SHOWN_CLUSTERS, SHOWN_COLUMNS = 20, 60
 _MAX_SPARSE_COLUMNS = 50
 _MAX_FOLDED = 300  # of the columns that stand out most, so many are checked for repeats
 
@@ -87,26 +87,22 @@ class Profile(dict[str, NDArray]):
             for deviation in [np.nan_to_num(each.deviations[cluster])]
         ]
 
-    def grid(self, only_outcomes: bool = False) -> Grid:
+    def grid(self) -> Grid:
         """Turned on its side, since there are usually more columns than clusters."""
         k, lines = self.n_clusters, self.shown
-        ranking = self.ranking[:0] if only_outcomes else self.ranking
-        columns = [*(self.features[at] for at in np.sort(ranking[:_SHOWN_COLUMNS])), *self.outcomes]
+        columns = [self.features[at] for at in np.sort(self.ranking[:SHOWN_COLUMNS])]
+        columns += self.outcomes[:SHOWN_COLUMNS]
         rows = [[SHARE, "", *map(percent, self[SHARE][lines])]] + [
             [one_line(c.name, NAME_WIDTH), c.statistic.replace("share", ""), *c.texts(lines)]
-            for c in columns[: 2 * _SHOWN_COLUMNS]
+            for c in columns
         ]
-        if self.typical_rows and not only_outcomes:
+        if self.typical_rows:
             cells = ("\n".join(self.typical_rows[at]) if at < k else "" for at in lines)
             rows.append(["typical rows", "", *cells])
         names = (one_line(self.names.get(label, label), 20) for label in self["cluster"][lines])
-        n_hidden = len(ranking) + len(self.outcomes) - min(len(columns), 2 * _SHOWN_COLUMNS)
-        footer = more_of(
-            "pandas.DataFrame(report.profile)", cluster=k - _SHOWN_CLUSTERS, column=n_hidden
-        )
-        title = "Outcomes" if only_outcomes else "Profile"
-        if self.sample_size and not only_outcomes:
-            title += f" (of {self.sample_size:,} sampled rows)"
+        hidden = {"cluster": k - _SHOWN_CLUSTERS, "column": len(self) - 2 - len(columns)}
+        footer = more_of("pandas.DataFrame(report.profile)", **hidden)
+        title = f"Profile (of {self.sample_size:,} sampled rows)" if self.sample_size else "Profile"
         return Grid(title, "<<" + ">" * len(lines), rows, ["cluster", "", *names], footer, 2)
 
     def __repr__(self) -> str:
@@ -179,7 +175,7 @@ def _most_telling(clustered: ClusteredTables, table: Table) -> NDArray:
 
 def _by_turns(strengths: Sequence[Sequence[float] | NDArray]) -> NDArray:
     """The columns in order: each cluster's strongest, then each one's second, and so on."""
-    picks = np.argsort(np.negative(strengths), axis=1, kind="stable").T.ravel()
+    picks = np.argsort(-np.array(strengths), axis=1, kind="stable").T.ravel()
     return picks[np.sort(np.unique(picks, return_index=True)[1])]
 
 

@@ -7,6 +7,8 @@ from html import escape
 from itertools import zip_longest
 from typing import NamedTuple
 
+from .._data.blocks import pack
+
 _TEXT_WIDTH = 96
 
 
@@ -78,8 +80,8 @@ def _blocks(widths: Sequence[int], n_name_columns: int) -> list[slice]:
     if not n_name_columns:
         return [slice(None)]
     room = _TEXT_WIDTH - sum(width + 2 for width in widths[:n_name_columns])
-    step = max(room // (max(widths[n_name_columns:]) + 2), 1)
-    return [slice(start, start + step) for start in range(n_name_columns, len(widths), step)]
+    spans = pack([width + 2 for width in widths[n_name_columns:]], sum, room)
+    return [slice(span.start + n_name_columns, span.stop + n_name_columns) for span in spans]
 
 
 def _width(text: str) -> int:

@@ -45,7 +45,7 @@ def quantities(values: NDArray, scale: float | None = None) -> list[str]:
     """
     known = np.unique(values[np.isfinite(values)])
     if values.dtype.kind == "M":
-        gap = np.diff(known).min(initial=np.timedelta64(1, "D"))
+        gap = min([*np.diff(known), np.timedelta64(1, "D")])
         unit: Any = next((u for u in ("D", "m", "s", "ms") if gap >= np.timedelta64(1, u)), "us")
         texts = np.datetime_as_string(values, unit)
         return [text.replace("NaT", "-").replace("T", " ") for text in texts.tolist()]

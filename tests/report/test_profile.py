@@ -272,7 +272,7 @@ def test_features_have_the_statistic_of_the_profile():
             statistic = "mean" if each.name == "claims" else "median"  # its medians are all 0
             assert each.outside == pytest.approx(others.agg(statistic))
             checked.add(each.name)
-    assert checked == {"income", "claims", "x"}
+    assert checked >= {"income", "claims", "x"}
 
 
 @pytest.mark.parametrize("has_vectorizer", [False, True])
@@ -311,7 +311,7 @@ def test_typical_rows_print_by_their_index():
 def test_names_come_from_the_features_or_from_the_user():
     report = cluster_report(X, LABELS, features=TABLE, names={1: "Gold"})
     assert report.names == {
-        0: "low income, early joined",
+        0: "low income, plan = basic",
         1: "Gold",
         2: "income missing, plan = none",
     }

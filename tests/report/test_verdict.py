@@ -273,3 +273,11 @@ def test_the_doubt_of_a_search_counts_and_a_choice_by_hand_does_not():
 def test_the_gap_is_advised_only_for_a_cloud_of_quantities(X, is_advised):
     report = ClusterCountSearch(k_values=[2], random_state=0).fit(X).report(X)
     assert ('scoring="gap"' in remarks(report)) == is_advised
+
+
+def test_a_flag_that_agrees_with_others_only_elsewhere_makes_no_border():
+    rng, is_online = np.random.default_rng(0), np.arange(900) % 3 > 0
+    services = np.where(is_online, rng.integers(1, 3, (6, 900)), 0)
+    X = np.hstack([*np.eye(3)[services], rng.normal(0, 0.1, (900, 1))])
+    assert cluster_report(X, is_online).verdict == "clear"
+    assert cluster_report(X, services[0]).verdict == "overlapping"
