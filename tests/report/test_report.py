@@ -618,7 +618,7 @@ def test_of_many_clusters_the_largest_are_printed():
     labels[80:] = 777
     report = cluster_report(X, labels)
     assert "\n  777 " in str(report)
-    assert " 777 " in str(report.profile)
+    assert "777" in str(report.profile).split()
 
 
 def test_text_columns_line_up():
