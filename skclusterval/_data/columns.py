@@ -1,8 +1,12 @@
-"""The columns of a mixed table, read alike from pandas, polars, pyarrow, arrays and lists."""
+"""The columns of a mixed table, as they are stored in pandas, polars, pyarrow, arrays or lists.
 
+What the cells mean is for `reading` to say. Saved hashes of tables depend on these raw values.
+"""
+
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, datetime, timedelta
 from numbers import Number
 from typing import Any, Literal, NamedTuple
 
@@ -13,10 +17,11 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from .lazy import is_lazy
-from .matrix import column_names
+from .matrix import column_names, listed
+from .spellings import level_key, to_seconds
 from .types import TableLike
 
-Kind = Literal["quantity", "flag", "category", "ordered", "date", "duration", "nested"]
+Kind = Literal["quantity", "flag", "text", "category", "ordered", "date", "duration", "nested"]
 
 _BLANKS = {"", "-", "?", "n/a", "na", "nan", "nat", "none", "null", "unknown"}
 
@@ -39,11 +44,18 @@ def check_table(X: TableLike) -> TableLike:
     if hasattr(X, "columns"):
         if 0 in X.shape:
             raise ValueError(f"X is empty: its shape is {X.shape}.")
-        return X
+        return _with_plain_arrow_types(X)
     if np.ma.isMaskedArray(X):
         X = X.tolist()  # masked cells become None
     cells = np.asarray(X) if hasattr(X, "__array__") else np.array(X, dtype=object)
     return check_array(cells, dtype=None, ensure_all_finite=False)
+
+
+def require_distinct(names: Iterable[str]) -> None:
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise ValueError(
+            f"X has several columns of the same name: {listed(repeated)}. Rename or drop them."
+        )
 
 
 def read_columns(
@@ -69,7 +81,7 @@ def read_columns(
 
 def parse_text(column: TableColumn) -> TableColumn:
     """A category whose levels all read as numbers, or as ISO dates, as those; else unchanged."""
-    if column.kind != "category":
+    if column.kind not in ("text", "category"):
         return column
     parsers: dict[Kind, Callable[[str], float]] = {"quantity": float, "date": _parse_date}
     for kind, parse in parsers.items():
@@ -90,17 +102,27 @@ def as_category(column: TableColumn) -> TableColumn:
     return TableColumn(column.name, "category", codes, levels)
 
 
-def recode(column: TableColumn, levels: Sequence[object]) -> NDArray:
+def level_counts(column: TableColumn) -> NDArray:
+    """The number of rows at each level."""
+    codes = column.values[~np.isnan(column.values)].astype(np.intp)
+    return np.bincount(codes, minlength=len(column.levels))
+
+
+def recode(
+    column: TableColumn, levels: Sequence[object], key: Callable[[object], object] = level_key
+) -> NDArray:
     """Each cell's position among another table's levels, or NaN. New levels are numbered on.
 
-    1 and "1" are one level, since a file's reader guesses each batch's types anew.
+    A level without its equal there takes one with the same key, since a file's reader guesses
+    each batch's types anew.
     """
     column = as_category(column)
-    position_of: dict[object, int] = {str(level): at for at, level in enumerate(levels)}
-    position_of.update({level: at for at, level in enumerate(levels)})
+    position_of = {level: at for at, level in enumerate(levels)}
+    if not all(level in position_of for level in column.levels):
+        position_of = {key(level): at for at, level in enumerate(levels)} | position_of
     positions = [
-        position_of.get(level, position_of.get(str(level), len(levels) + own))
-        for own, level in enumerate(column.levels)
+        position_of[level] if level in position_of else position_of.get(key(level), new)
+        for new, level in enumerate(column.levels, len(levels))
     ]
     return by_level(positions, column.values)
 
@@ -108,6 +130,23 @@ def recode(column: TableColumn, levels: Sequence[object]) -> NDArray:
 def by_level(values: Sequence[float] | NDArray, codes: NDArray) -> NDArray:
     """For each cell, the value that stands for its level, or NaN if the cell is missing."""
     return np.append(values, np.nan)[np.fmin(codes, len(values)).astype(np.intp)]
+
+
+def _with_plain_arrow_types(X: TableLike) -> TableLike:
+    """pyarrow's batches as tables and its string views as strings, which all its functions take."""
+    arrow = nw.dependencies.get_pyarrow()
+    if arrow and isinstance(X, arrow.Table | arrow.RecordBatch):
+        require_distinct(X.column_names)
+        plain = {"string_view": arrow.large_string(), "binary_view": arrow.large_binary()}
+        columns = [each.cast(plain.get(str(each.type), each.type)) for each in X.columns]
+        is_plain = isinstance(X, arrow.Table) and [each.type for each in columns] == X.schema.types
+        return X if is_plain else arrow.table(columns, X.column_names)
+    if nw.dependencies.is_pandas_dataframe(X) and "string_view[pyarrow]" in map(str, X.dtypes):
+        X = X.copy(deep=False)
+        for at, dtype in enumerate(X.dtypes):
+            if str(dtype) == "string_view[pyarrow]":
+                X.isetitem(at, arrow.array(X.iloc[:, at]).to_pylist())
+    return X
 
 
 def _read_series(name: str, series: nw.Series) -> TableColumn:
@@ -122,9 +161,12 @@ def _read_series(name: str, series: nw.Series) -> TableColumn:
     if levels := _ordered_levels(series):
         values[is_known] = _positions(known.to_list(), levels)
         return TableColumn(name, "ordered", values, levels)
-    cells = known.to_numpy()
-    is_text = dtype in (nw.String, nw.Categorical, nw.Enum)
-    column = _read_categories(name, cells) if is_text else _read_cells(name, cells)
+    if dtype in (nw.Int128, nw.UInt128):  # NumPy has no such type
+        known = known.cast(nw.Float64)
+    if dtype in (nw.Categorical, nw.Enum):
+        column = _read_text(name, known.to_numpy())._replace(kind="category")
+    else:
+        column = (_read_text if dtype == nw.String else _read_cells)(name, known.to_numpy())
     values[is_known] = column.values
     return column._replace(values=values)
 
@@ -151,16 +193,15 @@ def _read_cells(name: str, cells: NDArray) -> TableColumn:
         return TableColumn(name, "duration", cells / np.timedelta64(1, "s"))
     if cells.dtype == object:
         return _read_objects(name, cells)
-    try:
-        return TableColumn(name, "quantity", cells.astype(np.float64))
-    except ValueError:
-        return _read_categories(name, cells)
+    if cells.dtype.kind in "SUT":
+        return _read_text(name, cells)
+    return TableColumn(name, "quantity", cells.astype(np.float64))
 
 
 def _read_objects(name: str, cells: NDArray) -> TableColumn:
-    """Python objects, as the kind that they all share, or else as a category."""
+    """Python objects, as the kind that they all share, or else as text."""
     try:
-        column = _read_categories(name, cells)
+        column = _read_text(name, cells)
     except TypeError:  # lists, dicts and arrays cannot be hashed
         return TableColumn(name, "nested", np.full(len(cells), np.nan))
     readers: list[tuple[Kind, Any, Any]] = [
@@ -176,10 +217,10 @@ def _read_objects(name: str, cells: NDArray) -> TableColumn:
     return column
 
 
-def _read_categories(name: str, cells: NDArray) -> TableColumn:
-    listed = cells.tolist()
-    levels = tuple(sorted(filter(_is_known, set(listed)), key=str))
-    return TableColumn(name, "category", _positions(listed, levels), levels)
+def _read_text(name: str, cells: NDArray) -> TableColumn:
+    objects = cells.tolist()
+    levels = tuple(sorted(filter(_is_known, set(objects)), key=str))
+    return TableColumn(name, "text", _positions(objects, levels), levels)
 
 
 def _is_known(cell: object) -> bool:
@@ -193,5 +234,4 @@ def _positions(cells: list[object], levels: tuple[object, ...]) -> NDArray:
 
 
 def _parse_date(text: str) -> float:
-    moment = datetime.fromisoformat(text)
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    return to_seconds(datetime.fromisoformat(text))

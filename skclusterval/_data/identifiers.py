@@ -1,54 +1,53 @@
 """Columns that would decide the distances though they should not, such as running numbers."""
 
-import re
 from contextlib import suppress
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .blocks import standardize
+from .codes import is_even, is_identifier, is_named_as_id, is_whole
+from .columns import TableColumn, read_columns
 from .dataset import Dataset
 from .lazy import is_lazy, is_lazy_frame
 from .matrix import column_names
+from .reading import interpret
 from .types import TableLike
 
 _N_PROBES = 1000  # rows that are enough to rule out most columns, and to compare variances
 _MIN_ROWS = 8
-_COPY = 0.999  # the correlation of a column with what a scaler or PCA made of it
-# Whole numbers drawn at random repeat half as often as they follow each other. So this many
-# successors without a repeat come about once in 20,000 times.
-_MIN_SUCCESSORS = 20
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key|no|nr|index))$|[a-z]I[Dd]$")
+_MIN_UNNAMED_ROWS = 30
+_COPY = 0.97  # the correlation of a column with what a scaler or PCA made of it
+_SMOOTH = 0.02  # the share of its variance by which a curve changes from one point to the next
 
 
 def running_number_columns(data: Dataset, X: TableLike = None) -> list[str]:
-    """The named columns that number the rows, and vary enough to decide the clusters.
+    """The columns that number the rows, and vary enough to decide the clusters.
 
-    X is the frame that a Pipeline's steps made the data of. Of a Dask frame, only the first
-    partition is read, and only if it has integer columns.
+    X is the raw input that the data was made of. Columns without a name are x0, x1 and so on. Of
+    a Dask frame, only the first partition is read, and only if it has integer columns.
     """
     if is_lazy_frame(data.table) and any(dtype.kind in "iu" for dtype in data.table.dtypes):
         head = data.table.partitions[0].compute()
         data = Dataset.of(head, None, data.metric) if len(head) else data
     if (scored := _probes(data)) is None:
         return []
-    source = _as_given(X, data)
-    if not (names := source.rows.names) or (given := _probes(source)) is None:
+    has_raw_frame = X is not data.table and column_names(X) and not is_lazy(X)
+    if has_raw_frame and len(X) == len(data):
+        given, found = _find_in_frame(X)
+    else:
+        given, found = scored, _find_in_matrix(data, scored)
+    if not found:
         return []
-    n_distinct = 1 + (np.diff(np.sort(given, axis=0), axis=0) != 0).sum(axis=0)
-    suspects = np.flatnonzero((given == given.round()).all(axis=0) & (n_distinct > len(given) / 2))
     with np.errstate(all="ignore"):
         variances = np.nan_to_num(scored.var(axis=0))
-        is_copy = abs(_standardized(given[:, suspects]).T @ _standardized(scored)) > _COPY
+    likeness = abs(_standardized(given).T @ _standardized(scored)) / len(scored)
+    # A date can rise with the customer number, and be there though the number was dropped.
+    rivals = np.delete(likeness, [*found], axis=0).max(axis=0, initial=0)
+    is_copy = likeness[[*found]] > np.maximum(_COPY, rivals + 1e-12)
+    largest_other = variances[~is_copy.any(axis=0)].max(initial=0)
     reaches = (is_copy * variances).max(axis=1)
-    found, largest_other = [], variances[~is_copy.any(axis=0)].max(initial=0)
-    for reach, column in sorted(zip(reaches, suspects), reverse=True):
-        if reach <= largest_other / 2:
-            break
-        if _ID_NAME.search(names[column]) or _is_running(source.rows.matrix[:, column]):
-            found.append(column)
-        else:
-            largest_other = max(largest_other, reach)
-    return [names[column] for column in sorted(found)]
+    return [name for name, reach in zip(found.values(), reaches) if reach > largest_other / 2]
 
 
 def has_one_wide_column(data: Dataset) -> bool:
@@ -67,31 +66,98 @@ def _probes(data: Dataset) -> NDArray | None:
         return None
     if rows.metric.depends_on_rows or rows.metric.name == "hamming":
         return None
-    return rows.matrix[:: len(rows) // _N_PROBES + 1].astype(np.float64)
+    return rows.matrix[_probed(len(rows))].astype(np.float64)
 
 
-def _as_given(X: TableLike, data: Dataset) -> Dataset:
-    """X, if it is a frame of numbers with the rows of the data. Otherwise the data."""
-    if X is not data.table and column_names(X) and not is_lazy(X) and len(X) == len(data):
-        with suppress(TypeError, ValueError):
-            return Dataset.of(X)
-    return data
+def _probed(n_rows: int) -> NDArray:
+    return np.arange(0, n_rows, n_rows // _N_PROBES + 1)
 
 
 def _standardized(columns: NDArray) -> NDArray:
-    centred = columns - columns.mean(axis=0)
-    return centred / np.linalg.norm(centred, axis=0)
+    """With the mean in each gap."""
+    masked = np.ma.masked_invalid(columns)
+    return standardize(np.where(masked.mask, masked.mean(axis=0).filled(0), columns))
 
 
-def _is_running(values: NDArray) -> bool:
-    """Whether whole numbers were counted off, whatever was dropped or shuffled since."""
-    ordered = np.sort(values[np.isfinite(values)]).astype(np.float64)
-    gaps = np.diff(ordered)
-    n_successors, n_repeats = np.sum(gaps == gaps[gaps > 0].min()), np.sum(gaps == 0)
-    if n_successors >= min(_MIN_SUCCESSORS, len(gaps)) + 10 * n_repeats:
-        return True
-    # With wide gaps, they still rise evenly from row to row. A sorted quantity has tails.
-    if len(values) < 100 or not (values[1:] > values[:-1]).all():
+def _find_in_frame(X: TableLike) -> tuple[NDArray, dict[int, str]]:
+    """The probed rows of a raw frame as numbers, and the running numbers' names by position."""
+    probes = np.column_stack([*map(_as_numbers, read_columns(X, _probed(len(X))))])
+    suspects = [at for at in _mostly_distinct(probes) if is_whole(_known(probes[:, at]))]
+    return probes, {
+        at: column.name
+        for at, column in zip(suspects, read_columns(X, columns=suspects))
+        if column.kind == "quantity" and _is_running(column.name, _known(column.values))
+    }
+
+
+def _as_numbers(column: TableColumn) -> NDArray:
+    with suppress(ValueError):
+        column = interpret(column).column if column.kind == "text" else column
+    return column.values
+
+
+def _find_in_matrix(data: Dataset, probes: NDArray) -> dict[int, str]:
+    """The name of each running number by position, also if it was scaled before we saw it."""
+    names, matrix = data.rows.names, data.rows.matrix
+    named, unnamed = list[int](), list[int]()
+    is_scaled = _is_scaled(probes) & (len(matrix) >= _MIN_UNNAMED_ROWS)
+    for at in _mostly_distinct(probes):
+        name = names[at] if names else ""
+        if is_whole(_known(probes[:, at])):
+            if _is_running(name, _known(matrix[:, at])):
+                (named if names else unnamed).append(at)
+        elif is_scaled[at] and _is_scaled_count(name, matrix[:, at]):
+            (named if is_named_as_id(name) else unnamed).append(at)
+    if unnamed and len(matrix) >= _MIN_UNNAMED_ROWS and not _is_grid(probes, unnamed):
+        named += unnamed
+    return {at: names[at] if names else f"x{at}" for at in sorted(named)}
+
+
+def _known(values: NDArray) -> NDArray:
+    return values[np.isfinite(values)]
+
+
+def _mostly_distinct(probes: NDArray) -> list[int]:
+    n_distinct = 1 + (np.diff(np.sort(probes, axis=0), axis=0) > 0).sum(axis=0)
+    return np.flatnonzero(n_distinct > len(probes) / 2).tolist()
+
+
+def _is_running(name: str, known: NDArray) -> bool:
+    # With wide gaps, running numbers still rise evenly from row to row.
+    is_rising = len(known) >= 100 and (known[1:] > known[:-1]).all() and is_even(known, 0.08)
+    return is_rising or is_identifier(name, known)
+
+
+@np.errstate(all="ignore")
+def _is_scaled(probes: NDArray) -> NDArray:
+    """Which columns bear the mark of a scaler, and share it with another."""
+    lower, median, upper = np.quantile(probes, [0.25, 0.5, 0.75], axis=0)
+    marks = np.array(
+        [
+            abs(probes.mean(axis=0)) + abs(probes.std(axis=0) - 1),
+            abs(median) + abs(upper - lower - 1),
+            abs(probes.max(axis=0) - 1),
+        ]
+    )
+    has_mark = marks < np.array([[0.15], [0.15], [1e-6 if len(probes) < _N_PROBES / 2 else 0.15]])
+    return has_mark[has_mark.sum(axis=1) > 1].any(axis=0)
+
+
+def _is_scaled_count(name: str, values: NDArray) -> bool:
+    """Whether the values are whole steps apart, and as such would be running numbers."""
+    distinct, ranks = np.unique(_known(values).astype(np.float64), return_inverse=True)
+    gaps = np.diff(distinct)
+    steps = gaps / gaps[gaps < 1.5 * gaps.min()].mean()
+    if np.mean(abs(steps - steps.round()) < 0.2) < 0.95:
         return False
-    shares = (ordered - ordered[0]) / (ordered[-1] - ordered[0])
-    return abs(shares - np.linspace(0, 1, len(shares))).max() < 0.08
+    return _is_running(name, np.append(0, steps.round().cumsum())[ranks])
+
+
+def _is_grid(probes: NDArray, running: list[int]) -> bool:
+    """Whether evenly spaced values are coordinates: most columns are such, or one follows them."""
+    others = np.delete(probes, running, axis=1)
+    if others.shape[1] < len(running):
+        return True
+    others = _standardized(others[np.argsort(probes[:, running[0]])])
+    roughness = np.square(np.diff(others, axis=0)).mean(axis=0) / 2
+    return bool(((roughness > 0) & (roughness < _SMOOTH)).any())

@@ -6,7 +6,7 @@ each column was read is kept as plain data, so that new rows can be read and mea
 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import compress
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,8 @@ from .columns import TableColumn, as_category, check_table, read_columns, recode
 from .matrix import column_names, listed, reject_blurred_columns
 from .metrics import Metric
 from .options import check_choice
+from .reading import FEW_LEVELS, Reading, interpret, reading_as, unseen_notes, warn_of
+from .spellings import level_key
 from .types import TableLike, Weights
 
 _GOWER_OPTIONS = ("weights", "asymmetric", "categorical")
@@ -29,6 +31,7 @@ class ColumnScale(TypedDict):
     weight: float
     low: float
     span: float  # the range of the fitted rows; 0 where values are only equal or not
+    reading: NotRequired[Reading]  # without one, as for Hamming's distance, cells count as spelled
 
 
 def encode_table(X: TableLike, metric: Metric) -> tuple[NDArray, Metric]:
@@ -40,9 +43,12 @@ def encode_table(X: TableLike, metric: Metric) -> tuple[NDArray, Metric]:
         raise ValueError(f"X has columns of lists or records: {listed(nested)}. Drop them.")
     is_gower = metric.name == "gower"
     if scales := metric.params.get("columns"):
-        columns = _in_fitted_order(columns, names, scales)
+        columns, notes = _read_as_fitted(_in_fitted_order(columns, names, scales), scales)
+    elif is_gower:
+        columns, scales, notes = _read_for_gower(columns, names, metric.params)
     else:
-        scales = _choose_scales(columns, names, metric.params if is_gower else {})
+        scales, notes = [_new_scale(column, bool(names)) for column in columns], []
+    warn_of(notes)
     scales = [*map(_with_new_categories, scales, columns)]
     matrix = np.column_stack([*map(_encode_column, columns, scales)])
     if not metric.reads_codes:
@@ -63,17 +69,29 @@ def with_ranges(
     return ranged
 
 
-def _choose_scales(
-    columns: list[TableColumn], names: list[str] | None, options: Mapping[str, Any]
-) -> list[ColumnScale]:
+def _new_scale(column: TableColumn, has_name: bool) -> ColumnScale:
+    name = column.name if has_name else None
+    scale = ColumnScale(name=name, kind="quantity", levels=[], weight=1.0, low=0, span=0)
+    if column.kind == "ordered":
+        scale["kind"], scale["levels"] = "ordered", list(column.levels)
+    elif _has_codes(column):
+        scale["kind"] = "category"
+    return scale
+
+
+def _read_for_gower(
+    raw: list[TableColumn], names: list[str] | None, options: Mapping[str, Any]
+) -> tuple[list[TableColumn], list[ColumnScale], list[str]]:
     for option in options:
         check_choice("option of Gower's distance", option, _GOWER_OPTIONS)
-    asymmetric = _find_columns(options.get("asymmetric"), columns)
-    categorical = _find_columns(options.get("categorical"), columns)
-    scales = []
-    for position, weight in enumerate(_column_weights(options.get("weights"), columns)):
-        column, name = columns[position], names[position] if names else None
-        scale = ColumnScale(name=name, kind="quantity", levels=[], weight=weight, low=0, span=0)
+    asymmetric = _find_columns(options.get("asymmetric"), raw)
+    categorical = _find_columns(options.get("categorical"), raw)
+    columns, scales, notes = [], [], []
+    for position, weight in enumerate(_column_weights(options.get("weights"), raw)):
+        is_category = position in categorical or (not weight and raw[position].kind == "text")
+        read = interpret(raw[position], reading_as("category") if is_category else None)
+        column, scale = read.column, _new_scale(read.column, bool(names))
+        scale["weight"], scale["reading"] = weight, read.reading
         if position in asymmetric:
             if _has_codes(column) or not set(as_category(column).levels) <= {0, 1}:
                 raise ValueError(
@@ -81,12 +99,24 @@ def _choose_scales(
                     'Convert it first, as with column == "yes".'
                 )
             scale["kind"] = "asymmetric"
-        elif position in categorical or column.kind == "category":
-            scale["kind"] = "category"
-        elif column.kind == "ordered":
-            scale["kind"], scale["levels"] = "ordered", list(column.levels)
+        columns.append(column)
         scales.append(scale)
-    return scales
+        notes += read.notes
+    return columns, scales, notes
+
+
+def _read_as_fitted(
+    raw: list[TableColumn], scales: Sequence[ColumnScale]
+) -> tuple[list[TableColumn], list[str]]:
+    columns, notes = [], []
+    for column, scale in zip(raw, scales):
+        if "reading" in scale:
+            column, _, own_notes = interpret(column, scale["reading"])
+            notes += own_notes
+            if scale["weight"] and 0 < (n_levels := len(scale["levels"])) <= FEW_LEVELS:
+                notes += unseen_notes(column.name, _recode(column, scale), n_levels)
+        columns.append(column)
+    return columns, notes
 
 
 def _find_columns(keys: Iterable[str | int] | str | None, columns: list[TableColumn]) -> list[int]:
@@ -128,7 +158,7 @@ def _in_fitted_order(
 
 
 def _has_codes(column: TableColumn) -> bool:
-    return column.kind in ("category", "ordered")
+    return column.kind in ("text", "category", "ordered")
 
 
 def _with_new_categories(scale: ColumnScale, column: TableColumn) -> ColumnScale:
@@ -136,15 +166,19 @@ def _with_new_categories(scale: ColumnScale, column: TableColumn) -> ColumnScale
     if scale["kind"] != "category":
         return scale
     column, known = as_category(column), scale["levels"]
-    codes = recode(column._replace(values=np.arange(len(column.levels))), known)
+    codes = _recode(column._replace(values=np.arange(len(column.levels))), scale)
     return {**scale, "levels": [*known, *compress(column.levels, codes >= len(known))]}
 
 
 def _encode_column(column: TableColumn, scale: ColumnScale) -> NDArray:
     if scale["kind"] in ("category", "ordered"):
-        codes = recode(column, scale["levels"])
+        codes = _recode(column, scale)
         # A new level of an ordered column has no place in the order, and counts as missing.
         return np.where(codes < len(scale["levels"]), codes, np.nan)
-    if _has_codes(column) and not np.isnan(column.values).all():
-        raise ValueError(f"Expected numbers in column {column.name!r}, but got categories.")
+    if _has_codes(column):
+        return interpret(column, {**reading_as("quantity"), "notation": 0}).column.values
     return column.values
+
+
+def _recode(column: TableColumn, scale: ColumnScale) -> NDArray:
+    return recode(column, scale["levels"], level_key if "reading" in scale else str)

@@ -10,20 +10,20 @@ from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer
 
 from .blocks import cells_per_row, is_dense, to_dense
-from .columns import TableColumn, as_category, check_table, parse_text, read_columns
+from .columns import TableColumn, check_table, read_columns
 from .lazy import is_lazy, is_lazy_frame
 from .matrix import check_matrix, column_names, count_rows, reject_query
 from .metrics import Metric
+from .reading import FEW_LEVELS, Reading, interpret, reading_as, warn_of
 from .rows import Rows
 from .types import ColumnLike, RowBlock, TableLike
 
 MISSING = "missing"
-FEW_LEVELS = 20  # text with more is an identifier, if most of its values are distinct
 MAX_DENSE_COLUMNS = 500  # wider sparse rows stay sparse
 _CELLS_PER_DOCUMENT = 250  # splitting one into words takes about as long as reading this many
 
 Kind = Literal["quantity", "date", "duration", "flag", "word", "category", "missing"]
-Role = Literal["dropped", "category", "parsed"]
+Role = Literal["dropped", "category", "parsed"] | Reading
 
 
 class Variable(NamedTuple):
@@ -127,17 +127,23 @@ class Source:
             variables = [Variable(position, self._name(position), "quantity") for position in used]
             return [Table(X[:, used].astype(np.float64), variables)] if used else []
         columns = read_columns(to_dense(X) if sparse.issparse(X) else X, rows, used)
-        return _tabulate((at, self._interpret(at, column)) for at, column in zip(used, columns))
+        notes: list[str] = []
+        tables = _tabulate((at, self._interpret(at, raw, notes)) for at, raw in zip(used, columns))
+        warn_of(notes)
+        return tables
 
     def _name(self, position: int) -> str:
         return self.names[position] if self.names else f"x{position}"
 
-    def _interpret(self, position: int, column: TableColumn) -> TableColumn:
+    def _interpret(self, position: int, column: TableColumn, notes: list[str]) -> TableColumn:
         column, role = column._replace(name=self._name(position)), self.roles.get(position)
-        if role == "category" and column.kind == "quantity":
-            return as_category(column)
-        is_parsed = role == "parsed" or (role is None and len(column.levels) > FEW_LEVELS)
-        return parse_text(column) if is_parsed else column
+        if role is None and self.argument == "X" and column.kind == "quantity":
+            return column  # the clusterer saw these very numbers, codes included
+        if role == "category" and column.kind not in ("flag", "ordered", "nested"):
+            role = reading_as("category")
+        read = interpret(column, None if isinstance(role, str) else role)
+        notes += read.notes
+        return read.column
 
 
 def title_of(name: str, kind: Kind, category: str | None) -> str:
@@ -194,7 +200,7 @@ def _tabulate(columns: Iterable[tuple[int, TableColumn]]) -> list[Table]:
         is_known = np.isfinite(values)
         if kind == "nested":
             continue
-        if kind == "category" or kind == "ordered":
+        if kind == "category" or kind == "ordered" or kind == "text":
             indicators += _one_hot(position, column)
         elif is_known.any():
             is_flag = kind == "quantity" and ((values == 0) | (values == 1) | ~is_known).all()

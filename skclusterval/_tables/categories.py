@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.preprocessing import StandardScaler
 
-from .._data.columns import TableColumn, recode
+from .._data.columns import TableColumn, level_counts
 
 # Between the levels of a category, at most. The halves of a bell curve lie 1.6 apart, and the
 # levels of an even flag with variance 1 lie 2 apart.
@@ -25,12 +25,6 @@ def target_variance(counts: NDArray) -> float:
     """1, or less where so few rows differ that a variance of 1 would make outliers of them."""
     share_of_unequal_pairs = 1 - np.square(counts / counts.sum()).sum()
     return min(1.0, _LEVEL_DISTANCE**2 * share_of_unequal_pairs / 2)
-
-
-def level_counts(column: TableColumn) -> NDArray:
-    """The number of rows at each level."""
-    codes = column.values[~np.isnan(column.values)].astype(np.intp)
-    return np.bincount(codes, minlength=len(column.levels))
 
 
 def is_common(counts: NDArray) -> NDArray:
@@ -54,12 +48,11 @@ def fit_category(column: TableColumn) -> CategoryEncoding:
     )
 
 
-def encode_category(column: TableColumn, encoding: CategoryEncoding) -> NDArray:
-    """Each row's point. Rare levels and new ones share one, and a missing cell is NaN."""
+def encode_category(codes: NDArray, encoding: CategoryEncoding) -> NDArray:
+    """Each code's point. Rare levels and new ones share one, and a missing cell is NaN."""
     n_common = len(encoding["levels"])
-    codes = np.minimum(recode(column, encoding["levels"]), n_common)
     points = np.pad(encoding["points"][: n_common + 1], ((0, 1), (0, 0)), constant_values=np.nan)
-    return points.take(np.nan_to_num(codes, nan=n_common + 1).astype(np.intp), axis=0)
+    return points.take(np.fmin(np.minimum(codes, n_common), n_common + 1).astype(np.intp), axis=0)
 
 
 def output_suffixes(encoding: CategoryEncoding) -> list[str]:

@@ -1,6 +1,6 @@
 """The transformer from a mixed table to numeric columns."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from numbers import Real
 from typing import Any, Self
 
@@ -11,22 +11,21 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._data.blocks import spans
-from .._data.columns import TableColumn, check_table, parse_text, read_columns, recode
+from .._data.columns import TableColumn, check_table, read_columns, require_distinct
+from .._data.matrix import column_names, listed
 from .._data.options import check_choice
+from .._data.reading import warn_of
 from .._data.types import TableLike
+from .._data.variables import Role
 from .._saving import Saved, State
-from .categories import encode_category, fit_category, output_suffixes
 from .gaps import fill_gaps, fit_mixture, mean_only
-from .quantities import encode_quantity, fit_quantity
+from .recipes import KINDS, Recipe, encode, fit_column, from_format_2, read_values
 from .relevance import relevance
-from .roles import interpret, reason_to_drop
 
 _MAX_FITTED_ROWS = 100_000
-_KINDS = {"flag": "category", "duration": "quantity"}
-_READINGS = {"date": "as a time", "ordered": "ranked in its order", "flag": "as 0 or 1"}
-
-# Plain data, for pickles: the kind that a column was read as, and the encoding for that kind.
-Recipe = dict[str, Any]
+_COMPARED_CELLS = 2**21  # in 2,000 to 10,000 rows, which show how the columns are related
+_BLOCK_CELLS = 2**17
+_MAX_ADDED_COLUMNS = 256  # an output that is wider than its table by more is float32
 
 
 class TableEncoder(Saved, TransformerMixin, BaseEstimator):
@@ -34,7 +33,8 @@ class TableEncoder(Saved, TransformerMixin, BaseEstimator):
 
     Each source column counts about equally, whatever its unit or number of categories. Long
     tails are shortened, and rare values do not become outliers. Missing cells and new categories
-    are allowed. IDs, constants and free text are dropped.
+    are allowed, and numbers and dates may be text. IDs and constants are dropped, and so is free
+    text, with a warning.
 
     Parameters
     ----------
@@ -42,6 +42,10 @@ class TableEncoder(Saved, TransformerMixin, BaseEstimator):
         By column name, how many times a column counts in squared distances: 2 is like having
         it twice, and 0 drops it. A column named here is never taken for an ID. The columns of
         an array are named x0, x1 and so on.
+    kinds : dict, optional
+        By column name, the kind to read it as, in the words of `columns_`. Its cells are then
+        taken as they are, so 999 is no code for a gap. A column that is named here or in
+        `weights` and cannot be used raises an error.
 
     Attributes
     ----------
@@ -49,7 +53,7 @@ class TableEncoder(Saved, TransformerMixin, BaseEstimator):
         For each source column's name, a dict of ``kind`` ("quantity", "category", "ordered",
         "date" or "dropped"), ``reason`` (what was done, and why), ``weight`` and ``outputs``
         (the names of the columns made from it). Unless `weights` names a column, its weight is
-        1, or as little as 0.5 where it is unrelated to all other columns.
+        1, or less where it is unrelated to all other columns: 0.5, or 0.02 for a category.
     n_features_in_ : int
         The number of source columns.
     feature_names_in_ : ndarray of str
@@ -65,8 +69,11 @@ class TableEncoder(Saved, TransformerMixin, BaseEstimator):
     (4, 2)
     """
 
-    def __init__(self, *, weights: Mapping[str, float] | None = None) -> None:
+    def __init__(
+        self, *, weights: Mapping[str, float] | None = None, kinds: Mapping[str, str] | None = None
+    ) -> None:
         self.weights = weights
+        self.kinds = kinds
 
     def fit(self, X: TableLike, y: None = None) -> Self:
         """Learn each column's kind, shape and scale, from at most 100,000 rows.
@@ -83,40 +90,38 @@ class TableEncoder(Saved, TransformerMixin, BaseEstimator):
         self
         """
         X = check_table(X)
-        validate_data(self, X, skip_check_array=True)
-        columns = list(read_columns(X, rows=_sample_positions(len(X), _MAX_FITTED_ROWS)))
-        weights = _check_weights(self.weights, [column.name for column in columns])
-        records: dict[str, dict[str, Any]] = {}
-        recipes = {}
-        for position, source in enumerate(columns):
-            name, is_wanted = source.name, source.name in weights
-            column = interpret(source, is_wanted)
-            reason = "weight 0" if weights.get(name) == 0 else reason_to_drop(column, is_wanted)
-            records[name] = {"kind": "dropped", "reason": reason, "weight": 0.0, "outputs": []}
-            if reason is None:
-                recipes[position] = recipe = _fit_recipe(column)
-                records[name].update(
-                    kind=_KINDS.get(column.kind, column.kind),
-                    reason=_describe(recipe, source),
-                    outputs=[name + suffix for suffix in recipe["suffixes"]],
-                )
+        names = self._learn_names(X)
+        weights, kinds = _check_options(self.weights, self.kinds, names)
+        positions = _sample_positions(len(X), _MAX_FITTED_ROWS)
+        fitted = [
+            fit_column(column, kinds.get(column.name), weights.get(column.name))
+            for column in read_columns(X, positions)
+        ]
+        records = {name: column.record for name, column in zip(names, fitted)}
+        recipes = {at: column.recipe for at, column in enumerate(fitted) if column.recipe}
         if not recipes:
             reasons = [f"{name!r} ({record['reason']})" for name, record in records.items()]
             raise ValueError(
                 f"No column of X can tell its {len(X)} sample(s) apart: {', '.join(reasons[:10])}. "
-                "To keep numbers that were taken for an ID, name their column in weights."
+                "To keep numbers that were taken for an ID, name their column in kinds."
             )
 
-        width = sum(len(recipe["suffixes"]) for recipe in recipes.values())
-        rows = _sample_positions(len(columns[0].values), np.clip(2**21 // width, 2_000, 10_000))
-        kept = [columns[at]._replace(values=columns[at].values[rows]) for at in recipes]
-        blocks = [*map(_encode, kept, recipes.values())]
-        relevances = relevance([column.values for column in kept], blocks)
-        widths = [block.shape[1] for block in blocks]
+        widths = _widths(recipes)
+        n_compared = np.clip(_COMPARED_CELLS // sum(widths), 2_000, 10_000)
+        rows = _sample_positions(len(positions), n_compared)
+        values = [fitted[at].values[rows] for at in recipes]
+        blocks = [*map(encode, values, recipes.values())]
+        relevances = relevance(values, blocks)
         self._mixture = fit_mixture(np.hstack(blocks), np.repeat(relevances, widths))
-        for column, recipe, own in zip(kept, recipes.values(), relevances):
-            recipe["weight"] = records[column.name]["weight"] = float(weights.get(column.name, own))
+        outputs = iter(_output_names(names, recipes))
+        for (at, recipe), own in zip(recipes.items(), relevances):
+            recipe["weight"] = float(weights.get(names[at], own))
+            records[names[at]].update(
+                weight=recipe["weight"], outputs=[next(outputs) for _ in recipe["suffixes"]]
+            )
+        self._dtype = "float32" if sum(widths) - len(widths) > _MAX_ADDED_COLUMNS else "float64"
         self.columns_, self._recipes = records, recipes
+        warn_of([note for column in fitted for note in column.notes])
         return self
 
     def transform(self, X: TableLike) -> NDArray:
@@ -125,26 +130,31 @@ class TableEncoder(Saved, TransformerMixin, BaseEstimator):
         Parameters
         ----------
         X : data frame or array of shape (n_samples, n_features)
-            It may have missing cells, and categories that `fit` did not see.
+            It may have missing cells, and categories that `fit` did not see. A frame's columns
+            are taken by name, and those that the encoder does not use are ignored.
 
         Returns
         -------
         ndarray of shape (n_samples, n_features_out)
-            Finite float64 values. The fitted rows have mean 0.
+            Finite values, centred on the fitted rows. They are float64, or float32 if categories
+            add over 256 columns.
         """
         check_is_fitted(self, "columns_")
         X = check_table(X)
-        validate_data(self, X, reset=False, skip_check_array=True)
-        widths = [len(recipe["suffixes"]) for recipe in self._recipes.values()]
-        encoded = np.empty((len(X), sum(widths)))
-        columns = read_columns(X, columns=self._recipes)
+        widths = _widths(self._recipes)
+        encoded, notes = np.empty((len(X), sum(widths)), self._dtype), []
+        columns = self._used_columns(X)
         for column, recipe, stop in zip(columns, self._recipes.values(), np.cumsum(widths)):
-            block = _encode(column, recipe)
-            encoded[:, stop - block.shape[1] : stop] = block
+            values, own_notes = read_values(column, recipe)
+            notes += own_notes
+            width = len(recipe["suffixes"])
+            for rows in spans(len(X), _BLOCK_CELLS // width):
+                encoded[rows, stop - width : stop] = encode(values[rows], recipe)
         scales = np.repeat([recipe["weight"] ** 0.5 for recipe in self._recipes.values()], widths)
-        for rows in spans(len(X), 2**17 // len(scales) + 1):
+        for rows in spans(len(X), _BLOCK_CELLS // len(scales) + 1):
             fill_gaps(encoded[rows], self._mixture)
             encoded[rows] *= scales
+        warn_of(notes)
         return encoded
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray:
@@ -163,15 +173,42 @@ class TableEncoder(Saved, TransformerMixin, BaseEstimator):
         sources = list(self.columns_)
         if input_features is not None:  # scikit-learn's check that they are the fitted ones
             sources = OneToOneFeatureMixin.get_feature_names_out(self, input_features)
-        names = [
-            f"{sources[at]}{end}" for at, own in self._recipes.items() for end in own["suffixes"]
-        ]
-        return np.array(names, dtype=object)
+        return np.array(_output_names(sources, self._recipes), dtype=object)
+
+    def _learn_names(self, X: TableLike) -> list[str]:
+        """The columns' names. As in scikit-learn, they are an attribute only if all are text."""
+        names = column_names(X)
+        require_distinct(names or ())
+        self.n_features_in_ = X.shape[1]
+        self.__dict__.pop("feature_names_in_", None)
+        labels = X.columns if hasattr(X, "set_axis") else names or ()  # pandas allows any labels
+        if names and all(isinstance(label, str) for label in labels):
+            self.feature_names_in_ = np.array(names, dtype=object)
+        return names or [f"x{position}" for position in range(X.shape[1])]
+
+    def _used_columns(self, X: TableLike) -> Iterator[TableColumn]:
+        """Those that have a recipe: by name where both tables have names, or else by position."""
+        fitted, names = list(self.columns_), column_names(X) or []
+        used = [fitted[at] for at in self._recipes]
+        position_of = {name: position for position, name in enumerate(names)}
+        if not (absent := [name for name in used if name not in position_of]):
+            require_distinct(filter({*used}.__contains__, names))
+            return read_columns(X, columns=[position_of[name] for name in used])
+        if names and hasattr(self, "feature_names_in_"):
+            raise ValueError(
+                f"X is missing columns that were fitted: {listed(absent)}. It has {listed(names)}."
+            )
+        validate_data(self, X, reset=False, skip_check_array=True)
+        return read_columns(X, columns=self._recipes)
 
     def _from_format_2(self, state: State) -> State:
+        state["kinds"] = None
         if "_recipes" in state:
-            width = sum(len(recipe["suffixes"]) for recipe in state["_recipes"].values())
-            state["_mixture"] = mean_only(width)
+            state["_recipes"] = {at: from_format_2(old) for at, old in state["_recipes"].items()}
+            state["_mixture"], state["_dtype"] = (
+                mean_only(sum(_widths(state["_recipes"]))),
+                "float64",
+            )
         return state
 
     def __sklearn_tags__(self) -> Tags:
@@ -187,56 +224,45 @@ def _sample_positions(n_rows: int, size: int) -> NDArray:
     return np.sort(np.random.default_rng(0).choice(n_rows, size, replace=False))
 
 
-def _check_weights(weights: Mapping[str, float] | None, names: list[str]) -> dict[str, float]:
-    if len(set(names)) < len(names):
-        raise ValueError("X has several columns of the same name. Rename or drop them.")
-    if weights is None:
-        return {}
-    if not isinstance(weights, Mapping):
-        raise TypeError(f"weights must be a dict from column names to numbers, not {weights!r}.")
+def _check_options(
+    weights: Mapping[str, float] | None, kinds: Mapping[str, str] | None, names: list[str]
+) -> tuple[dict[str, float], dict[str, str]]:
+    weights, kinds = _by_name("weights", weights, names), _by_name("kinds", kinds, names)
     for name, weight in weights.items():
-        check_choice("column in weights", str(name), names)
         if not (isinstance(weight, Real) and 0 <= float(weight) < np.inf):
             raise ValueError(f"The weight of {name!r} must be 0 or more, and finite: {weight!r}.")
-    return {str(name): weight for name, weight in weights.items()}
+    for name, kind in kinds.items():
+        check_choice(f"kind for {name!r}", kind, KINDS)
+    return weights, kinds
 
 
-def _fit_recipe(column: TableColumn) -> Recipe:
-    if column.kind == "category":
-        encoding = fit_category(column)
-        return {"kind": column.kind, "encoding": encoding, "suffixes": output_suffixes(encoding)}
-    recipe = {"kind": column.kind, "encoding": fit_quantity(column.values), "suffixes": [""]}
-    return recipe | {"order": column.levels}
+def _by_name(option: str, given: Mapping[str, Any] | None, names: list[str]) -> dict[str, Any]:
+    if not isinstance(given, Mapping | None):
+        raise TypeError(f"{option} must be a dict by column name, not {given!r}.")
+    for name in given or ():
+        check_choice(f"column in {option}", str(name), names)
+    return {str(name): value for name, value in (given or {}).items()}
 
 
-def _encode(column: TableColumn, recipe: Recipe) -> NDArray:
-    """A column's block. Its dtype may differ from the fitted one, as a small batch's often does."""
-    if recipe["kind"] == "category":
-        return encode_category(column, recipe["encoding"])
-    if recipe["kind"] == "ordered":
-        ranks = recode(column, recipe["order"])
-        return encode_quantity(
-            np.where(ranks < len(recipe["order"]), ranks, np.nan), recipe["encoding"]
-        )
-    column = parse_text(column)
-    is_alike = column.kind == recipe["kind"] or {column.kind, recipe["kind"]} == {
-        "flag",
-        "quantity",
-    }
-    if not (is_alike or np.isnan(column.values).all()):
-        raise ValueError(
-            f"Column {column.name!r} was fitted as a {recipe['kind']}, but now holds "
-            f"{column.kind} values. Convert it to the type that it had in fit."
-        )
-    return encode_quantity(column.values, recipe["encoding"])
+def _widths(recipes: dict[int, Recipe]) -> list[int]:
+    return [len(recipe["suffixes"]) for recipe in recipes.values()]
 
 
-def _describe(recipe: Recipe, source: TableColumn) -> str:
-    kind, encoding = recipe["kind"], recipe["encoding"]
-    if kind == "category":
-        origin = "named like a code, so " if source.kind == "quantity" else ""
-        return f"{origin}one-hot, with {len(encoding['levels'])} common levels"
-    steps = ["read from text"] if source.kind == "category" else []
-    steps += [_READINGS[kind]] if kind in _READINGS else []
-    steps += ["long tail shortened"] if encoding["bend"] else []
-    return ", ".join([*steps, "scaled"])
+def _output_names(sources: Sequence[str], recipes: dict[int, Recipe]) -> list[str]:
+    """Distinct names. Where level "b" of column "a" meets a column "a_b", it becomes "a_b_"."""
+    taken = {sources[at] for at, recipe in recipes.items() if recipe["suffixes"] == [""]}
+    names = []
+    for at, recipe in recipes.items():
+        for suffix in recipe["suffixes"]:
+            name = f"{sources[at]}{suffix}"
+            while suffix and name in taken:
+                name += "_"
+            taken.add(name)
+            names.append(name)
+    return names
+
+
+def column_roles(encoder: TableEncoder) -> dict[int, Role]:
+    """How a fitted encoder reads each source column, by position, so that a report can follow."""
+    roles: dict[int, Role] = dict.fromkeys(range(len(encoder.columns_)), "dropped")
+    return roles | {at: recipe["reading"] or "category" for at, recipe in encoder._recipes.items()}

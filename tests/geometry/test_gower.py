@@ -120,7 +120,7 @@ def test_rows_without_weight_have_no_part_in_the_ranges():
 def test_new_rows_are_measured_with_the_ranges_and_levels_of_the_fit():
     fitted = Dataset.of([[0, "a", 7], [10, "b", 7]], metric="gower")
     saved = json.loads(json.dumps(fitted.metric.params))
-    new = Dataset.of([[20, "b", 7], [5, "A", 8], [None, "a", None]], None, "gower", saved)
+    new = Dataset.of([[20, "b", 7], [5, "c", 8], [None, "a", None]], None, "gower", saved)
     expected = np.array([[1, 1 / 3], [2.5 / 3, 2.5 / 3], [0, 1]])
     assert distances_to(new.rows, fitted.rows.matrix) == close(expected)
 

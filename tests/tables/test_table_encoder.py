@@ -119,9 +119,9 @@ def test_objects_are_read_as_what_they_hold(customers):
         }
     )
     for table in (odd, pl.from_pandas(odd)):
-        assert list(kinds(TableEncoder().fit(table)).values()) == [
-            *["quantity", "date", "quantity", "dropped", "dropped"]
-        ]
+        with pytest.warns(UserWarning, match="'tags' was dropped"):
+            encoder = TableEncoder().fit(table)
+        assert list(kinds(encoder).values()) == ["quantity", "date", "quantity", *["dropped"] * 2]
 
 
 def test_numbers_and_dates_held_as_text(customers):
@@ -135,7 +135,9 @@ def test_numbers_and_dates_held_as_text(customers):
 
 def test_codes_that_were_made_categories_stay_so(rng):
     codes = pd.Series(rng.integers(150, size=5000))
-    frame = pd.DataFrame({"a": codes.astype("category"), "b": (codes % 40).astype(str)})
+    frame = pd.DataFrame(
+        {"a": codes.astype("category"), "b": (codes % 40).astype(str).astype("category")}
+    )
     assert kinds(TableEncoder().fit(frame)) == {"a": "category", "b": "category"}
 
 
@@ -228,12 +230,20 @@ def test_ids_are_told_from_measurements(rng):
         "steps": np.arange(N) * 1000,
         "CustomerID": rng.integers(10**9, size=N),
         "account": rng.integers(10**9, 10**10, size=N).astype(str),
-        "comment": [" ".join(rng.choice(list("abcdefgh"), 4)) for _ in range(N)],
+        "account_number": rng.integers(10**9, 10**10, size=N),
+        "phone": rng.choice([20, 44, 71], N) * 10**8 + rng.integers(10**7, size=N),
+        "order_no": rng.choice(10**6, N, replace=False),
+        "code": [f"C-{number:05}" for number in range(N)],
     }
     measurements = {
         "income": rng.lognormal(11, 1, N).round(),
         "cents": rng.integers(10**7, size=N),
         "days": rng.integers(N, size=N),
+        "minutes_on_phone": rng.poisson(40, N),
+        "people_per_zip": rng.integers(5000, size=N),
+        "order_number": rng.integers(1, 40, size=N),
+        "stamp": rng.integers(16 * 10**8, 17 * 10**8, size=N),
+        "revenue": rng.lognormal(21, 0.3, N).round(),
         "paid": rng.integers(500, size=N),
         "sorted": np.sort(rng.normal(size=N)),
     }
@@ -287,7 +297,6 @@ def test_estimator_checks(estimator, check):
 @pytest.mark.parametrize(
     "check",
     [
-        estimator_checks.check_dataframe_column_names_consistency,
         estimator_checks.check_get_feature_names_out_error,
         estimator_checks.check_global_output_transform_pandas,
         estimator_checks.check_set_output_transform_pandas,

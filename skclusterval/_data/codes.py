@@ -1,0 +1,105 @@
+"""Numbers that measure nothing: IDs, postcodes, and codes such as -999 for a missing cell."""
+
+import re
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .columns import Kind
+
+# Whole numbers drawn at random repeat half as often as they follow each other. So this many
+# successors without a repeat come about once in 20,000 times.
+_MIN_SUCCESSORS = 20
+_CODE_WORDS = {"id", "zip", "zipcode", "postcode", "postal", "postalcode", "uuid"}
+_NUMBER_WORDS = {"key", "no", "nr", "num", "number", "phone"}
+_MEASURE_WORDS = {"in", "of", "on", "per", "with"}  # as in minutes_on_phone
+_LONG_CODE = 1e5
+_FAR = 3  # standard deviations beyond all other values
+
+_NINES = [10**n - 1 for n in range(2, 13)]
+_GAP_NUMBERS = [
+    *(nines - less for nines in _NINES for less in (0, 1, 2)),  # 999, 998, 997
+    *(nines // 9 * digit for nines in _NINES for digit in (7, 8)),  # 777, 888
+    *(float(f"{nines}.{end}") for nines in _NINES[:5] for end in (9, 99, 999)),
+    *(2**bits - less for bits in (15, 16, 31) for less in (0, 1)),  # the limits of integers
+]
+_GAP_DAYS = ["0001-01-01", "1753-01-01", "1899-12-30", "1899-12-31", "1900-01-01", "1970-01-01"]
+_GAP_DAYS += ["2099-12-31", "2999-12-31", "9999-01-01", "9999-09-09", "9999-12-31"]
+_GAP_CODES = {
+    "quantity": {-1, -7, -8, -9, *_GAP_NUMBERS, *(-number for number in _GAP_NUMBERS)},
+    "date": set(np.array(_GAP_DAYS, "M8[s]").astype(float).tolist()),
+}
+
+
+def is_named_as_id(name: str) -> bool:
+    """Whether the name suggests an ID or a code, for values that look like one too."""
+    return _last_word(name) in _CODE_WORDS | _NUMBER_WORDS
+
+
+def holds_codes(name: str, values: NDArray) -> bool:
+    """Whether, by their column's name, numbers only stand for things, such as shops or places."""
+    if not is_named_as_id(name) or not is_whole(known := values[np.isfinite(values)]):
+        return False
+    return _last_word(name) in _CODE_WORDS or bool(np.median(known) >= _LONG_CODE)
+
+
+def is_identifier(name: str, values: NDArray) -> bool:
+    """Whether numbers tell the rows apart as an ID does: by name, by count or by a random draw."""
+    known = np.sort(values[np.isfinite(values)]).astype(np.float64)
+    gaps = np.diff(known)
+    n_repeats = np.sum(gaps == 0)
+    if not is_whole(known) or 2 * n_repeats >= len(gaps):
+        return False
+    if holds_codes(name, known):
+        return True
+    # Counted off, whatever was dropped or shuffled since.
+    n_successors = np.sum(gaps == gaps[gaps > 0].min())
+    if n_successors >= min(_MIN_SUCCESSORS, len(gaps)) + 10 * n_repeats:
+        return True
+    # Drawn at random, as from all numbers of ten digits. Time stamps fill only a narrow band.
+    is_long = known[0] >= 1e8 and 2 * known[0] < known[-1] < 10 * known[0]
+    return bool((is_long or is_named_as_id(name)) and is_even(known, 2 / np.sqrt(len(known))))
+
+
+def is_whole(values: NDArray) -> bool:
+    return bool(len(values)) and np.array_equal(values, values.round())
+
+
+def is_even(rising: NDArray, tolerance: float) -> bool:
+    """Whether values fill their range evenly, without the tails that a quantity has."""
+    shares = (rising - rising[0]) / (rising[-1] - rising[0])
+    return abs(shares - np.linspace(0, 1, len(shares))).max() < tolerance
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def code_bounds(values: NDArray, kind: Kind) -> list[float]:
+    """Beyond which a value that looks like a code for a gap is too far out to be anything else."""
+    rest, codes = values[np.isfinite(values)], _GAP_CODES.get(kind, set())
+    for extreme in (np.min, np.max):
+        while len(rest) and (end := extreme(rest)) in codes:
+            if abs(end) < 900 and np.sum(rest == end) == 1:  # a lone 88 may be just that
+                break
+            rest = rest[rest != end]
+    if not (codes and len(rest)) or (low := rest.min()) == (high := rest.max()):
+        return [-np.inf, np.inf]
+    margin = _FAR * max(rest.std(), 1)
+    if kind == "date":
+        return [float(low - margin), float(high + margin)]
+    are_prices = np.mean(np.ceil(rest[:: len(rest) // 1000 + 1] + 0.02) % 10 == 0) > 0.6
+    # Among amounts that are never negative, -99 is far on any scale. Among 199 and 499, 999 is not.
+    lowest = max(low - margin, -90) if low >= 0 else low - margin
+    return [float(lowest), np.inf if are_prices and low > 0 else float(high + margin)]
+
+
+def is_missing_code(values: NDArray, kind: Kind, bounds: list[float]) -> NDArray:
+    is_code = (values < bounds[0]) | (values > bounds[1])
+    is_code[is_code] = np.isin(values[is_code], [*_GAP_CODES.get(kind, ())])
+    return is_code
+
+
+def _last_word(name: str) -> str:
+    """What the name says that the column is. One that measures something has no such word."""
+    words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
+    if len(words) > 1 and words[-1] in ("code", "number") and words[-2] in _CODE_WORDS:
+        words.pop()
+    return words[-1] if words and not _MEASURE_WORDS & {*words[-2:]} else ""

@@ -1,0 +1,162 @@
+"""What the encoder does with one source column: how it is read, and then encoded or dropped."""
+
+import re
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._data.columns import Kind, TableColumn, level_counts, recode
+from .._data.matrix import listed
+from .._data.reading import ReadColumn, interpret, reading_as, unseen_notes
+from .._data.spellings import parse_time, tidy
+from .categories import encode_category, fit_category, output_suffixes
+from .dropping import CONSTANT, EMPTY, ID, reason_to_drop
+from .quantities import encode_quantity, fit_quantity
+
+KINDS = ("quantity", "category", "ordered", "date", "dropped")
+_PUBLIC_KINDS = {"flag": "category", "duration": "quantity"}
+_STEPS = {"date": "as a time", "ordered": "ranked in its order", "flag": "as 0 or 1"}
+_DAY = 86_400
+
+# Plain data, for pickles: a column's reading, the kind that it gives, and that kind's encoding.
+Recipe = dict[str, Any]
+
+
+class FittedColumn(NamedTuple):
+    record: dict[str, Any]  # for `columns_`
+    recipe: Recipe | None  # None if the column is dropped
+    values: NDArray  # as `read_values` gives them
+    notes: list[str]
+
+
+def fit_column(raw: TableColumn, kind: str | None, weight: float | None) -> FittedColumn:
+    """`kind` and `weight` are what the user gave for this column, if anything."""
+    if kind == "dropped" and weight:
+        raise ValueError(f"Column {raw.name!r} has a weight, but kinds drops it. Choose one.")
+    if kind == "dropped" or weight == 0:
+        return _dropped(raw, "weight 0" if weight == 0 else "named so in kinds", [])
+    is_wanted = kind is not None or weight is not None
+    column, reading, notes = interpret(raw) if kind is None else _read_as(raw, kind)
+    reason = reason_to_drop(column, is_wanted)
+    if reason and weight and not kind and (raw.kind, column.kind) == ("quantity", "category"):
+        return fit_column(raw, "quantity", weight)  # its name made it a code, and that an ID
+    if reason and is_wanted:
+        raise ValueError(
+            f"Column {raw.name!r} is named in {'kinds' if kind else 'weights'}, but cannot be used "
+            f"({reason}). Convert it first, or give it the weight 0."
+        )
+    if reason:
+        if reason not in (ID, EMPTY, CONSTANT) or (reason == CONSTANT and _varies_in_case(raw)):
+            example = (
+                f", such as {tidy(raw.levels[len(raw.levels) // 2])[:60]!r}" if raw.levels else ""
+            )
+            notes.append(
+                f"Column {raw.name!r} was dropped ({reason}{example}). Convert it to numbers, "
+                f"dates or fewer categories, or confirm with kinds={{{raw.name!r}: 'dropped'}}."
+            )
+        return _dropped(raw, reason, notes)
+
+    recipe: Recipe = {"kind": column.kind, "reading": reading}
+    if column.kind == "category":
+        encoding = fit_category(column)
+        values = recode(column, encoding["levels"])
+        share_rare = np.sum(values >= len(encoding["levels"])) / level_counts(column).sum()
+        recipe.update(encoding=encoding, suffixes=output_suffixes(encoding), rare=float(share_rare))
+    else:
+        values = column.values
+        recipe.update(encoding=fit_quantity(values), suffixes=[""], order=column.levels)
+    record = {"kind": kind or _public_kind(raw, column), "reason": _describe(raw, recipe)}
+    return FittedColumn(record, recipe, values, notes)
+
+
+def read_values(raw: TableColumn, recipe: Recipe) -> tuple[NDArray, list[str]]:
+    """A column's numbers, ranks or codes, and notes. Its dtype may differ from the fitted one."""
+    reading = recipe["reading"]
+    column, _, notes = interpret(raw, reading) if reading else (raw, None, [])
+    if recipe["kind"] not in ("category", "ordered"):
+        return column.values, notes
+    levels = recipe["order"] if recipe["kind"] == "ordered" else recipe["encoding"]["levels"]
+    codes = recode(column, levels) if reading else recode(column, levels, key=str)
+    notes = notes + unseen_notes(raw.name, codes, len(levels), recipe.get("rare", 0))
+    if recipe["kind"] == "ordered":  # a new level has no place in the order
+        codes[codes >= len(levels)] = np.nan
+    return codes, notes
+
+
+def encode(values: NDArray, recipe: Recipe) -> NDArray:
+    """A column's block of the output, before its gaps are filled and it is weighted."""
+    encoder = encode_category if recipe["kind"] == "category" else encode_quantity
+    return encoder(values, recipe["encoding"])
+
+
+def from_format_2(recipe: Recipe) -> Recipe:
+    """Then, levels counted as they were spelled, and a decimal mark was a point."""
+    if recipe["kind"] in ("category", "ordered"):
+        return recipe | {"reading": None}
+    reading = reading_as(recipe["kind"])
+    reading["missing"] = ["-", "?", "unknown", "Unknown", "UNKNOWN"]
+    reading["notation"] = None if recipe["kind"] == "date" else 0
+    return recipe | {"reading": reading}
+
+
+def _dropped(raw: TableColumn, reason: str, notes: list[str]) -> FittedColumn:
+    record = {"kind": "dropped", "reason": reason, "weight": 0.0, "outputs": []}
+    return FittedColumn(record, None, raw.values[:0], notes)
+
+
+def _varies_in_case(raw: TableColumn) -> bool:
+    """Whether levels were merged that may differ on purpose, as the genotypes AA, Aa and aa do."""
+    return len({*map(tidy, raw.levels)} - {""}) > 1 and raw.kind != "flag"
+
+
+def _read_as(raw: TableColumn, kind: Any) -> ReadColumn:
+    if raw.kind == "nested":
+        return interpret(raw)
+    if kind == "ordered":
+        return _in_order(raw)
+    middle = raw.levels[len(raw.levels) // 2] if raw.levels else None
+    own: Kind = kind
+    if kind in ("quantity", "date") and (raw.kind == "duration" or parse_time(middle).first >= 0):
+        own = "duration"
+    elif (kind, raw.kind) in (("quantity", "date"), ("category", "flag")):
+        own = raw.kind
+    return interpret(raw, reading_as(own))
+
+
+def _in_order(raw: TableColumn) -> ReadColumn:
+    """In the order of its dtype, or else of the first number in each level, as in "18-24"."""
+    column, reading, notes = interpret(raw, reading_as("ordered"))
+    if column.kind == "ordered":
+        return ReadColumn(column, reading, notes)
+    rank_of = {}
+    for level in column.levels:
+        if not (number := re.search(r"(^-)?\d+(,\d{3})*(\.\d+)?", text := tidy(level))):
+            raise ValueError(
+                f"Column {raw.name!r} is to be ordered, but {listed([level])} shows no order. Give "
+                "it one, as with pandas.Categorical(column, ['low', 'high'], ordered=True)."
+            )
+        is_below = text.lower().startswith(("<", "under", "less", "below", "up to"))
+        size = float(number[0].replace(",", ""))
+        rank_of[level] = size, not is_below, text.startswith(">")
+    levels = tuple(sorted(rank_of, key=rank_of.__getitem__))
+    return ReadColumn(
+        TableColumn(raw.name, "ordered", recode(column, levels), levels), reading, notes
+    )
+
+
+def _public_kind(raw: TableColumn, column: TableColumn) -> str:
+    is_time_of_day = column.kind == "duration" != raw.kind and np.nanmax(column.values) < _DAY
+    return "date" if is_time_of_day else _PUBLIC_KINDS.get(column.kind, column.kind)
+
+
+def _describe(raw: TableColumn, recipe: Recipe) -> str:
+    kind, encoding, missing = recipe["kind"], recipe["encoding"], recipe["reading"]["missing"]
+    steps = ["read from text"] if raw.kind == "text" and kind != "category" else []
+    steps += [f"{listed(missing)} taken as missing"] if missing else []
+    if kind == "category":
+        steps += ["numbers taken as codes"] if raw.kind == "quantity" else []
+        return ", ".join([*steps, f"one-hot, with {len(encoding['levels'])} common levels"])
+    steps += [_STEPS[kind]] if kind in _STEPS else []
+    steps += ["long tail shortened"] if encoding["bend"] else []
+    return ", ".join([*steps, "scaled"])
