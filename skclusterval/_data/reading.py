@@ -9,7 +9,7 @@ import warnings
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import compress
-from typing import NamedTuple, TypedDict
+from typing import NamedTuple, TypedDict, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -86,10 +86,15 @@ def interpret(column: TableColumn, reading: Reading | None = None) -> ReadColumn
     return read._replace(notes=_missing_notes(column, [m for m in markers if m != "NA"]))
 
 
-def interpret_pair(then: TableColumn, now: TableColumn) -> tuple[TableColumn, TableColumn]:
-    """A column of two tables, read alike. Where that fails, both are compared as categories."""
+def interpret_pair(
+    then: TableColumn, now: TableColumn, fitted: object = None
+) -> tuple[TableColumn, TableColumn]:
+    """A column of two tables, read alike. Where that fails, both are compared as categories.
+
+    `fitted` is a model's `Reading` of the column, if it has one.
+    """
     try:
-        first = interpret(then)
+        first = interpret(then, cast(Reading, fitted) if isinstance(fitted, dict) else None)
         second = interpret(now, first.reading)
     except ValueError:
         first, second = (interpret(each, reading_as("category")) for each in (then, now))
