@@ -57,7 +57,11 @@ def is_identifier(name: str, values: NDArray) -> bool:
     if n_successors >= min(_MIN_SUCCESSORS, len(gaps)) + 10 * n_repeats:
         return True
     # Drawn at random, as from all numbers of ten digits. Time stamps fill only a narrow band.
-    is_long = known[0] >= 1e8 and 2 * known[0] < known[-1] < 10 * known[0]
+    is_long = (
+        len(known) >= (50 if known[0] >= 1e9 else 200)
+        and known[0] >= 1e8
+        and 2 * known[0] < known[-1] < 10 * known[0]
+    )
     return bool((is_long or is_named_as_id(name)) and is_even(known, 2 / np.sqrt(len(known))))
 
 

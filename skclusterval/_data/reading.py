@@ -27,8 +27,9 @@ _MAX_UNITS = 5  # with more, they are words that follow a number, as in an addre
 _MIN_CELLS = 5  # fewer odd cells do not show that a whole column has changed
 _MAX_LISTED = 10
 
-_EMPTY = {"", "nan", "nat", "null", "n/a", "#n/a", "<na>"}  # as readers of files spell a gap
-_EMPTY_NUMBER = _EMPTY | {"na", "none"}  # among categories, these two can be levels
+# How programs spell a gap. Cells like these need no warning.
+_EMPTY = {"", "nan", "NaN", "NaT", "null", "NULL", "n/a", "N/A", "#N/A", "<NA>"}
+_EMPTY_NUMBER = {*map(str.lower, _EMPTY), "na", "none"}  # among categories, these can be levels
 _MARKER = re.compile(r"[-.?*_]+|n\. ?a\.?|\\n|#[a-z/0]+[!?]|#+")  # as people and spreadsheets do
 _PARSERS = {
     "quantity": parse_number,
@@ -186,12 +187,12 @@ def _read_levels(column: TableColumn, reading: Reading) -> ReadColumn:
     if column.kind == reading["kind"] == "ordered":
         return ReadColumn(column, reading, [])
     column = as_category(column)
-    keys = [*map(level_key, column.levels)]
-    gaps = _EMPTY | {*map(level_key, reading["missing"])}
+    gaps = {*_EMPTY, *reading["missing"]}
+    keys = ["" if tidy(level) in gaps else level_key(level) for level in column.levels]
     spelling_of = {
         keys[at]: column.levels[at] for at in level_counts(column).argsort(kind="stable")
     }
-    kept = sorted(spelling_of.keys() - gaps, key=lambda key: (isinstance(key, str), key))
+    kept = sorted(spelling_of.keys() - {""}, key=lambda key: (isinstance(key, str), key))
     position_of = {key: position for position, key in enumerate(kept)}
     codes = by_level([position_of.get(key, np.nan) for key in keys], column.values)
     spellings = map(spelling_of.get, kept)

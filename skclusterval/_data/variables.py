@@ -137,8 +137,10 @@ class Source:
 
     def _interpret(self, position: int, column: TableColumn, notes: list[str]) -> TableColumn:
         column, role = column._replace(name=self._name(position)), self.roles.get(position)
-        if role is None and self.argument == "X" and column.kind == "quantity":
-            return column  # the clusterer saw these very numbers, codes included
+        if role is None and column.kind == "quantity":
+            if self.argument == "X":
+                return column  # the clusterer saw these very numbers, -999 included
+            role = {**reading_as("quantity"), "bounds": None}
         if role == "category" and column.kind not in ("flag", "ordered", "nested"):
             role = reading_as("category")
         read = interpret(column, None if isinstance(role, str) else role)

@@ -11,7 +11,8 @@ from .categories import is_common
 
 CONSTANT, EMPTY, ID = "constant", "every cell is missing", "an ID"
 _MIN_ID_ROWS = 20  # fewer numbers in a row may be years or doses
-_ID_TEXT = re.compile(r"[\w#+/=-]+|\S+@\S+|https?://\S+", re.ASCII)
+_MEASURE = re.compile(r"(?<![a-z])(age|day|month|rank|time|week|year)s?$", re.IGNORECASE)
+_ID_TEXT = re.compile(r"[\w#+/=-]+|\w+ #?\d+|\S+@\S+|https?://\S+", re.ASCII)
 
 
 def reason_to_drop(column: TableColumn, is_wanted: bool) -> str | None:
@@ -26,7 +27,9 @@ def reason_to_drop(column: TableColumn, is_wanted: bool) -> str | None:
     if column.kind == "category":
         return _reason_to_drop_category(column, is_wanted)
     may_be_id = column.kind == "quantity" and not is_wanted and len(known) >= _MIN_ID_ROWS
-    return ID if may_be_id and is_identifier(column.name, known) else None
+    if not (may_be_id and is_identifier(column.name, known)):
+        return None
+    return "it only counts off the rows" if _MEASURE.search(column.name) else ID
 
 
 def _reason_to_drop_category(column: TableColumn, is_wanted: bool) -> str | None:

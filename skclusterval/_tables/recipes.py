@@ -52,8 +52,8 @@ def fit_column(raw: TableColumn, kind: str | None, weight: float | None) -> Fitt
                 f", such as {tidy(raw.levels[len(raw.levels) // 2])[:60]!r}" if raw.levels else ""
             )
             notes.append(
-                f"Column {raw.name!r} was dropped ({reason}{example}). Convert it to numbers, "
-                f"dates or fewer categories, or confirm with kinds={{{raw.name!r}: 'dropped'}}."
+                f"Column {raw.name!r} was dropped ({reason}{example}). Convert it or name its "
+                f"kind in kinds, or confirm with kinds={{{raw.name!r}: 'dropped'}}."
             )
         return _dropped(raw, reason, notes)
 

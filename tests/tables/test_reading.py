@@ -126,6 +126,7 @@ def test_many_cells_may_be_no_numbers():
         ["NA", "EU", "APAC"],
         ["+", "-"],
         ["None", "Some"],
+        ["AN", "NAN"],
     ],
 )
 def test_levels_that_only_look_like_something_else(levels):
@@ -376,6 +377,11 @@ def test_a_named_column_is_never_dropped_in_silence(cells, options, message):
 def test_a_dropped_column_that_may_matter_is_named(cells):
     with pytest.warns(UserWarning, match="'value' was dropped"):
         TableEncoder().fit(table(cells))
+
+
+def test_years_that_count_off_the_rows_are_named():
+    with pytest.warns(UserWarning, match="'year' was dropped"):
+        TableEncoder().fit(table(AGES).assign(year=range(1800, 1800 + N)))
 
 
 def test_a_much_wider_output_is_single_precision():
