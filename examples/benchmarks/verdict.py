@@ -16,9 +16,9 @@ from sklearn import datasets
 from sklearn.preprocessing import scale
 from timing import print_table
 
-from skclusterval import ClusterCountSearch, cluster_report
+from skclusterval import ClusterCountSearch, TableEncoder, cluster_report
 
-VERDICTS = ("none", "overlapping", "clear")
+VERDICTS = ("none", "overlapping", "clear", "unknown")
 # The rule was designed on these, and on other draws of the first four kinds of cloud.
 DESIGN_SETS = {
     *("mnist", "mnist64", "phoneme", "zeisel", "cbmc", "20newsgroups", "banking77", "bbc", "m10"),
@@ -72,6 +72,29 @@ def moons(noise, rng):
         yield datasets.make_moons(n, noise=noise, random_state=rng.integers(2**31))
 
 
+def coin_flip(rng, n, d):
+    """Real segments, of which one or all are cut again by a column of coin flips."""
+    k, coin = rng.integers(2, 7), rng.random(n) < rng.uniform(0.3, 0.5)
+    labels = np.arange(n) % k
+    X = scale(np.c_[rng.normal(size=(n, d)) + 10 * labels[:, None], coin])
+    return X, 2 * labels + coin * (labels < rng.choice([1, k]))
+
+
+def band(rng, n, d):
+    """One cloud, cut along a column that holds the band in which another lies."""
+    X = rng.choice([rng.normal, rng.uniform, rng.exponential])(size=(n, d))
+    bands = X[:, 0].argsort().argsort() * rng.integers(2, 6) // n
+    return scale(np.c_[X, np.eye(5)[bands] if rng.random() < 0.5 else bands]), bands
+
+
+def purchases(rng, n, d):
+    """Recency, frequency and spend of one population."""
+    orders = 1 + rng.poisson(rng.gamma(rng.uniform(0.3, 2), rng.uniform(1, 6), n))
+    X = np.c_[1 + rng.exponential(200 / orders).round(), orders, orders * rng.lognormal(3, 0.5, n)]
+    X = TableEncoder().fit_transform(X) if d > 2 else scale(np.log(X))
+    return X, ClusterCountSearch(random_state=0).fit_predict(X)
+
+
 def real_sets(folder, families, is_design):
     for path in sorted(folder.glob("*.npz")):
         family, name = path.stem.split("__")
@@ -93,6 +116,9 @@ def rows(folder, rng, is_large):
         return
     for name, draw in CLOUDS.items():
         yield tally(name, cut_clouds(draw, rng, (100, 500, 2_000, 20_000), (2, 4, 12, 50)))
+    for name, draw in {"coin flip": coin_flip, "band": band, "purchases": purchases}.items():
+        shapes = product((200, 1_000, 5_000), (1, 2, 3, 8), range(3))
+        yield tally(name, (draw(rng, n, d) for n, d, _ in shapes))
     for apart in (6, 4, 3):
         yield tally(f"blobs {apart} sd apart", blobs(apart, rng))
     for noise in (0.05, 0.1):

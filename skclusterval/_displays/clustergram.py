@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,13 +13,7 @@ from .._criteria.strays import mark_rows, set_aside
 from .._data.dataset import Dataset
 from .._data.labels import Labeling
 from .._data.matrix import column_names
-from .._data.types import (
-    ColumnLike,
-    Estimator,
-    MetricLike,
-    MetricParams,
-    TableLike,
-)
+from .._data.types import ColumnLike, Estimator, MetricLike, MetricParams, TableLike
 from .._estimators.record import SearchRecord, find_record
 from .._estimators.trace import trace
 from .._indices.evaluate import list_labelings
@@ -30,23 +24,8 @@ from .._partition.partition import Partition
 from .._report.choice import compares_labelings
 from .._report.clustering import Clustering
 from .._report.wording import Names, one_line
-from .canvas import (
-    COLOURS,
-    INK,
-    K_AXIS,
-    LITERAL,
-    MAX_NAMED_CLUSTERS,
-    NOISE_GREY,
-    Axes,
-    add_colour_legend,
-    axes_or_new,
-    check_cluster_count,
-    cluster_colours,
-    cluster_names,
-    drop_frame,
-    name_columns,
-    short_names,
-)
+from . import canvas
+from .canvas import COLOURS, INK, K_AXIS, LITERAL, MAX_NAMED_CLUSTERS, NOISE_GREY, Axes
 from .plane import as_features, choose_plane
 
 _MAX_LABELINGS = 100
@@ -151,8 +130,13 @@ class ClustergramDisplay:
             search.labels if row == search.best_index else search.candidate_labels[row]
             for row in rows
         ]
-        steps = _Steps(data.encode(labelings, fitted.noise), titles, rows.index(search.best_index))
-        return cls._of(data, fitted.names_at(fitted.scored_stage), steps, names).plot(ax)
+        encoded, columns = (
+            data.encode(labelings, fitted.noise),
+            fitted.names_at(fitted.scored_stage),
+        )
+        return cls._of(data, columns, encoded, titles, rows.index(search.best_index), names).plot(
+            ax
+        )
 
     @classmethod
     def from_labels(
@@ -185,10 +169,8 @@ class ClustergramDisplay:
         ax : Axes, optional
             By default those of a new figure.
         """
-        data, columns = (
-            Dataset.of(X, sample_weight, metric, metric_params),
-            list_labelings(labelings),
-        )
+        data = Dataset.of(X, sample_weight, metric, metric_params)
+        columns = list_labelings(labelings)
         check_inputs_suit([], data.rows, sampling=None)
         if len(columns) > _MAX_LABELINGS:
             raise ValueError(
@@ -205,21 +187,31 @@ class ClustergramDisplay:
         titles = (
             [*map(str, labelings)] if isinstance(labelings, Mapping) else column_names(labelings)
         )
-        steps = _Steps(encoded, titles, counts.index(best_k) if best_k else None)
-        return cls._of(data, column_names(X), steps, names).plot(ax)
+        best = counts.index(best_k) if best_k else None
+        return cls._of(data, column_names(X), encoded, titles, best, names).plot(ax)
 
     @classmethod
     def _of(
-        cls, data: Dataset, columns: Sequence[str] | None, steps: "_Steps", names: Names
+        cls,
+        data: Dataset,
+        columns: Sequence[str] | None,
+        labelings: list[Labeling],
+        titles: list[str] | None,
+        best: int | None,
+        names: Names,
     ) -> Self:
-        labelings, titles, best = steps.by_rising_k()
-        check_cluster_count(labelings[-1].n_clusters)
+        # By rising k. One that is all noise has nothing to draw.
+        counts = [labeling.n_clusters for labeling in labelings]
+        order = [at for at in np.argsort(counts, kind="stable").tolist() if counts[at]]
+        labelings, titles = [labelings[at] for at in order], titles and [titles[at] for at in order]
+        best = None if best is None else order.index(best)
+        canvas.check_cluster_count(labelings[-1].n_clusters)
         data, columns = as_features(data.without_left_out(labelings), columns, n_axes=1)
         guide = best or 0
         plane = choose_plane(Clustering(data, labelings[guide], "ignore"), columns, n_axes=1)
         batch, places = Batch(data, labelings), range(len(labelings))
         tables = overlaps(batch, [*((place, guide) for place in places), *pairwise(places)])
-        palette = cluster_colours(labelings[guide].names)
+        palette = canvas.cluster_colours(labelings[guide].names)
         if best is None:
             if names:
                 raise ValueError("names needs best_k, to say whose clusters they are.")
@@ -233,13 +225,15 @@ class ClustergramDisplay:
             best_k=None if best is None else labelings[best].n_clusters,
             best_step=best,
             names=titles,
-            legend=[*zip(cluster_names(labelings[guide].names, names), palette)] if names else (),
+            legend=[*zip(canvas.cluster_names(labelings[guide].names, names), palette)]
+            if names
+            else (),
         )
 
     def plot(self, ax: Axes = None) -> Self:
         """Draw on the given Axes, or on a new figure."""
         k = [len(means) for means in self.means]
-        ax = axes_or_new(ax, np.clip(0.35 * len(k), 6.4, 11) + 2 * bool(self.legend), 4.8)
+        ax = canvas.axes_or_new(ax, np.clip(0.35 * len(k), 6.4, 11) + 2 * bool(self.legend), 4.8)
         total = max(sizes.sum() for sizes in self.sizes)
         for step in range(len(self.flows)):
             self._draw_flows(ax, step, total)
@@ -256,15 +250,17 @@ class ClustergramDisplay:
             shown = slice(None, None, len(k) // 31 + 1)
             ax.set_xticks(range(len(k))[shown], k[shown])
         else:
-            name_columns(ax, [f"{name} ({n})" for name, n in zip(short_names(self.names), k)])
+            canvas.name_columns(
+                ax, [f"{name} ({n})" for name, n in zip(canvas.short_names(self.names), k)]
+            )
         x_name = K_AXIS if self.names is None else "labelling (number of clusters)"
         ax.set(title=title, xlabel=x_name, xlim=(-0.6, len(k) - 0.6))
         y_name = one_line(self.axis_name, 50).replace(" (", "\n(", 1)
         ax.set_ylabel(f"mean of {y_name}", **LITERAL)
         ax.margins(y=0.08)
         if self.legend:
-            add_colour_legend(ax, self.legend[:MAX_NAMED_CLUSTERS])
-        drop_frame(ax)
+            canvas.add_colour_legend(ax, self.legend[:MAX_NAMED_CLUSTERS])
+        canvas.drop_frame(ax)
         self.ax_, self.figure_ = ax, ax.figure
         return self
 
@@ -279,22 +275,6 @@ class ClustergramDisplay:
         colours = self.colours[step + 1][flows.col] if is_before else self.colours[step][flows.row]
         widths = np.maximum(_WIDEST_LINE * flows.data / total, 0.2)
         ax.add_collection(LineCollection([*segments], linewidths=widths, colors=colours, alpha=0.6))
-
-
-class _Steps(NamedTuple):
-    labelings: list[Labeling]
-    names: list[str] | None
-    best: int | None
-
-    def by_rising_k(self) -> "_Steps":
-        """Those that share a k keep their order. One that is all noise has nothing to draw."""
-        counts = [labeling.n_clusters for labeling in self.labelings]
-        order = [at for at in np.argsort(counts, kind="stable").tolist() if counts[at]]
-        return _Steps(
-            [self.labelings[at] for at in order],
-            self.names and [self.names[at] for at in order],
-            None if self.best is None else order.index(self.best),
-        )
 
 
 def _inherit(palette: NDArray, overlap: sparse.csr_array) -> NDArray:

@@ -23,22 +23,8 @@ from .._geometry.euclidean import Points
 from .._indices.measure import Sampling
 from .._report.clustering import SAMPLE_SIZE, Clustering
 from .._report.wording import Names, one_line
-from .canvas import (
-    INK,
-    LITERAL,
-    MAX_NAMED_CLUSTERS,
-    NOISE_GREY,
-    Axes,
-    add_colour_legend,
-    axes_or_new,
-    check_drawable,
-    cluster_colours,
-    cluster_names,
-    drop_frame,
-    ink_on,
-    name_ticks,
-    short_names,
-)
+from . import canvas
+from .canvas import INK, LITERAL, MAX_NAMED_CLUSTERS, NOISE_GREY, Axes
 from .plane import as_features, at_coordinates, choose_plane
 
 _MAX_TAG_LENGTH = 3  # longer names go in the legend, and a number stands on the centroid
@@ -129,7 +115,7 @@ class ClusterDisplay:
         fitted = trace(estimator, X)
         clustering = Clustering.from_trace(fitted, sample_weight)
         check_same_order(X, coordinates, "coordinates")
-        check_drawable(clustering)
+        canvas.check_drawable(clustering)
         display = cls._of(clustering, coordinates, Sampling.of(sample_size, random_state))
         n_strays = len(fitted.search.strays) if fitted.search and fitted.has_strays else 0
         return replace(display, n_strays=n_strays, names=names).plot(ax)
@@ -175,7 +161,7 @@ class ClusterDisplay:
         data = Dataset.of(X, sample_weight, metric, metric_params)
         check_same_order(X, coordinates, "coordinates")
         clustering = Clustering.of(data, labels, noise)
-        check_drawable(clustering)
+        canvas.check_drawable(clustering)
         display = cls._of(clustering, coordinates, Sampling.of(sample_size, random_state))
         return replace(display, names=names).plot(ax)
 
@@ -215,15 +201,15 @@ class ClusterDisplay:
 
     def plot(self, ax: Axes = None) -> Self:
         """Draw on the given Axes, or on a new figure."""
-        k, names = len(self.clusters), cluster_names(self.clusters, self.names, 48)
+        k, names = len(self.clusters), canvas.cluster_names(self.clusters, self.names, 48)
         longest = max(map(len, names))
         is_short = longest <= _MAX_TAG_LENGTH
         if k > MAX_NAMED_CLUSTERS:
-            ax = axes_or_new(ax, 10, 8.5)
+            ax = canvas.axes_or_new(ax, 10, 8.5)
         else:
             legend_width = 0 if is_short else (0.7 + 0.065 * longest) * (1 + (k > 22))
-            ax = axes_or_new(ax, 6.4 + legend_width, 4.8 if k <= 12 else 5.6)
-        colours = np.append(cluster_colours(self.clusters), NOISE_GREY)
+            ax = canvas.axes_or_new(ax, 6.4 + legend_width, 4.8 if k <= 12 else 5.6)
+        colours = np.append(canvas.cluster_colours(self.clusters), NOISE_GREY)
         is_shown = self._are_in_view()
         points, codes = self.points[is_shown], self.codes[is_shown]
         if points.shape[1] == 1:
@@ -240,7 +226,7 @@ class ClusterDisplay:
         ax.set_title(title, wrap=True)
         for set_label, name in zip((ax.set_xlabel, ax.set_ylabel), self.axis_names):
             set_label(one_line(name, 50), **LITERAL)
-        drop_frame(ax)
+        canvas.drop_frame(ax)
         self.ax_, self.figure_ = ax, ax.figure
         return self
 
@@ -294,7 +280,7 @@ class ClusterDisplay:
         self._draw_points(ax, x, lanes, codes, colours)
         ax.errorbar(self.centroids[:, 0], range(k), xerr=self.radii, fmt="o", color=INK, capsize=4)
         names = names + ["noise"] * bool((self.codes < 0).any())
-        name_ticks(ax.yaxis, range(len(names)), names)
+        canvas.name_ticks(ax.yaxis, range(len(names)), names)
         ax.set(ylabel="cluster", ylim=(len(names) - 0.5, -0.5))
 
     def _name_clusters(self, ax: Axes, colours: NDArray, names: list[str], is_short: bool) -> None:
@@ -310,14 +296,14 @@ class ClusterDisplay:
         if len(names) > MAX_NAMED_CLUSTERS:
             _tag_many_clusters(ax, groups, names)
         else:
-            tags = names if is_short else short_names(self.clusters)
+            tags = names if is_short else canvas.short_names(self.clusters)
             if max(map(len, tags)) > _MAX_TAG_LENGTH:
                 tags = [str(number + 1) for number in range(len(names))]
             _tag_clusters(ax, places, tags, colours)
             if not is_short:
                 entries[:0] = [(f"{t}: {name}", c) for t, name, c in zip(tags, names, colours)]
         if entries:
-            add_colour_legend(ax, entries)
+            canvas.add_colour_legend(ax, entries)
 
 
 def _tag_clusters(ax: Axes, places: NDArray, tags: Sequence[str], colours: NDArray) -> None:
@@ -325,7 +311,7 @@ def _tag_clusters(ax: Axes, places: NDArray, tags: Sequence[str], colours: NDArr
     size = "small" if len(tags) <= 12 else "x-small"
     for place, tag, colour in zip(places, tags, colours):
         disc = {"boxstyle": "circle,pad=0.2", "fc": colour, "ec": "white"}
-        ax.text(*place, tag, size=size, color=ink_on(colour), bbox=disc, **_CENTRED)
+        ax.text(*place, tag, size=size, color=canvas.ink_on(colour), bbox=disc, **_CENTRED)
 
 
 def _tag_many_clusters(ax: Axes, groups: Sequence[NDArray], names: Sequence[str]) -> None:

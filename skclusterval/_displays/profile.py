@@ -23,15 +23,8 @@ from .._report.sources import (
     source_of_trace,
 )
 from .._report.wording import Names, one_line, percent
-from .canvas import (
-    INK,
-    LITERAL,
-    Axes,
-    axes_or_new,
-    cluster_names,
-    name_columns,
-    short_names,
-)
+from . import canvas
+from .canvas import INK, LITERAL, Axes
 
 _MAX_COLUMNS = 25
 _DARKEST = 2  # standard deviations
@@ -150,11 +143,11 @@ class ProfileDisplay:
         profile, lines = self.profile, self.profile.shown
         features = self._choose_features()
         columns = [*features, *profile.outcomes]
-        given = cluster_names(
+        given = canvas.cluster_names(
             profile["cluster"], profile.names if self.names is None else self.names
         )
         clusters = [given[at] for at in lines]
-        names = short_names([SHARE, *(column.name for column in columns)], 48)
+        names = canvas.short_names([SHARE, *(column.name for column in columns)], 48)
         texts = [[*map(percent, profile[SHARE][lines])], *(each.texts(lines) for each in columns)]
         # Times wrap, or one line of them would widen every cell.
         texts = [
@@ -163,7 +156,7 @@ class ProfileDisplay:
         longest = max(len(part) for own in texts for text in own for part in text.split("\n"))
         width = max(len(lines) * (0.075 * longest + 0.12), 3) + 0.07 * max(map(len, names)) + 1.6
         height = max(0.3 * len(names) + 1.2, 3) + 0.05 * max(map(len, clusters))
-        ax = axes_or_new(ax, width, height)
+        ax = canvas.axes_or_new(ax, width, height)
 
         shades = np.array([np.full(len(lines), np.nan), *(c.deviations[lines] for c in columns)])
         style = {"cmap": "RdBu_r", "vmin": -_DARKEST, "vmax": _DARKEST, "interpolation": "nearest"}
@@ -183,7 +176,7 @@ class ProfileDisplay:
         ax.axvline(len(lines) - 1.5, color=INK, linewidth=0.8)
         for edge in {0, len(features)} - {len(columns)}:
             ax.axhline(edge + 0.5, color=INK, linewidth=0.8)
-        name_columns(ax, clusters)
+        canvas.name_columns(ax, clusters)
         ax.set_yticks(range(len(names)), names, fontsize="small", **LITERAL)
         title, k = "Medians and shares", profile.n_clusters
         if len(features) < len(profile.features):

@@ -6,39 +6,26 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data.dataset import Dataset
-from .._data.types import (
-    ColumnLike,
-    Estimator,
-    MetricLike,
-    MetricParams,
-    TableLike,
-)
-from .._estimators.trace import trace
+from .._indices.measure import Sampling
 from .._indices.registry import INDICES
+from .._partition.batch import Needs
+from .._partition.partition import Partition
 from .._report.clustering import Clustering
 from .._report.wording import Names, number
-from .canvas import (
-    INK,
-    Axes,
-    axes_or_new,
-    check_drawable,
-    cluster_colours,
-    cluster_names,
-    name_columns,
-    name_ticks,
-)
+from . import canvas
+from .canvas import INK, Axes, IndexDisplay
 
 _MAX_ANNOTATED_CLUSTERS = 12
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class RivalDisplay:
+class RivalDisplay(IndexDisplay):
     """The Davies-Bouldin ratio of each pair of clusters, with each row's worst rival framed.
 
     Make it with `from_estimator` or `from_labels`. A ratio is the two clusters' scatters, added,
     over the distance between their centroids, or their medoids where the metric has no centroids.
-    The index is the mean of the framed ratios, before any penalty for noise.
+    The index is the mean of the framed ratios, before any penalty for noise. As in the report,
+    medoids come from a sample if there are more rows than `sample_size`.
 
     Parameters
     ----------
@@ -70,66 +57,20 @@ class RivalDisplay:
     names: Names = None
 
     @classmethod
-    def from_estimator(
-        cls,
-        estimator: Estimator,
-        X: TableLike,
-        *,
-        names: Names = None,
-        sample_weight: ColumnLike = None,
-        ax: Axes = None,
-    ) -> Self:
-        """Draw a fitted search, clusterer or Pipeline, in the space and metric of its clusterer.
-
-        Parameters
-        ----------
-        estimator, X
-            As in `ClusterReport.from_estimator`.
-        sample_weight, names, ax
-            As in `from_labels`.
-        """
-        return cls._draw(Clustering.from_trace(trace(estimator, X), sample_weight), names, ax)
-
-    @classmethod
-    def from_labels(
-        cls,
-        X: TableLike,
-        labels: ColumnLike,
-        *,
-        names: Names = None,
-        sample_weight: ColumnLike = None,
-        noise: str = "penalize",
-        metric: MetricLike = "euclidean",
-        metric_params: MetricParams = None,
-        ax: Axes = None,
-    ) -> Self:
-        """Draw any labelling with 2 to 1,000 clusters.
-
-        Parameters
-        ----------
-        X, labels, sample_weight, noise, metric, metric_params
-            As in `davies_bouldin_score`.
-        names : dict, optional
-            From label to name, such as a report's ``names``.
-        ax : Axes, optional
-            By default those of a new figure.
-        """
-        data = Dataset.of(X, sample_weight, metric, metric_params)
-        return cls._draw(Clustering.of(data, labels, noise), names, ax)
-
-    @classmethod
-    def _draw(cls, clustering: Clustering, names: Names, ax: Axes) -> Self:
-        check_drawable(clustering, INDICES["davies_bouldin"])
-        rivals, labels = clustering.partition.rivals(), clustering.labeling.names
-        ratios = rivals.all_ratios()
-        return cls(ratios=ratios, rivals=rivals.worst, clusters=labels, names=names).plot(ax)
+    def _of(cls, clustering: Clustering, sampling: Sampling | None, names: Names) -> Self:
+        canvas.check_drawable(clustering, INDICES["davies_bouldin"])
+        partition = clustering.partition
+        if not clustering.rows.metric.has_centroids:  # medoids are found among pairs of rows
+            partition = Partition(clustering.sample(Needs.SUMS, sampling).batch)
+        rivals, labels = partition.rivals(), clustering.labeling.names
+        return cls(ratios=rivals.all_ratios(), rivals=rivals.worst, clusters=labels, names=names)
 
     def plot(self, ax: Axes = None) -> Self:
         """Draw on the given Axes, or on a new figure."""
-        k, names = len(self.clusters), cluster_names(self.clusters, self.names)
+        k, names = len(self.clusters), canvas.cluster_names(self.clusters, self.names)
         longest = max(map(len, names))
         side = np.clip(0.25 * k + 3, 4.4, 8) + 0.06 * longest
-        ax = axes_or_new(ax, side + 1, side)
+        ax = canvas.axes_or_new(ax, side + 1, side)
 
         finite = self.ratios[np.isfinite(self.ratios)]
         darkest = finite.max(initial=0) or 1.0
@@ -146,8 +87,8 @@ class RivalDisplay:
             for row, column in np.argwhere(~np.eye(k, dtype=bool)):
                 self._annotate(ax, row, column, self.image_.norm(shades[row, column]) > 0.6)
 
-        name_columns(ax, names)
-        name_ticks(ax.yaxis, range(k), names)
+        canvas.name_columns(ax, names)
+        canvas.name_ticks(ax.yaxis, range(k), names)
         mean = self.ratios[np.arange(k), self.rivals].mean()
         title = f"Worst rivals, framed: mean ratio {'undefined' if mean != mean else number(mean)}"
         ax.set(title=title, xlabel="rival", ylabel="cluster")
@@ -162,7 +103,9 @@ class RivalDisplay:
         k = len(self.clusters)
         dots = [Circle((i, i), 0.15 if k <= 6 else 0.3) for i in range(k)]
         frames = [Rectangle((j - 0.46, i - 0.46), 0.92, 0.92) for i, j in enumerate(self.rivals)]
-        ax.add_collection(PatchCollection(dots, color=cluster_colours(self.clusters), linewidth=0))
+        ax.add_collection(
+            PatchCollection(dots, color=canvas.cluster_colours(self.clusters), linewidth=0)
+        )
         ax.add_collection(
             PatchCollection(
                 frames, facecolor="none", edgecolor="#ff8c00", lw=2.5 if k <= 20 else 1.5

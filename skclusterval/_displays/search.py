@@ -15,20 +15,8 @@ from .._data.options import check_choice
 from .._data.types import ColumnLike, Estimator
 from .._estimators.record import SearchRecord, find_record
 from .._report.wording import direction, one_line
-from .canvas import (
-    COLOURS,
-    INK,
-    K_AXIS,
-    LITERAL,
-    Artist,
-    Axes,
-    add_side_legend,
-    add_top_legend,
-    drop_frame,
-    name_columns,
-    pyplot,
-    short_names,
-)
+from . import canvas
+from .canvas import COLOURS, INK, K_AXIS, LITERAL, Artist, Axes
 
 _MARKERS = "osDPh*p"
 _MAX_STACKED = 4  # panels; more are set in two columns
@@ -164,7 +152,7 @@ class SearchDisplay:
         panels = [*self.axes_, *strips.values()] if ax is None else [*self.axes_]
         for panel in panels:
             self._label_x(panel)
-            drop_frame(panel)
+            canvas.drop_frame(panel)
         for panel in panels[: -self._count_columns(len(panels))] if ax is None else ():
             panel.set_xlabel("")
             panel.tick_params(labelbottom=False)
@@ -190,7 +178,7 @@ class SearchDisplay:
         heights = [3.4 if n_scores == 1 else 2.4] * ceil(n_scores / n_columns)
         heights += [1.2] * (ceil(n_panels / n_columns) - len(heights))
         width = 1.6 + 4.8 * n_columns + 2 * (len(self._styles) > 1)
-        figure = pyplot().figure(figsize=(width, sum(heights) + 0.8), layout="constrained")
+        figure = canvas.pyplot().figure(figsize=(width, sum(heights) + 0.8), layout="constrained")
         grid = figure.add_gridspec(len(heights), n_columns, height_ratios=heights)
         panels = [figure.add_subplot(grid[0])]
         panels += [figure.add_subplot(grid[i], sharex=panels[0]) for i in range(1, n_panels)]
@@ -276,7 +264,7 @@ class SearchDisplay:
         x = np.unique(self._curves.x[~np.isnan(self._curves.x)])
         is_whole = not (x % 1).any()
         if self._curves.ticks:
-            name_columns(ax, short_names(self._curves.ticks))
+            canvas.name_columns(ax, canvas.short_names(self._curves.ticks))
             ax.set_xlim(-0.5, len(x) - 0.5)
         elif x[0] > 0 and x[-1] > 10 * x[0] and x[-1] > 3 * np.median(x):  # steps that widen
             ax.set_xscale("log")
@@ -290,13 +278,13 @@ class SearchDisplay:
             ax.locator_params(axis="x", integer=is_whole, steps=[1, 2, 5, 10])
 
     def _add_legend(self, legend: Legend, panels: Sequence[Axes], is_own_figure: bool) -> None:
-        entries = [*legend.values()], short_names(legend, _LEGEND_NAME_WIDTH)
+        entries = [*legend.values()], canvas.short_names(legend, _LEGEND_NAME_WIDTH)
         if is_own_figure and len(self._styles) > 1:
-            add_side_legend(panels[self._count_columns(len(panels)) - 1], *entries)
+            canvas.add_side_legend(panels[self._count_columns(len(panels)) - 1], *entries)
         elif len(legend) > _MAX_TOP_ENTRIES:
-            add_side_legend(self.ax_, *entries, gap=0.01 if self.noise_ax_ is None else 0.2)
+            canvas.add_side_legend(self.ax_, *entries, gap=0.01 if self.noise_ax_ is None else 0.2)
         else:
-            clear = add_top_legend(self.ax_, *entries)
+            clear = canvas.add_top_legend(self.ax_, *entries)
             _make_headroom(self.ax_, clear)
             if self.noise_ax_ is not None and not is_own_figure:
                 top = min(self.noise_ax_.get_ylim()[1], 1 + 1e-9)

@@ -7,38 +7,20 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data.dataset import Dataset
-from .._data.types import (
-    ColumnLike,
-    Estimator,
-    MetricLike,
-    MetricParams,
-    RandomStateLike,
-    TableLike,
-)
-from .._estimators.trace import trace
 from .._indices.measure import Sampling
 from .._indices.registry import INDICES
 from .._partition.batch import Needs
 from .._partition.partition import Partition
-from .._report.clustering import SAMPLE_SIZE, Clustering
+from .._report.clustering import Clustering
 from .._report.wording import Names
-from .canvas import (
-    INK,
-    Axes,
-    axes_or_new,
-    check_drawable,
-    cluster_colours,
-    cluster_names,
-    drop_frame,
-    name_ticks,
-)
+from . import canvas
+from .canvas import INK, Axes, IndexDisplay
 
 _MAX_STEPS = 300  # per cluster; finer ones would be thinner than a pixel
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class SilhouetteDisplay:
+class SilhouetteDisplay(IndexDisplay):
     """Each cluster's silhouettes as a band, sorted, and as thick as the cluster is large.
 
     Make it with `from_estimator` or `from_labels`. Rows left of zero lie closer to another
@@ -76,62 +58,8 @@ class SilhouetteDisplay:
     names: Names = None
 
     @classmethod
-    def from_estimator(
-        cls,
-        estimator: Estimator,
-        X: TableLike,
-        *,
-        names: Names = None,
-        sample_weight: ColumnLike = None,
-        sample_size: int | None = SAMPLE_SIZE,
-        random_state: RandomStateLike = 0,
-        ax: Axes = None,
-    ) -> Self:
-        """Draw a fitted search, clusterer or Pipeline, in the space and metric of its clusterer.
-
-        Parameters
-        ----------
-        estimator, X
-            As in `ClusterReport.from_estimator`.
-        sample_weight, sample_size, random_state, names, ax
-            As in `from_labels`.
-        """
-        clustering = Clustering.from_trace(trace(estimator, X), sample_weight)
-        return cls._of(clustering, Sampling.of(sample_size, random_state), names).plot(ax)
-
-    @classmethod
-    def from_labels(
-        cls,
-        X: TableLike,
-        labels: ColumnLike,
-        *,
-        names: Names = None,
-        sample_weight: ColumnLike = None,
-        noise: str = "penalize",
-        metric: MetricLike = "euclidean",
-        metric_params: MetricParams = None,
-        sample_size: int | None = SAMPLE_SIZE,
-        random_state: RandomStateLike = 0,
-        ax: Axes = None,
-    ) -> Self:
-        """Draw any labelling with 2 to 1,000 clusters.
-
-        Parameters
-        ----------
-        X, labels, sample_weight, noise, metric, metric_params, sample_size, random_state
-            As in `cluster_report`.
-        names : dict, optional
-            From label to name, such as a report's ``names``.
-        ax : Axes, optional
-            By default those of a new figure.
-        """
-        data = Dataset.of(X, sample_weight, metric, metric_params)
-        sampling = Sampling.of(sample_size, random_state)
-        return cls._of(Clustering.of(data, labels, noise), sampling, names).plot(ax)
-
-    @classmethod
     def _of(cls, clustering: Clustering, sampling: Sampling | None, names: Names) -> Self:
-        check_drawable(clustering, INDICES["silhouette"])
+        canvas.check_drawable(clustering, INDICES["silhouette"])
         partition = Partition(clustering.sample(Needs.SUMS, sampling).batch)
         return cls(
             silhouettes=[partition.silhouettes[group] for group in partition.groups],
@@ -144,14 +72,14 @@ class SilhouetteDisplay:
     def plot(self, ax: Axes = None) -> Self:
         """Draw on the given Axes, or on a new figure."""
         k = len(self.clusters)
-        ax = axes_or_new(ax, 6.4, np.clip(0.27 * k, 4.2, 10))
+        ax = canvas.axes_or_new(ax, 6.4, np.clip(0.27 * k, 4.2, 10))
         sizes = np.array([weights.sum() for weights in self.weights])
         # A tiny cluster still gets a visible band, and room for its name.
         heights = np.maximum(sizes / sizes.sum(), 0.03 / k)
         lanes = np.maximum(heights, 0.7 / max(k, 12)) + 0.1 / k
         middles = lanes.cumsum() - lanes / 2
         bands = zip(
-            self.silhouettes, self.weights, middles, heights, cluster_colours(self.clusters)
+            self.silhouettes, self.weights, middles, heights, canvas.cluster_colours(self.clusters)
         )
         for values, weights, middle, height, colour in bands:
             shares, widths = _profile(values, weights)
@@ -165,8 +93,8 @@ class SilhouetteDisplay:
         sampled = f", from a sample of {self.sample_size:,} rows" if self.sample_size else ""
         ax.set(title=f"Mean silhouette {mean:z.3f}{sampled}", xlabel="silhouette", ylabel="cluster")
         ax.set(xlim=(min(values.min(), -0.05) - 0.05, 1), ylim=(lanes.sum(), 0))
-        name_ticks(ax.yaxis, middles, cluster_names(self.clusters, self.names))
-        drop_frame(ax)
+        canvas.name_ticks(ax.yaxis, middles, canvas.cluster_names(self.clusters, self.names))
+        canvas.drop_frame(ax)
         self.ax_, self.figure_ = ax, ax.figure
         return self
 

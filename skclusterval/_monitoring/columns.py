@@ -22,8 +22,7 @@ from .._data.rows import Rows
 from .._data.types import TableLike
 from .._estimators.trace import transform
 from .._report.wording import NAME_WIDTH, in_units, one_line, percent, quantities, split_words
-from .samples import Sample
-from .shares import Both, Shares, compare_codes, compare_marks
+from .samples import Both, Sample, Shares, compare_codes, compare_marks
 
 _MAX_LEVELS = 100  # of a category, the most frequent. The others count as one
 _MAX_SPARSE_COLUMNS = 500  # or words: those that the most rows have
@@ -33,10 +32,10 @@ _SLACK = 0.01  # of the column's spread
 # In spreads beyond the outer cuts. Past the first, rows are rare; past the second, they are wild.
 _FENCES = np.array([2, 100])
 _NEARLY_DISJOINT = 1.5  # Cohen's h, as from none of the rows to half of them
-
-Finding = tuple[float, str]  # a notable effect, and a few words on it
 _PROBED_ROWS = 1_000
 _MAX_PROBES = 50  # each is a pass through the Pipeline. More columns are tried all at once
+
+Finding = tuple[float, str]  # a notable effect, and a few words on it
 
 
 class ColumnPair(NamedTuple):

@@ -12,10 +12,9 @@ from .._data.types import ColumnLike, Estimator, RandomStateLike, TableLike
 from .._data.variables import is_table
 from .._report.wording import listing
 from .account import ClusterDrift
-from .columns import ColumnPair, Movement, find_movement, find_unread, hold_still, pair_columns
+from .columns import Movement, find_movement, find_unread, hold_still, pair_columns
 from .rows import compare_far_rows, samples_differ
-from .samples import Sample, check_predicts, draw_sample
-from .shares import LEVEL, Both, compare_codes
+from .samples import LEVEL, Both, Sample, check_predicts, compare_codes, draw_sample
 
 _FEW_ROWS = 100
 
@@ -78,15 +77,20 @@ def cluster_drift(
         draw_sample(estimator, X_new, sample_weight_new, sample_size, rng, "X_new"),
     )
     weights = Both(samples.then.weights, samples.now.weights)
-    columns = _pair_columns(samples)
-    if expected := _locate(ignore, samples.then.table):
+    metric, table = samples.then.trace.metric, samples.then.table
+    # A callable metric may read text in any way, such as letter by letter.
+    is_opaque = metric.is_precomputed or (callable(metric.name) and not is_table(table))
+    columns = [] if is_opaque else pair_columns(Both(table, samples.now.table))
+    if expected := _locate(ignore, table):
         held = [column for column in columns if column.position in expected]
         columns = [column for column in columns if column.position not in expected]
         samples = samples._replace(now=samples.now.relabel(estimator, hold_still(samples, held)))
     names, n_clusters, codes = _encode_together(samples)
     shares = compare_codes(codes, weights, len(names))
     far, far_by_cluster = compare_far_rows(samples, codes, n_clusters)
-    movements, unread = _compare_columns(samples, columns, weights)
+    found = [find_movement(column, weights, LEVEL / len(columns)) for column in columns]
+    unread = find_unread(samples, {each.column.position for each in found if each.is_significant})
+    movements = [each for each in found if each.column.position not in unread]
 
     changed = shares.are_notable_parts(LEVEL)
     far_share_rose = bool(far.are_notable(LEVEL)[0] and far.now[0] > far.then[0])
@@ -107,7 +111,7 @@ def cluster_drift(
         far_share_reference=float(far.then[0]),
         far_share_rose=far_share_rose and not is_unconfirmed,
         columns=_describe(movements),
-        remarks=[*_remarks(samples, movements, unread, is_unconfirmed)],
+        remarks=[*_remarks(samples, found, unread, is_unconfirmed)],
     )
 
 
@@ -118,13 +122,6 @@ def _encode_together(samples: Both[Sample]) -> tuple[NDArray, int, Both[NDArray]
     names = np.append(labeling.names, -1) if labeling.noise_size else labeling.names
     codes = np.split(labeling.codes.astype(np.intp), [len(samples.then.labels)])
     return names, labeling.n_clusters, Both(*codes)
-
-
-def _pair_columns(samples: Both[Sample]) -> list[ColumnPair]:
-    metric, table = samples.then.trace.metric, samples.then.table
-    # A callable metric may read text in any way, such as letter by letter.
-    is_opaque = metric.is_precomputed or (callable(metric.name) and not is_table(table))
-    return [] if is_opaque else pair_columns(Both(table, samples.now.table))
 
 
 def _locate(ignore: str | int | Iterable[str | int], table: TableLike) -> set[int]:
@@ -140,18 +137,6 @@ def _locate(ignore: str | int | Iterable[str | int], table: TableLike) -> set[in
     return {position_of[key] for key in keys}
 
 
-def _compare_columns(
-    samples: Both[Sample], columns: list[ColumnPair], weights: Both[NDArray]
-) -> tuple[list[Movement], list[Movement]]:
-    """How the columns moved: those that the model reads, and those that it does not."""
-    movements = [find_movement(column, weights, LEVEL / len(columns)) for column in columns]
-    unread = find_unread(
-        samples, {each.column.position for each in movements if each.is_significant}
-    )
-    used = [each for each in movements if each.column.position not in unread]
-    return used, [each for each in movements if each.column.position in unread]
-
-
 def _describe(movements: list[Movement]) -> dict[str, str]:
     described: dict[str, str] = {}
     for each in sorted(movements, key=lambda each: -each.effect):
@@ -161,11 +146,14 @@ def _describe(movements: list[Movement]) -> dict[str, str]:
 
 
 def _remarks(
-    samples: Both[Sample], movements: list[Movement], unread: list[Movement], is_unconfirmed: bool
+    samples: Both[Sample], movements: list[Movement], unread: set[int], is_unconfirmed: bool
 ) -> Iterator[str]:
-    if names := _describe(unread):
+    if names := _describe([each for each in movements if each.column.position in unread]):
         yield f"Moved, but not read by the model: {listing([*names])}."
-    if names := _describe([each for each in movements if each.is_like_time]):
+    timely = [
+        each for each in movements if each.is_like_time and each.column.position not in unread
+    ]
+    if names := _describe(timely):
         yield f"If it is expected that {listing([*names])} moved, pass ignore={[*names]}."
     if is_unconfirmed:
         yield (

@@ -19,8 +19,7 @@ from .._geometry.neighbors import NeighborSearch
 from .._geometry.pairs import Pairs, distances_to
 from .._threads import quiet
 from .columns import ColumnPair, find_movement
-from .samples import Sample
-from .shares import LEVEL, Both, Shares, compare_codes, compare_marks
+from .samples import LEVEL, Both, Sample, Shares, compare_codes, compare_marks
 
 _WITHIN_REACH = 0.99  # of the clustered reference rows
 # Where rows repeat, as on a grid, their neighbours are at distance 0 and any jitter would be far.

@@ -12,7 +12,7 @@ from .._data.variables import FEW_LEVELS, MAX_DENSE_COLUMNS
 
 COORDINATE_METRICS = ("euclidean", "sqeuclidean", "manhattan", "chebyshev", "minkowski")
 _SMALLEST_STEP = 0.2  # of a column's spread within clusters. Finer steps make no gaps
-_TELLING_SHIFT = 0.2  # of a step lies between two clusters' means, if they follow the steps
+_TELLING_SHIFT = 0.3  # of that spread lies between two clusters' means, if they follow the steps
 # Flags agree if they correlate by this much, and by so many standard errors.
 _AGREEMENT, _AGREEMENT_ERRORS = 0.2, 4
 _PARTING = 0.8  # two clusters whose shares of a flag differ by this much are parted by it
@@ -49,6 +49,11 @@ class Coordinates:
         values = self.values + rng.normal(0, np.sqrt(variances))
         spreads = self._spreads(values)
         return Rows(values / np.where(spreads > 0, spreads, np.inf))
+
+    def continuous(self) -> Rows | None:
+        """The rows without their discrete columns, if they have others."""
+        is_kept = ~self._steps.any(axis=0)
+        return Rows(self.values[:, is_kept]) if is_kept.any() else None
 
     def dividing_column(self, clusters: list[int] | slice) -> str:
         """The discrete column that does most to tell some clusters apart."""
@@ -104,8 +109,8 @@ class Coordinates:
 
     @cached_property
     def _is_telling(self) -> NDArray:
-        steps = self.weights @ self._steps
-        return self._is_lone & (steps > 0) & (np.ptp(self.means, axis=0) > _TELLING_SHIFT * steps)
+        is_shifted = np.ptp(self.means, axis=0) > _TELLING_SHIFT * self._spreads(self.values)
+        return self._is_lone & self._steps.any(axis=0) & is_shifted
 
     def _are_distinct_points(self) -> bool:
         """Whether each cluster is copies of one row, and these are not the corners of a grid."""

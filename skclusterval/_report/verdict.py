@@ -20,8 +20,7 @@ from .wording import NAME_WIDTH, listing, one_line, percent
 _SAMPLE_SIZE, _SAMPLED_PER_CLUSTER = 3_000, 20
 _MIN_ROWS = 5  # of a cluster that is judged
 _MOST_UNJUDGED = 0.25  # of the rows may be noise, or in tiny clusters, around clear clusters
-# One cluster is all there is if it holds this share; or the second, if the others are tiny.
-_NEARLY_ALL, _NEARLY_ALL_BESIDE_TINY = 0.99, 0.85
+_NEARLY_ALL, _RARE = 0.85, 0.01  # one cluster is all there is, if the others are tiny or this rare
 # Gaps are in standard deviations. The halves of a normal cloud have 2.6, and of a uniform one 3.5.
 _CLEAR_GAP, _REAL_GAP = 4.5, 4.0
 _OUTLIER_ROWS = 12  # so few, beside a large cluster, may be its tail, and need twice the gap
@@ -70,14 +69,13 @@ def _judge_sizes(labeling: Labeling) -> Verdict | None:
     if labeling.n_clusters == 1:
         return Verdict("none", "There is only one cluster.")
     shares, is_tiny = labeling.sizes / labeling.sizes.sum(), labeling.counts < _MIN_ROWS
-    n_judged = (~is_tiny).sum()
-    if n_judged and shares.max() > (_NEARLY_ALL_BESIDE_TINY if n_judged == 1 else _NEARLY_ALL):
+    if shares.max() > _NEARLY_ALL and (~is_tiny & (shares >= _RARE)).sum() == 1:
         return Verdict(
             "none",
             f"Cluster {listing(labeling.names[[shares.argmax()]])} holds {percent(shares.max())} "
             "of the clustered rows. The rest are outliers or a rare kind, and divide nothing.",
         )
-    if n_judged < 2 or shares[is_tiny].sum() > _MOST_UNJUDGED:
+    if (~is_tiny).sum() < 2 or shares[is_tiny].sum() > _MOST_UNJUDGED:
         return Verdict(
             "unknown",
             f"Clusters of fewer than {_MIN_ROWS} rows are too small to judge, and they hold "
@@ -104,9 +102,17 @@ def _judge_borders(clustering: Clustering, sampling: Sampling | None) -> Verdict
     given = _Evidence(sample.where(is_member), rng)
     coordinates = Coordinates(*joined[:3], clustering.column_names)
     smoothed = coordinates.smoothed(rng)
-    if smoothed:
-        joined = _DistanceSample.of(smoothed, joined.codes, joined.weights)
-    whole = _Evidence(joined, rng) if smoothed or not is_member.all() else given
+
+    def evidence_of(rows: Rows) -> _Evidence:
+        return _Evidence(_DistanceSample.of(rows, joined.codes, joined.weights), rng)
+
+    if not smoothed:
+        whole = given if is_member.all() else _Evidence(joined, rng)
+    else:
+        whole = evidence_of(smoothed)
+        # The smoothing may blur gaps that owe nothing to the discrete columns.
+        if given.is_clear and not whole.is_clear and (rest := coordinates.continuous()):
+            whole = max(whole, evidence_of(rest), key=lambda each: each.is_clear)
 
     def steps_between(pair: list[int] | slice) -> str:
         column = one_line(coordinates.dividing_column(pair), NAME_WIDTH)
@@ -238,6 +244,10 @@ class _Evidence:
             gaps = Axes(_DistanceSample.of(sphered, codes, weights).squared, codes, weights).gaps()
             clear |= (gaps >= _CLEAR_GAP) & self._are_apart(gaps)
         return clear
+
+    @property
+    def is_clear(self) -> bool:
+        return not np.triu(~self.are_clear, 1).any()
 
     def shows_structure(self) -> bool:
         """Whether the rows thin out anywhere between the clusters."""

@@ -281,3 +281,14 @@ def test_a_flag_that_agrees_with_others_only_elsewhere_makes_no_border():
     X = np.hstack([*np.eye(3)[services], rng.normal(0, 0.1, (900, 1))])
     assert cluster_report(X, is_online).verdict == "clear"
     assert cluster_report(X, services[0]).verdict == "overlapping"
+
+
+def test_a_flag_that_only_leans_to_one_cluster_hides_no_gap():
+    X, labels = make_moons(150, noise=0.05, random_state=10)
+    flag = np.random.default_rng(0).random(150) < 0.3 + 0.4 * labels
+    assert cluster_report(np.c_[X, 0.1 * flag], labels).verdict == "clear"
+
+
+def test_groups_of_many_levels_are_no_clusters():
+    levels = np.random.default_rng(0).integers(0, 24, 2_000)
+    assert cluster_report(np.eye(24)[levels], levels < 12).verdict != "clear"
