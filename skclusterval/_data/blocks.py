@@ -9,9 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from .types import (
-    RowBlock,
-)
+from .types import RowBlock
 
 BLOCK_CELLS = 2**16  # a block and its temporaries stay in the processor's cache
 DENSE_TABLE_CELLS = 2**22  # up to here, a table of clusters by sparse columns is held dense
@@ -37,6 +35,27 @@ def is_dense(block: RowBlock) -> bool:
 
 def to_dense(block: RowBlock) -> NDArray:
     return block if is_dense(block) else block.toarray()
+
+
+def held_like(block: RowBlock, values: RowBlock) -> Any:
+    """The values, dense or sparse as the block is."""
+    return to_dense(values) if is_dense(block) else sparse.csr_array(values)
+
+
+def stored_values(block: RowBlock) -> NDArray:
+    return block if is_dense(block) else block.data
+
+
+def without_empty_columns(block: RowBlock) -> tuple[Any, NDArray | None]:
+    """Sparse rows in the columns that store a value, and their positions. Dense rows stay whole."""
+    if is_dense(block):
+        return block, None
+    is_used = np.zeros(block.shape[1], dtype=bool)
+    is_used[block.indices] = is_used[0] = True
+    columns = np.flatnonzero(is_used)
+    indices = (np.cumsum(is_used, dtype=block.indices.dtype) - 1)[block.indices]
+    shape = block.shape[0], len(columns)
+    return sparse.csr_array((block.data, indices, block.indptr), shape), columns
 
 
 def take_rows(block: RowBlock, index: slice | NDArray) -> Any:
@@ -80,17 +99,19 @@ def entry_rows(block: sparse.csr_array) -> NDArray:
     return np.repeat(np.arange(block.shape[0]), np.diff(block.indptr))
 
 
-def squared_norms(block: RowBlock) -> NDArray:
+def squared_norms(block: RowBlock, scratch: NDArray | None = None) -> NDArray:
+    """Per row. `scratch` is an array of the same shape that may be overwritten."""
     if not is_dense(block):
         return sum_stored(block, np.square(block.data))
-    if block.shape[1] > 24 or block.size < 1024:
+    # `vecdot` is slow to begin each row.
+    if block.shape[1] > (24 if scratch is None else 48) or block.size < 1024:
         return np.vecdot(block, block)
-    return np.square(block) @ np.ones(block.shape[1], block.dtype)  # vecdot is slow per row
+    return np.square(block, out=scratch) @ np.ones(block.shape[1], block.dtype)
 
 
 def sum_of_squares(block: RowBlock) -> float:
     """Over all values. It is not finite if one of them is not, or is too large to square."""
-    values = (block if is_dense(block) else block.data).ravel()
+    values = stored_values(block).ravel()
     # BLAS splits a longer product among its threads, which is slow and changes the rounding.
     if len(values) <= 8192:
         return np.vdot(values, values)

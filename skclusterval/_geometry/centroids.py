@@ -56,7 +56,7 @@ class Centroids:
         block = _from_anchors(block, self.anchors, codes)
         if is_dense(block):
             residuals = self.means.take(codes, axis=0)
-            return squared_norms(np.subtract(block, residuals, out=residuals))
+            return squared_norms(np.subtract(block, residuals, out=residuals), residuals)
         table, mean_norms = self._lookup
         means = table[codes[entry_rows(block)], block.indices] if block.nnz else block.data
         # Where a row stores nothing, it differs from the centroid by the centroid itself.

@@ -123,3 +123,17 @@ def test_rows_without_structure_get_a_larger_sample():
     (fit,) = sweep_kmeans(Rows.of(X), [10], seed=0)
     converged = KMeans(10, init=fit.centres, n_init=1).fit(X)
     assert fit.estimator.inertia_ <= 1.001 * converged.inertia_
+
+
+@pytest.mark.parametrize(("n_rows", "n_columns"), [(6_000, 3), (40_000, 12), (30_000, 70)])
+def test_a_brief_sweep_finds_every_planted_cluster(n_rows, n_columns):
+    centres = np.random.default_rng(0).uniform(-300, 300, (60, n_columns))
+    X, truth = make_blobs(n_rows, centers=centres, random_state=0)
+    fits = sweep_kmeans(Rows.of(X), range(10, 101, 10), seed=0)
+    assert adjusted_rand_score(truth, fits[5].labels) == 1
+
+
+def test_a_brief_sweep_stays_close_to_ten_restarts():
+    excess = excess_inertia(blobs(8_000, 6, 25, 2.5), [4, 8, 16, 40])
+    assert excess[:2].max() <= 0.005
+    assert excess.max() <= 0.01

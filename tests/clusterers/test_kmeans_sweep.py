@@ -22,12 +22,12 @@ from sklearn.metrics import adjusted_rand_score
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from skclusterval._clusterers.kmeans import KMeansSweep, predict_kmeans, sweep_kmeans
-from skclusterval._clusterers.kmeans.assignment import assign_rows, nearest_centre
-from skclusterval._clusterers.kmeans.lloyd import lloyd
-from skclusterval._clusterers.kmeans.sample import WeightedRows
+from skclusterval._clusterers.kmeans.lloyd import WeightedRows, lloyd
+from skclusterval._clusterers.kmeans.sample import draw_samples
 from skclusterval._data.blocks import with_short_indices
 from skclusterval._data.dataset import Dataset
 from skclusterval._data.rows import Rows
+from skclusterval._geometry.assignment import assign_rows, nearest_centre
 from skclusterval._pool import Pool
 from skclusterval._threads import map_in_threads, usable_cores
 
@@ -159,6 +159,17 @@ def test_a_few_weighted_rows_among_many_of_zero_weight():
     weights[[5, 40_000, 69_999]] = 1, 1000, 3
     (fit,) = sweep(X, [3], sample_weight=weights)
     np.testing.assert_allclose(fit.centres[fit.labels[weights > 0]], X[weights > 0])
+
+
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+def test_far_rows_are_drawn_even_if_they_fall_in_the_pilot(container):
+    X = noise(30_000, 2)
+    X[np.arange(40) * 700] *= 1e6
+    data = Dataset.of(container(X))
+    assert abs(data.pilot.rows.matrix).max() > 1_000
+    drawn, weights = draw_samples(data, 5_000, 1, np.random.default_rng(0))(1)
+    assert (abs(sparse.csr_array(drawn)).max(axis=1).toarray() > 1_000).sum() == 40
+    assert weights.sum() == pytest.approx(30_000)
 
 
 @pytest.mark.parametrize("n_columns", [6, 80])
@@ -308,12 +319,13 @@ def test_dask_chunks_are_read_twice_and_in_any_order(n_rows, is_weighted):
     data = Dataset(Rows.of(lazy[:, :3]), lazy[:, 3] if is_weighted else None)
     (fit,) = KMeansSweep([3])(data, 0, Pool(1))
     assert sum(reads) <= 2 * n_rows
-    (fit.found,) = data.encode([fit.labels], "penalize")
+    (found,) = data.encode([fit.labels], "penalize")
     reads.clear()
     (expected,) = sweep(X, [3], sample_weight=weights)
-    assert fit.estimator.inertia_ == pytest.approx(expected.estimator.inertia_, rel=1e-9)
+    model = fit.build(found)
+    assert model.inertia_ == pytest.approx(expected.estimator.inertia_, rel=1e-9)
     assert not reads
-    assert len(pickle.dumps(fit.estimator)) < 2_000
+    assert len(pickle.dumps(model)) < 2_000
 
 
 def test_a_search_starts_no_openmp_threads_that_would_hang_a_fork():
@@ -338,7 +350,7 @@ def test_an_interrupted_sweep_stops_at_the_next_iteration():
     def iterate_for_long():
         begun.set()
         for _ in range(20_000):
-            lloyd(WeightedRows(noise(500), np.ones(500), np.float64), noise(9), 9, 0)
+            lloyd(WeightedRows(noise(500), np.ones(500), np.float64), noise(9), 0)
 
     def work(_):
         if threading.current_thread() is threading.main_thread():  # where Ctrl-C arrives

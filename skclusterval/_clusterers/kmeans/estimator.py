@@ -2,26 +2,27 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ..._data.blocks import squared_norms, to_dense
+from ..._data.blocks import held_like, squared_norms, to_dense
+from ..._data.dataset import Dataset
 from ..._data.labels import Labeling
 from ..._data.lazy import header
 from ..._data.rows import Rows
 from ..._data.types import Column, ColumnLike, RowBlock, TableLike, Weights
-from ..._geometry.centroids import Centroids
-from ..._geometry.euclidean import Points, SquaredDistancesTo
-from ..._saving import Saved
-from ..candidate import Candidate
-from .assignment import (
+from ..._geometry.assignment import (
+    fitted_template,
+    kmeans_can_tell_apart,
+    kmeans_with_centres,
     nearest_centre,
     to_block_units,
     working_dtype,
 )
-from .borders import fitted_template, kmeans_can_tell_apart, kmeans_with_centres
+from ..._geometry.centroids import Centroids
+from ..._geometry.euclidean import Points, SquaredDistancesTo
+from ..._saving import Saved
 
 _FEW_PRODUCTS = 2**18  # up to here, plain subtraction takes less time than choosing a faster way
 
@@ -40,9 +41,7 @@ class PreciseKMeans(Saved, KMeans):
         """The distance from each row to each centre."""
         rows = self._rows(X)
         centres = to_block_units(rows, self.cluster_centers_)
-        squared = SquaredDistancesTo(
-            Points(sparse.csr_array(centres) if rows.is_sparse else centres)
-        )
+        squared = SquaredDistancesTo(Points(held_like(rows.matrix, centres)))
         like = np.empty((0, len(centres)))
         return rows.map_rows(lambda block: np.sqrt(squared(Points(block))) * rows.unit, like=like)
 
@@ -77,28 +76,27 @@ def predict_kmeans(model: KMeans, X: TableLike) -> Column:
 
 
 def fitted_kmeans(
-    rows: Rows,
-    weights: Weights,
+    data: Dataset,
     centres: RowBlock,
     labels: Column,
     n_iter: int,
     seed: int,
-    scored: Candidate | None,
     labeling: Labeling | None = None,
 ) -> KMeans:
-    """A KMeans fitted to `rows`. A clone of it is an ordinary KMeans with ten starts."""
-    dtype = working_dtype(rows)
+    """A KMeans fitted to `data`. A clone of it is an ordinary KMeans with ten starts.
+
+    The sums that `labeling` holds for a Dask collection save the inertia a read.
+    """
+    dtype = working_dtype(data.rows)
     kind = KMeans if kmeans_can_tell_apart(centres, dtype) else PreciseKMeans
     centres = centres.astype(dtype if kind is KMeans else np.float64)
     model = kmeans_with_centres(centres, fitted_template(centres.shape[0], kind))
     model.set_params(**kind(centres.shape[0], n_init=10, random_state=seed).get_params())
     model.n_iter_, model.labels_ = n_iter, labels.astype(np.int32)
-    if rows.is_lazy:
+    if not isinstance(labels, np.ndarray):
         del model.labels_  # lazy labels would hold on to X
-    from_sums = _inertia_from_sums(
-        (labeling or getattr(scored, "found", None)) if scored else None, centres
-    )
-    model.inertia_ = from_sums or _inertia(rows, weights, centres, labels)
+    from_sums = _inertia_from_sums(labeling, centres)
+    model.inertia_ = from_sums or _inertia(data.rows, data.weights, centres, labels)
     return model
 
 

@@ -11,14 +11,19 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from .lloyd import argmin_and_min, draw
-from .sample import WeightedRows
+from ..._data.blocks import cluster_sums, to_dense
+from ..._geometry.assignment import argmin_and_min
+from ..._geometry.projection import principal_axes, project
+from .lloyd import WeightedRows, draw, spread_seeds
 from .ward import merge, rough_clusters
 
 # The trials for each k: mergers within the best partitions into k + 1 clusters, some of those with
 # a centre moved, and the best of many random partitions of a few coarse groups of points.
 _MERGED_TRIALS, _MOVED_TRIALS, _RANDOM_TRIALS, _RANDOM_TRIALS_KEPT = 12, 6, 64, 8
 _N_GROUPS = 64
+_MIN_CELLS, _USUAL_CELLS, _CELLS_PER_CLUSTER = 300, 1024, 64
+# The centres of k clusters span k - 1 dimensions, close to the leading principal components.
+_MAX_DIMENSIONS, _ROWS_FOR_AXES = 32, 5_000
 _MAX_K_FOR_RANDOM_TRIALS = 16  # above this they hardly ever win
 _ROUNDS, _ROUNDS_ON_GROUPS = 7, 4
 _TRUSTED_SHARE = 1e-9  # of the total, below which subtracting from it cancels
@@ -37,9 +42,40 @@ class _Trials(NamedTuple):
         return _Trials(self.labels[i], self.centres[:, i], self.sizes[:, i], self.inertia[i])
 
 
-def searched_partitions(
-    rows: WeightedRows, ks: Sequence[int], rng: Generator
-) -> dict[int, NDArray]:
+def searched_centres(rows: WeightedRows, ks: Sequence[int], rng: Generator) -> dict[int, NDArray]:
+    """The best centres found for the rising `ks`; none if the rows are too few to tell apart."""
+    starts = {1: rows.means(np.zeros(len(rows), np.uint8), 1)} if 1 in ks else {}
+    if ks := [k for k in ks if k > 1]:
+        cells, cell_of_row = _group_in_cells(rows, ks[-1], rng)
+        if ks[-1] < len(cells):
+            found = _search(cells, ks, rng)
+            starts |= {k: rows.means(found[k][cell_of_row], k) for k in ks}
+    return starts
+
+
+def _group_in_cells(
+    sample: WeightedRows, max_k: int, rng: Generator
+) -> tuple[WeightedRows, NDArray]:
+    """Small cells of neighbouring rows, as their means in a few dimensions, and each row's cell."""
+    (n_rows, n_columns), X = sample.X.shape, sample.rounded
+    if min(n_columns, n_rows / 8) > _MAX_DIMENSIONS:
+        some = slice(None, None, n_rows // _ROWS_FOR_AXES + 1)
+        axes = principal_axes(X[some], _MAX_DIMENSIONS, sample.weights[some], n_iterations=1)
+        X = project(X, axes).astype(X.dtype)
+    points = WeightedRows(to_dense(X), sample.weights, sample.dtype)
+    # In few columns, fewer cells follow the borders between clusters as closely.
+    for_borders = min(4 * min(n_columns, 4) * n_rows**0.5, _USUAL_CELLS)
+    n_cells = int(max(_MIN_CELLS, for_borders, min(_CELLS_PER_CLUSTER * max_k, n_rows / 8)))
+    if n_rows <= n_cells:
+        return points, np.arange(n_rows)
+    labels = spread_seeds(points, n_cells, rng)[1]
+    labels = (np.cumsum(np.bincount(labels) > 0) - 1)[labels]
+    sizes = np.bincount(labels, points.weights)
+    sums = cluster_sums(points.X, labels, points.weights, len(sizes))[:-1]
+    return WeightedRows(sums / sizes[:, None], sizes, sample.dtype), labels
+
+
+def _search(rows: WeightedRows, ks: Sequence[int], rng: Generator) -> dict[int, NDArray]:
     """The best labels found for each of the rising `ks`, on the way down from a larger k."""
     coarse, points = rough_clusters(rows, _N_GROUPS, rng), _Points(rows)
     # Where the data lies in islands, moving a group moves a whole island, which no point can.

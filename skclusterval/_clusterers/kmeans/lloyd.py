@@ -3,22 +3,49 @@
 scikit-learn's KMeans spends more on its checks than a small fit takes, and cannot be interrupted.
 """
 
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
-from ..._data.blocks import cells_per_row, cluster_sums, spans, squared_norms, take_rows, to_dense
+from ..._data.blocks import cluster_sums, spans, squared_norms, stored_values, take_rows, to_dense
 from ..._data.types import RowBlock
-from ..._threads import map_in_threads, stop_if_interrupted
-from .sample import WeightedRows
+from ..._geometry.assignment import nearest
+from ..._threads import stop_if_interrupted
 
 MAX_ITERATIONS = 300
 _OVERSHOOT = 1.8  # centres step beyond their means, which about halves a long run
 _SEEDING_ROUNDS = 8
-_TILE_CELLS = 2**18  # a tile of distances stays in the processor's cache
-_THREADED_PRODUCTS = 2**25  # about a millisecond of multiplications, which pays for a thread
+
+
+@dataclass(frozen=True, eq=False)
+class WeightedRows:
+    """Rows with positive weights. Distances are compared in `dtype`, means are taken from `X`."""
+
+    X: RowBlock
+    weights: NDArray
+    dtype: DTypeLike
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    def __sizeof__(self) -> int:
+        # joblib's Dask backend sends an argument once per worker only if it knows it to be large.
+        return stored_values(self.X).nbytes + self.weights.nbytes
+
+    @cached_property
+    def rounded(self) -> RowBlock:
+        return self.X.astype(self.dtype, copy=False)
+
+    @cached_property
+    def squared_norms(self) -> NDArray:
+        return squared_norms(self.rounded)
+
+    def means(self, labels: NDArray, k: int) -> NDArray:
+        return _means(_sums(self.X, labels, self.weights, k), np.bincount(labels, self.weights, k))
 
 
 class Clusters(NamedTuple):
@@ -33,13 +60,18 @@ class Clusters(NamedTuple):
 
 
 def lloyd(
-    sample: WeightedRows, start: NDArray, k: int, tolerance: float, max_iter: int = MAX_ITERATIONS
+    sample: WeightedRows,
+    start: NDArray,
+    tolerance: float,
+    max_iter: int = MAX_ITERATIONS,
+    labels: NDArray | None = None,
 ) -> Clusters:
-    """Start from labels or centres, and stop when a step gains under this share of the inertia."""
-    X, weights, labels, sums = sample.X, sample.weights, start, None
-    if start.ndim == 1:
-        sums = _sums(X, labels, weights, k)
-        start = _means(sums, np.bincount(labels, weights, k))
+    """Move centres until a step gains under this share of the inertia.
+
+    `labels` save a sum over the rows, if the centres at the start are their means.
+    """
+    X, weights, k = sample.X, sample.weights, len(start)
+    sums = None if labels is None else start * np.bincount(labels, weights, k)[:, None]
     for n_iter in range(1, max_iter + 1):
         stop_if_interrupted()
         old_labels, (labels, costs) = labels, assign(sample, start)
@@ -48,7 +80,7 @@ def lloyd(
             empty = np.flatnonzero(sizes == 0)
             labels[np.argsort(costs)[-len(empty) :]] = empty
             sizes = np.bincount(labels, weights, k)
-        if sums is None:
+        if sums is None or old_labels is None:
             sums = _sums(X, labels, weights, k)
         else:  # few rows move, so adding and subtracting them is cheaper than summing all
             moved = np.flatnonzero(labels != old_labels)
@@ -69,33 +101,6 @@ def assign(sample: WeightedRows, centres: RowBlock) -> tuple[NDArray, NDArray]:
     labels, distances = nearest(sample.rounded, centres)
     distances += sample.squared_norms
     return labels, np.maximum(distances, 0, out=distances) * sample.weights
-
-
-def nearest(X: RowBlock, centres: RowBlock) -> tuple[NDArray, NDArray]:
-    """Each row's nearest centre, and the squared distance from it less the row's squared norm."""
-    n_rows, k = X.shape[0], centres.shape[0]
-    factor = centres.astype(X.dtype) * -2
-    norms = squared_norms(factor).astype(X.dtype)[:, None] / 4
-    labels, least = np.empty(n_rows, np.min_scalar_type(k)), np.empty(n_rows, X.dtype)
-
-    def fill(span: slice) -> None:
-        tile = to_dense(factor @ (X if len(tiles) == 1 else X[span]).T)
-        tile += norms
-        labels[span], least[span] = argmin_and_min(tile)
-
-    n_tiles = -(-n_rows // max(_TILE_CELLS // k, 256))
-    is_threaded = n_rows * k * (cells_per_row(X) + 16) >= _THREADED_PRODUCTS
-    n_tiles += n_tiles % 2 * is_threaded  # so that no thread waits for the last one
-    tiles = spans(n_rows, -(-n_rows // n_tiles))
-    map_in_threads(fill, tiles, threads_pay=is_threaded)
-    return labels, least
-
-
-def argmin_and_min(costs: NDArray) -> tuple[NDArray, NDArray]:
-    """Along the first axis, where NumPy's own argmin is several times slower."""
-    least, n = costs.min(axis=0), len(costs)
-    countdown = np.arange(n - 1, -1, -1, dtype=np.min_scalar_type(n))  # the first of a tie wins
-    return n - 1 - ((costs == least).view(np.uint8).T * countdown).T.max(axis=0), least
 
 
 def spread_seeds(sample: WeightedRows, n_seeds: int, rng: Generator) -> tuple[NDArray, ...]:

@@ -1,104 +1,178 @@
-"""The weighted rows that centres are fitted on, in coordinates where their arithmetic is sound."""
+"""The weighted rows that centres are fitted on. They keep any centres' inertia nearly unchanged.
 
+Half of a sample is drawn by weight alone. The other half is drawn by the squared distance from a
+few pivot rows, so a far group is well represented however small it is. The rows nearest to one
+pivot are a stratum.
+"""
+
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import partial
+from typing import Any
 
 import numpy as np
+from numpy.random import Generator
 from numpy.typing import DTypeLike, NDArray
-from scipy import sparse
 
-from ..._data.blocks import is_dense, squared_norms, take_rows, to_dense
+from ..._data.blocks import (
+    BLOCK_CELLS,
+    cluster_sums,
+    divide_rows,
+    spans,
+    squared_norms,
+    stack_rows,
+    take_rows,
+)
+from ..._data.dataset import PILOT_ROWS, Dataset
 from ..._data.rows import Rows
 from ..._data.types import RowBlock
-from ..._geometry.copies import find_copies
+from ..._geometry.assignment import kmeans_can_tell_apart, nearest, working_dtype
+from ..._geometry.coordinates import LocalCoordinates, localize, median_row
+from ..._geometry.copies import find_copies, priority_sample
+from .lloyd import WeightedRows, spread_seeds
 
-# Sparse rows this narrow or this full are faster dense.
-_FEW_COLUMNS = 32
-_WELL_FILLED = 0.5
-
-
-@dataclass(frozen=True, eq=False)
-class WeightedRows:
-    """Rows with positive weights. Distances are compared in `dtype`, means are taken from `X`."""
-
-    X: RowBlock
-    weights: NDArray
-    dtype: DTypeLike
-
-    def __len__(self) -> int:
-        return len(self.weights)
-
-    def __sizeof__(self) -> int:
-        # joblib's Dask backend sends an argument once per worker only if it knows it to be large.
-        return (self.X if is_dense(self.X) else self.X.data).nbytes + self.weights.nbytes
-
-    @cached_property
-    def rounded(self) -> RowBlock:
-        return self.X.astype(self.dtype, copy=False)
-
-    @cached_property
-    def squared_norms(self) -> NDArray:
-        return squared_norms(self.rounded)
+_N_PIVOTS = 20
+_FLOAT32_RESOLUTION = 2e-4  # the least inertia that it can rank, as a share of the squared norms
+_ROUNDING = 32  # of a squared distance, in last bits of the row's squared norm
+_GOLDEN_STEP = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio
 
 
 @dataclass(frozen=True, eq=False)
-class Sample(WeightedRows):
-    """Distinct rows, moved close to zero and scaled to about 1, without their empty columns.
+class TrainingRows(WeightedRows):
+    """Distinct rows in local coordinates.
 
     Their order depends only on their values, so reordering the input, or trading repeated rows
-    for integer weights, gives the same sample.
+    for integer weights, gives the same rows.
     """
 
-    origin: NDArray
-    scale: float
-    n_columns: int
-    used_columns: NDArray | None  # None for dense input
+    coordinates: LocalCoordinates
 
     @classmethod
-    def of(cls, X: RowBlock, weights: NDArray, dtype: DTypeLike) -> "Sample":
+    def of(cls, X: RowBlock, weights: NDArray, dtype: DTypeLike) -> "TrainingRows":
         """A prepared copy of the rows of positive weight."""
-        present, n_columns = np.flatnonzero(weights), X.shape[1]
+        present = np.flatnonzero(weights)
         originals, copy_of = find_copies(Rows(X), present)
         X, weights = take_rows(X, originals), np.bincount(copy_of, weights[present])
-        columns, X = (None, X) if is_dense(X) else _drop_empty_columns(X)
-        X = X.astype(np.result_type(X.dtype, dtype), copy=False)
-        # A median, unlike a mean, is subtracted exactly nearby and is not swayed by an outlier.
-        few = np.sort(to_dense(X[:: len(weights) // 8 + 1]), axis=0)
-        origin = few[len(few) // 2].copy()
-        if is_dense(X):
-            X -= origin
-        else:  # only a column that every row stores can have a large offset
-            origin *= np.bincount(X.indices, minlength=X.shape[1]) == X.shape[0]
-            X.data -= origin[X.indices]
-        values = X if is_dense(X) else X.data
-        largest = max(values.max(initial=0), -values.min(initial=0))
-        scale = float(np.ldexp(0.5, np.frexp(largest)[1]))  # a power of two rounds nothing
-        values /= scale
-        return cls(X, weights / weights.sum(), dtype, origin, scale, n_columns, columns)
-
-    def embed(self, centres: RowBlock) -> NDArray:
-        """Centres of the input, in the coordinates of the sample."""
-        if self.used_columns is not None:
-            centres = centres[:, self.used_columns].toarray()
-        return (centres - self.origin) / self.scale
-
-    def restore(self, centres: NDArray) -> RowBlock:
-        """Centres in the coordinates of the input, as float64; sparse where the input is."""
-        centres = centres * np.float64(self.scale) + self.origin
-        if self.used_columns is None:
-            return centres
-        stored = sparse.csr_array(centres)
-        entries = stored.data, self.used_columns[stored.indices], stored.indptr
-        return sparse.csr_array(entries, (len(centres), self.n_columns))
+        X, coordinates = localize(X.astype(np.result_type(X.dtype, dtype), copy=False))
+        return cls(X, weights / weights.sum(), dtype, coordinates)
 
 
-def _drop_empty_columns(X: sparse.csr_array) -> tuple[NDArray, RowBlock]:
-    """The positions of the columns in use, and those columns."""
-    used = np.zeros(X.shape[1], dtype=bool)
-    used[X.indices] = used[0] = True
-    columns = np.flatnonzero(used)
-    indices = (np.cumsum(used, dtype=X.indices.dtype) - 1)[X.indices]
-    X = sparse.csr_array((X.data, indices, X.indptr), (X.shape[0], len(columns)))
-    if len(columns) <= _FEW_COLUMNS or X.nnz >= _WELL_FILLED * X.shape[0] * len(columns):
-        return columns, X.toarray()
-    return columns, X
+def prepare(
+    X: RowBlock, weights: NDArray, max_k: int, rng: Generator
+) -> tuple[TrainingRows, NDArray]:
+    """The training rows, and each one's part of the inertia around `max_k` seeds.
+
+    They are compared in float32, which is twice as fast, unless that would blur their clusters.
+    """
+    rows = TrainingRows.of(X, weights, np.float32)
+    costs = spread_seeds(rows, max_k, rng)[2]
+    resolution = min(
+        costs.sum() / max(rows.weights @ rows.squared_norms, 1e-30),
+        rows.weights.min() / rows.weights.max(),
+    )
+    if resolution > _FLOAT32_RESOLUTION:
+        return rows, costs
+    rows = TrainingRows.of(X, weights, np.float64)
+    return rows, spread_seeds(rows, max_k, rng)[2]
+
+
+def thin(rows: WeightedRows, costs: NDArray, size: int, rng: Generator) -> WeightedRows:
+    """At most `size` rows that stand in for all, given each one's cost under some centres."""
+    if len(rows) <= size:
+        return rows
+    importance = rows.weights + costs / (costs.sum() or 1)
+    kept, thresholds = priority_sample(importance, size, rng)
+    weights = rows.weights[kept] * np.maximum(1, thresholds[size] / importance[kept])
+    return WeightedRows(take_rows(rows.X, kept), weights, rows.dtype)
+
+
+def read_rows(data: Dataset) -> tuple[RowBlock, NDArray]:
+    """All rows and their weights, from one read at most."""
+    data = data.pilot if len(data) <= PILOT_ROWS else data.subset(np.arange(len(data)))
+    weights = np.ones(len(data)) if data.weights is None else data.weights
+    return data.rows.checked().take(slice(None), working_dtype(data.rows)), weights
+
+
+def draw_samples(
+    data: Dataset, size: int, max_growth: float, rng: Generator
+) -> Callable[[float], tuple[RowBlock, NDArray]]:
+    """Read the pilot, then all rows. The result gives about `growth * size` rows, with weights."""
+    rows, (pilot, pilot_weights) = data.rows, read_rows(data.pilot)
+    pivots = _choose_pivots(pilot, pilot_weights, rng)
+    n_pivots, origin = pivots.shape[0], median_row(pivots)
+    around = pivots if origin is None else pivots - origin
+    dtype = pilot.dtype if kmeans_can_tell_apart(around, pilot.dtype) else np.dtype(np.float64)
+    locate = partial(_locate, around, origin, dtype)
+    estimates = np.array([pilot_weights.sum(), pilot_weights @ locate(pilot)[2]])
+    total_weight, inertia = np.maximum(estimates * len(rows) / len(pilot_weights), 1e-300)
+    shift = rng.integers(2**64, dtype=np.uint64)
+
+    def visit(block: RowBlock, weights: NDArray | None, numbers: NDArray) -> list[Any]:
+        # As a decorator, this would keep Dask from pickling the function.
+        with np.errstate(over="ignore", invalid="ignore"):
+            moved, strata, distances = locate(block)
+            weights = np.ones(len(strata)) if weights is None else weights
+            chances = (distances / inertia + 1 / total_weight) * weights * (size / 2)
+            # Uniform random numbers that do not depend on how the rows are split into blocks.
+            uniform = (numbers.astype(np.uint64) * _GOLDEN_STEP + shift) * 2.0**-64
+            kept = np.flatnonzero(uniform < max_growth * chances)
+            strata[chances >= 1] = n_pivots  # outliers, sure to be drawn, stand for themselves
+            sums = (
+                0.0
+                if origin is None
+                else cluster_sums(moved, strata, weights.astype(dtype), n_pivots).astype(float)
+            )
+        drawn = weights[kept], chances[kept], uniform[kept], strata[kept]
+        totals = np.bincount(strata, weights, n_pivots + 1)
+        return [[take_rows(block, kept)], [drawn], totals, sums, distances.sum()]
+
+    numbers = rows.positions().matrix[:, 0]
+    blocks, columns, totals, sums, checksum = rows.reduce(
+        visit, data.weights, numbers, min_rows=512, n_visits=8, dtype=pilot.dtype
+    )
+    if not np.isfinite(checksum):
+        rows.require_finite()
+    drawn = stack_rows(blocks)
+    drawn_weights, chances, uniform, drawn_strata = map(np.concatenate, zip(*columns))
+
+    def sample(growth: float) -> tuple[RowBlock, NDArray]:
+        # Giving each stratum the weight and the mean of all its rows removes most of the sampling
+        # error, and all of it for clusters that lie well apart.
+        kept = np.flatnonzero(uniform < growth * chances)
+        X, strata = take_rows(drawn, kept), drawn_strata[kept]
+        weights = drawn_weights[kept] / np.minimum(growth * chances[kept], 1)
+        # A far row that became a pivot is at distance 0, and so unlikely to be drawn.
+        missed = np.setdiff1d(np.flatnonzero(totals[:n_pivots]), strata)
+        if len(missed):
+            X = stack_rows([X, take_rows(pivots, missed).astype(X.dtype)])
+            strata, weights = np.append(strata, missed), np.append(weights, totals[missed])
+        weights *= totals[strata] / np.bincount(strata, weights)[strata]
+        if origin is not None:
+            parts = spans(len(X), 4 * BLOCK_CELLS // X.shape[1] + 1)
+            found = sum(cluster_sums(X[p] - origin, strata[p], weights[p], n_pivots) for p in parts)
+            shifts = divide_rows(sums - found, totals).astype(X.dtype)
+            shifts[n_pivots] = 0
+            for part in parts:
+                X[part] += shifts.take(strata[part], axis=0)
+        return X, weights
+
+    return sample
+
+
+def _choose_pivots(X: RowBlock, weights: NDArray, rng: Generator) -> RowBlock:
+    if not weights.any():  # then the rows with weight are so few that all will be drawn
+        return X[:1] * 0
+    pilot = TrainingRows.of(X, weights, np.float64)
+    return pilot.coordinates.restore(pilot.X[spread_seeds(pilot, _N_PIVOTS, rng)[0]])
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _locate(
+    pivots: RowBlock, origin: NDArray | None, dtype: np.dtype, block: RowBlock
+) -> tuple[RowBlock, NDArray, NDArray]:
+    """The rows as seen from the origin, each one's nearest pivot and its squared distance."""
+    moved = block.astype(dtype) if origin is None else block - origin.astype(dtype)
+    strata, least = nearest(moved, pivots)
+    distances = least + squared_norms(moved) * (1 - _ROUNDING * np.finfo(dtype).eps)
+    # A row whose square overflows is as far as can be.
+    return moved, strata, np.where(np.isnan(distances), np.inf, distances.clip(0)).astype(float)

@@ -10,41 +10,39 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from ..._data.blocks import BLOCK_CELLS, spans, squared_norms, take_rows, to_dense
-from ..._data.types import RowBlock
-from .lloyd import Clusters, draw, lloyd, spread_seeds
-from .sample import WeightedRows
+from .lloyd import Clusters, WeightedRows, draw, lloyd, spread_seeds
 
 # Loose, since each fit is carried on by the next. A fit that is only there to be merged is looser.
-_TOLERANCE, _TOLERANCE_BEFORE_MERGING = 2e-3, 6e-3
+_TOLERANCE, _TOLERANCE_BEFORE_MERGING = 1e-3, 6e-3
 _SPLITTING_STEP = 0.02
 # With few columns, or where twice the centres cut the inertia steeply, local optima differ by
-# several percent. There every k gets more rounds, which split these shares of its clusters.
+# several percent. There a thorough sweep also splits these shares of the clusters of every k.
 _FEW_COLUMNS, _STEEP_DROP, _SHARES_TO_SPLIT = 32, 0.75, (0.3, 0.15)
 
 
-def merged_partitions(
-    sample: WeightedRows, ks: Sequence[int], rng: Generator, quick: bool
-) -> dict[int, NDArray]:
-    """The labels for each of the rising `ks`, which are below the number of rows."""
-    fine = rough_clusters(sample, 2 * ks[-1], rng)
-    clusters = merge(sample, fine, ks[-1])
-    is_rugged = sample.X.shape[1] <= _FEW_COLUMNS or fine.inertia < _STEEP_DROP * clusters.inertia
-    shares = _SHARES_TO_SPLIT if is_rugged and not quick else ()
+def merged_clusters(
+    few: WeightedRows, sample: WeightedRows, ks: Sequence[int], rng: Generator, is_thorough: bool
+) -> dict[int, Clusters]:
+    """The sample's clusters for each of the rising `ks`. The largest begins on `few` of its rows."""
+    fine = rough_clusters(few, 2 * ks[-1], rng)
+    clusters = merge(few, fine, ks[-1])
+    is_rugged = few.X.shape[1] <= _FEW_COLUMNS or fine.inertia < _STEEP_DROP * clusters.inertia
+    shares = _SHARES_TO_SPLIT if is_rugged and is_thorough else ()
     for share in (1, 1, *shares):  # seeds miss some clusters, above all in many columns
-        clusters = _split_and_merge(sample, clusters, share, rng)
-    partitions = {ks[-1]: clusters.labels}
+        clusters = _split_and_merge(few, clusters, share, rng)
+    found = {ks[-1]: clusters if few is sample else lloyd(sample, clusters.centres, _TOLERANCE)}
     for k, previous in zip(ks[-2::-1], ks[::-1]):
-        clusters = merge(sample, clusters, k)
+        found[k] = merge(sample, found[previous], k)
         for share in shares[: previous - k]:  # after a single merger, one round is enough
-            clusters = _split_and_merge(sample, clusters, share, rng)
-        partitions[k] = clusters.labels
-    return partitions
+            found[k] = _split_and_merge(sample, found[k], share, rng)
+    return found
 
 
 def rough_clusters(sample: WeightedRows, k: int, rng: Generator) -> Clusters:
     """A few iterations from k seeds, or from as many as there are rows."""
     k = min(k, len(sample))
-    return lloyd(sample, spread_seeds(sample, k, rng)[1], k, _TOLERANCE_BEFORE_MERGING)
+    labels = spread_seeds(sample, k, rng)[1]
+    return lloyd(sample, sample.means(labels, k), _TOLERANCE_BEFORE_MERGING, labels=labels)
 
 
 def merge(sample: WeightedRows, clusters: Clusters, k: int) -> Clusters:
@@ -52,7 +50,7 @@ def merge(sample: WeightedRows, clusters: Clusters, k: int) -> Clusters:
     centres, sizes = clusters.centres.copy(), clusters.sizes + 1e-300
     merged = np.arange(len(centres))
     while len(centres) > k:
-        partners, costs = cheapest_mergers(centres.astype(sample.dtype), sizes)
+        partners, costs = _cheapest_mergers(centres.astype(sample.dtype), sizes)
         target, untouched = np.arange(len(centres)), np.ones(len(centres), dtype=bool)
         # Only the cheapest few merge at once, since each merger changes the costs around it.
         for i in np.argsort(costs)[: len(centres) - k]:
@@ -63,15 +61,15 @@ def merge(sample: WeightedRows, clusters: Clusters, k: int) -> Clusters:
                 target[j], untouched[i], untouched[j] = i, False, False
         kept = target == np.arange(len(centres))
         centres, sizes, merged = centres[kept], sizes[kept], (np.cumsum(kept) - 1)[target[merged]]
-    return lloyd(sample, merged[clusters.labels], k, _TOLERANCE)
+    return lloyd(sample, centres, _TOLERANCE, labels=merged[clusters.labels])
 
 
-def cheapest_mergers(centres: RowBlock, sizes: NDArray) -> tuple[NDArray, NDArray]:
+def _cheapest_mergers(centres: NDArray, sizes: NDArray) -> tuple[NDArray, NDArray]:
     """For each cluster, the other one that adds least inertia if they merge, and how much."""
     k, norms = len(sizes), squared_norms(centres)
     partners, costs = np.empty(k, np.intp), np.empty(k)
     for span in spans(k, 4 * BLOCK_CELLS // k + 1):
-        tile = norms[span, None] + norms - 2 * to_dense(centres[span] @ centres.T)
+        tile = norms[span, None] + norms - 2 * centres[span] @ centres.T
         tile /= 1 / sizes[span, None] + 1 / sizes
         np.fill_diagonal(tile[:, span], np.inf)
         partners[span], costs[span] = tile.argmin(axis=1), tile.min(axis=1)
@@ -89,5 +87,5 @@ def _split_and_merge(
     # A new centre lies just beside an old one: in many columns, one at a row would win no other.
     old = clusters.centres[clusters.labels[rows]]
     new = old + _SPLITTING_STEP * (to_dense(take_rows(sample.X, rows)) - old)
-    split = lloyd(sample, np.vstack([clusters.centres, new]), k + n_new, _TOLERANCE_BEFORE_MERGING)
+    split = lloyd(sample, np.vstack([clusters.centres, new]), _TOLERANCE_BEFORE_MERGING)
     return min(clusters, merge(sample, split, k), key=lambda each: each.inertia)

@@ -3,18 +3,20 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import cast
 
 import numpy as np
+from sklearn.cluster import KMeans
 
 from ..._data.dataset import Dataset
+from ..._data.labels import Labeling
 from ..._data.rows import Rows
 from ..._data.types import RowBlock, Weights
+from ..._geometry.assignment import assign_rows, from_block_units
 from ..._pool import Pool
 from ..._threads import single_threaded_blas
 from ..candidate import Candidate
-from .assignment import assign_rows, from_block_units
 from .centres import find_centres
 from .estimator import fitted_kmeans
 
@@ -24,6 +26,13 @@ class KMeansFit(Candidate):
     """A candidate with its centres: float64, in the coordinates of X, and sparse where X is."""
 
     centres: RowBlock = field(default=None, repr=False)
+
+    @cached_property
+    def estimator(self) -> KMeans:
+        """What the search has tallied of a Dask collection saves the inertia a read."""
+        assert self.build is not None, self.error
+        found = [self.found] if self.__dataclass_fields__["found"].init else []
+        return self.build(*found)
 
 
 @dataclass(frozen=True)
@@ -38,30 +47,32 @@ class KMeansSweep:
     quick: bool = False
 
     def __call__(self, data: Dataset, seed: int, pool: Pool) -> list[Candidate]:
-        rows = data.rows if data.metric.name == "euclidean" else Rows.of(data.rows.matrix)
+        if not (is_euclidean := data.metric.name == "euclidean"):
+            data = Dataset(Rows.of(data.rows.matrix), data.weights)
         pool.announce(len(self.k_values))
-        fits = [KMeansFit({"n_clusters": k}, "KMeans", k) for k in self.k_values]
         began, rng = time.perf_counter(), np.random.default_rng(seed)
-        if ks := sorted({k for k in self.k_values if k <= len(rows)}):
+        if ks := sorted({k for k in self.k_values if k <= len(data)}):
             with single_threaded_blas():
-                plain = data if rows is data.rows else Dataset(rows, data.weights)
-                found = find_centres(plain, ks, rng, pool.silent, self.quick)
-            labels = dict(zip(ks, assign_rows(rows, [found[k][0] for k in ks])))
+                fits = find_centres(data, ks, rng, pool.silent, self.quick)
+            labels = dict(zip(ks, assign_rows(data.rows, [fits[k].centres for k in ks])))
         seconds = time.perf_counter() - began
-        pool.count(len(fits))  # they share their passes, and so finish together
+        pool.count(len(self.k_values))  # they share their passes, and so finish together
 
-        for fit, k in zip(fits, self.k_values):
-            if k > len(rows):
-                fit.error = f"n_samples={len(rows)} should be >= n_clusters={k}."
-                continue
-            centres, n_iter = from_block_units(rows, found[k][0]), found[k][1]
-            fit.centres, fit.labels, fit.fit_time = centres, labels[k], seconds * k / sum(ks)
-            # What scoring adds up for a Dask collection saves the inertia a read.
-            scored = fit if rows.is_lazy and rows is data.rows else None
-            fit.build = partial(
-                fitted_kmeans, rows, data.weights, centres, labels[k], n_iter, seed, scored
-            )
-        return list(fits)
+        def record(k: int) -> Candidate:
+            blank = partial(KMeansFit, {"n_clusters": k}, "KMeans", k)
+            if k > len(data):
+                return blank(error=f"n_samples={len(data)} should be >= n_clusters={k}.")
+            centres = from_block_units(data.rows, fits[k].centres)
+
+            def build(found: Labeling | None = None) -> KMeans:
+                found = found or getattr(fit, "found", None)
+                tallied = found if is_euclidean else None  # else its sums are of other rows
+                return fitted_kmeans(data, centres, labels[k], fits[k].n_iter, seed, tallied)
+
+            fit = blank(labels[k], build, seconds * k / sum(ks), centres=centres)
+            return fit
+
+        return [*map(record, self.k_values)]
 
 
 def sweep_kmeans(
