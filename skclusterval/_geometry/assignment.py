@@ -163,10 +163,8 @@ class _Screen:
                 for line, costs in enumerate(np.split(tile, ends[1:-1] - ends[0]), stack.start):
                     is_close = costs <= costs.min(axis=0) + margins[span]
                     n_close = is_close.view(np.uint8).sum(0, np.min_scalar_type(len(costs)))
-                    labels[line, span], is_doubtful[line, span] = (
-                        _first_true(is_close),
-                        n_close != 1,
-                    )
+                    labels[line, span] = _first_true(is_close)
+                    is_doubtful[line, span] = n_close != 1
 
 
 class _Labeller:

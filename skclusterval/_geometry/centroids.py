@@ -19,7 +19,7 @@ from .._data.blocks import (
     entry_rows,
     is_dense,
     membership,
-    spans,
+    pack,
     squared_norms,
     stack_rows,
     sum_of_squares,
@@ -30,7 +30,6 @@ from .._data.blocks import (
 from .._data.labels import Labeling
 from .._data.rows import Merge, Rows
 from .._data.types import RowBlock, Weights
-from .combinations import combine_codes, find_sharers, separate_sums
 from .euclidean import Points
 
 
@@ -101,23 +100,24 @@ def find_centroids(
     anchors = _one_member_each(rows, labelings, weights) if anchored else [None] * len(labelings)
     is_wide = rows.is_sparse and sum(counts) * rows.shape[1] > DENSE_TABLE_CELLS
     add_up = _sparse_sums if is_wide else cluster_sums
-
     shape = [k + 1 for k in counts]
-    packs = spans(len(shape), 1) if anchored else find_sharers(rows, shape)
-    sizes = [math.prod(shape[p]) for p in packs]
+    packs = pack(shape, math.prod, 0 if anchored or rows.is_sparse else 2**62)
 
     def sums(block: RowBlock, weights: NDArray | None, *all_codes: NDArray) -> list[RowBlock]:
-        combined = (combine_codes(all_codes[p], shape[p]) for p in packs)
-        return [sum_of_squares(block)] + [
-            add_up(_from_anchors(block, anchor, codes), codes, weights, size - 1)
-            for codes, anchor, size in zip(combined, anchors, sizes)
-        ]
+        totals = [sum_of_squares(block)]
+        for p in packs:
+            if len(shape[p]) > 1:
+                totals += _shared_sums(block, all_codes[p], weights, shape[p])
+            else:
+                codes, anchor, k = all_codes[p.start], anchors[p.start], counts[p.start]
+                totals.append(add_up(_from_anchors(block, anchor, codes), codes, weights, k))
+        return totals
 
     columns = [labeling.codes for labeling in labelings]
-    squares, *tables = rows.reduce(
-        sums, weights, *columns, min_rows=8 * max(sizes), n_visits=len(packs)
+    min_rows = 8 * max(max(shape[p]) * len(shape[p]) ** 0.5 for p in packs)
+    squares, *totals = rows.reduce(
+        sums, weights, *columns, min_rows=int(min_rows), n_visits=len(counts)
     )
-    totals = [total for table, p in zip(tables, packs) for total in separate_sums(table, shape[p])]
     if not squares < np.inf:  # a finite sum proves the rows finite, which saves a pass
         rows.require_finite()
     if rows.is_sparse:
@@ -127,6 +127,22 @@ def find_centroids(
         for total, labeling, anchor in zip(totals, labelings, anchors)
     ]
     return centroids, squares
+
+
+def _shared_sums(
+    block: NDArray, all_codes: Sequence[NDArray], weights: Weights, shape: Sequence[int]
+) -> list[NDArray]:
+    """`cluster_sums` for several labellings. Rows that none of them parts are added up once."""
+    keys = all_codes[0].astype(np.int64)
+    for codes, size in zip(all_codes[1:], shape[1:]):
+        keys *= size
+        keys += codes
+    distinct, groups = np.unique(keys, return_inverse=True)
+    ends = np.cumsum([0, *shape])
+    clusters = np.column_stack(np.unravel_index(distinct, shape)) + ends[:-1]
+    entries = np.ones(clusters.size), clusters.ravel(), np.arange(len(distinct) + 1) * len(shape)
+    members = sparse.csc_array(entries, (ends[-1], len(distinct)))
+    return np.split(members @ cluster_sums(block, groups, weights, len(distinct))[:-1], ends[1:-1])
 
 
 def reduce_own_distances(

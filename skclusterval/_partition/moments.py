@@ -12,7 +12,6 @@ from .._data.labels import Labeling
 from .._data.rows import Merge
 from .._data.types import RowBlock, Weights
 from .._geometry.centroids import Centroids, find_centroids, reduce_own_distances
-from .._geometry.gathered import gather_spreads, is_quick_to_gather
 from .batch import Batch
 
 # A plain mean resolves lengths down to this share of its distance from zero, to ten digits.
@@ -29,11 +28,7 @@ class Moments(NamedTuple):
 
 def moments(batch: Batch) -> list[Moments]:
     """Centroids and spreads, measured again where rounding may matter."""
-    first, *others = batch.labelings
-    if not others and is_quick_to_gather(batch.rows, first.n_clusters):
-        results = [_moments(*gather_spreads(batch.rows, first, batch.weights))]
-    else:
-        results = _spreads(batch, batch.labelings, batch.compute(plain_centroids)[0])
+    results = _spreads(batch, batch.labelings, batch.compute(plain_centroids)[0])
     blurred = [
         position
         for position, (result, labeling) in enumerate(zip(results, batch.labelings))

@@ -12,7 +12,6 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import NDArray
 
 from ..._data.blocks import cells_per_row
 from ..._data.dataset import Dataset
@@ -21,13 +20,13 @@ from ..._pool import Pool
 from ..._threads import map_in_threads, single_threaded_blas
 from .hartigan import searched_centres
 from .lloyd import MAX_ITERATIONS, WeightedRows, lloyd
-from .sample import TrainingRows, draw_samples, prepare, read_rows, thin
+from .sample import TrainingRows, draw_samples, prepare, read_rows
 from .ward import merged_clusters
 
 _SMALL_K, _MANY_CLUSTERS, _MAX_K_FOR_TRIALS = 10, 20, 32
 _FEW_ROWS, _BRIEF_SAMPLE, _USUAL_SAMPLE = 4_096, 10_000, 25_000
 # Centres fitted on m rows each have about 1 / m more inertia, and more where clusters overlap.
-_ROWS_TO_FIND_A_CENTRE, _ROWS_TO_PLACE_A_CENTRE = 64, 256
+_ROWS_PER_CENTRE = 256
 # Lloyd's iteration takes many steps where no clusters are distinct. A larger sample gains there,
 # unless the columns are too few to fit its noise. It gets about a second of work at most.
 _MANY_STEPS, _GROWTH, _FEW_COLUMNS = 10, 4, 4
@@ -37,7 +36,7 @@ _MIN_THREADED_CELLS = 100_000  # smaller fits spend their time in Python, where 
 
 class Fit(NamedTuple):
     centres: RowBlock  # in the units of the rows' blocks
-    n_iter: int
+    n_iter: int = 1
 
 
 def find_centres(
@@ -46,57 +45,57 @@ def find_centres(
     """A fit for each of the rising `ks`."""
     is_brief = ks[-1] > _MANY_CLUSTERS and len(data) > _FEW_ROWS
     is_thorough = not (quick or is_brief)
-    size = max(_BRIEF_SAMPLE if is_brief else _USUAL_SAMPLE, _ROWS_TO_PLACE_A_CENTRE * ks[-1])
+    size = max(_BRIEF_SAMPLE if is_brief else _USUAL_SAMPLE, _ROWS_PER_CENTRE * ks[-1])
     is_sampled, width = len(data) > max(size, _USUAL_SAMPLE), cells_per_row(data.rows.matrix)
     may_grow = is_sampled and is_thorough and data.rows.shape[1] > _FEW_COLUMNS
     growth = np.clip(_MAX_SAMPLE_CELLS / width / size, 1, _GROWTH if may_grow else 1)
     draw = draw_samples(data, size, growth, rng) if is_sampled else lambda _: read_rows(data)
-    sample, costs = prepare(*draw(1), ks[-1], rng)
+    sample = prepare(*draw(1), ks[-1], rng)
     restore = sample.coordinates.restore
 
     # With too few distinct rows, they are the centres, some of them repeatedly.
-    fits = {
-        k: Fit(restore(sample.X[np.arange(k) % len(sample)]), 1) for k in ks if k >= len(sample)
-    }
-    ks = [k for k in ks if k not in fits]
+    n_rows = len(sample)
+    fits = {k: Fit(restore(sample.X[np.arange(k) % n_rows])) for k in ks if k >= n_rows}
+    ks = [k for k in ks if k < n_rows]
     small = [k for k in ks if k <= (_SMALL_K if is_brief else _MAX_K_FOR_TRIALS)]
-    starts = searched_centres(sample, small, rng) if is_thorough else {}
-    if others := [k for k in ks if k not in starts]:
-        few = thin(sample, costs, max(_FEW_ROWS, _ROWS_TO_FIND_A_CENTRE * ks[-1]), rng)
-        merged = merged_clusters(few, sample, others, rng, is_thorough)
-        fits |= {k: Fit(restore(each.centres), each.n_iter) for k, each in merged.items()}
-        starts |= {k: merged[k].centres for k in (small if is_brief else others)}
-        if is_brief and not quick:  # the clusters of the largest k serve as cells
-            cells = WeightedRows(merged[ks[-1]].centres, merged[ks[-1]].sizes, sample.dtype)
-            starts |= searched_centres(cells, small, rng)
-    fits |= _finish_all(sample, starts, pool, is_thorough, MAX_ITERATIONS)
+    if is_thorough:
+        fits |= {k: Fit(restore(centres)) for k, centres in searched_centres(sample, small, rng)}
+    if others := [k for k in ks if k not in fits]:
+        for k, clusters in merged_clusters(sample, others, rng, is_thorough):
+            fits[k] = Fit(restore(clusters.centres), clusters.n_iter)
+            if k == others[-1]:
+                cells = WeightedRows(clusters.centres, clusters.sizes, sample.dtype)
+        if is_brief and not quick:  # trials on the largest k's clusters cost next to nothing
+            fits |= {k: Fit(restore(centres)) for k, centres in searched_centres(cells, small, rng)}
+    starts = {k: fits[k] for k in (small if is_brief else ks)}
+    fits |= _finish_all(sample, starts, pool, quick, MAX_ITERATIONS)
 
-    unsettled = [k for k in ks if fits[k].n_iter >= _MANY_STEPS]
-    if unsettled and growth > 1:
+    starts = {k: fits[k] for k in ks if fits[k].n_iter >= _MANY_STEPS}
+    if starts and growth > 1:
         sample = TrainingRows.of(*draw(growth), sample.dtype)
         del draw  # and the rows that it holds
-        starts = {k: sample.coordinates.embed(fits[k].centres) for k in unsettled}
-        n_steps = _MAX_PRODUCTS // (len(sample) * width * sum(unsettled)) + 1
-        fits |= _finish_all(sample, starts, pool, is_thorough, min(n_steps, MAX_ITERATIONS))
+        n_steps = _MAX_PRODUCTS // (len(sample) * width * sum(starts)) + 1
+        fits |= _finish_all(sample, starts, pool, quick, min(n_steps, MAX_ITERATIONS))
     return fits
 
 
 def _finish_all(
-    sample: TrainingRows, starts: dict[int, NDArray], pool: Pool, is_thorough: bool, n_steps: int
+    sample: TrainingRows, starts: dict[int, Fit], pool: Pool, quick: bool, n_steps: int
 ) -> dict[int, Fit]:
     ks = sorted(starts, reverse=True)  # the longest first
-    fits = [partial(_finish, starts[k], is_thorough, n_steps) for k in ks]
+    fits = [partial(_finish, starts[k].centres, quick, n_steps) for k in ks]
     if pool.n_workers == 1 and len(sample) * (cells_per_row(sample.X) + 8) >= _MIN_THREADED_CELLS:
         return dict(zip(ks, map_in_threads(lambda fit: fit(sample), fits)))
     # Starting processes and sending them the sample would take longer than the fits.
     return dict(zip(ks, pool.map(operator.call, [(fit, sample) for fit in fits], "threads")))
 
 
-def _finish(start: NDArray, is_thorough: bool, n_steps: int, sample: TrainingRows) -> Fit:
+def _finish(centres: RowBlock, quick: bool, n_steps: int, sample: TrainingRows) -> Fit:
+    start = sample.coordinates.embed(centres)
     # Stop sooner where a step costs much, and where few rows per cluster put the start well ahead
     # of ten restarts.
     step_cost, rows_per_cluster = len(start) * cells_per_row(sample.X), len(sample) / len(start)
-    tolerance = np.clip(1e-5 * step_cost / rows_per_cluster, 5e-6 if is_thorough else 1e-4, 1e-3)
+    tolerance = np.clip(1e-5 * step_cost / rows_per_cluster, 1e-4 if quick else 5e-6, 1e-3)
     with single_threaded_blas():
         clusters = lloyd(sample, start, tolerance, n_steps)
     return Fit(sample.coordinates.restore(clusters.centres), clusters.n_iter)

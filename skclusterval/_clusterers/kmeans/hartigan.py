@@ -4,7 +4,7 @@ A point moves to the cluster whose inertia it raises least, counting its pull on
 trials move at once: arrays are indexed by cluster, trial and point, in that order.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -42,15 +42,17 @@ class _Trials(NamedTuple):
         return _Trials(self.labels[i], self.centres[:, i], self.sizes[:, i], self.inertia[i])
 
 
-def searched_centres(rows: WeightedRows, ks: Sequence[int], rng: Generator) -> dict[int, NDArray]:
+def searched_centres(
+    rows: WeightedRows, ks: Sequence[int], rng: Generator
+) -> Iterator[tuple[int, NDArray]]:
     """The best centres found for the rising `ks`; none if the rows are too few to tell apart."""
-    starts = {1: rows.means(np.zeros(len(rows), np.uint8), 1)} if 1 in ks else {}
+    if 1 in ks:
+        yield 1, rows.means(np.zeros(len(rows), np.uint8), 1)
     if ks := [k for k in ks if k > 1]:
         cells, cell_of_row = _group_in_cells(rows, ks[-1], rng)
         if ks[-1] < len(cells):
             found = _search(cells, ks, rng)
-            starts |= {k: rows.means(found[k][cell_of_row], k) for k in ks}
-    return starts
+            yield from ((k, rows.means(found[k][cell_of_row], k)) for k in ks)
 
 
 def _group_in_cells(

@@ -28,12 +28,13 @@ from ..._data.rows import Rows
 from ..._data.types import RowBlock
 from ..._geometry.assignment import kmeans_can_tell_apart, nearest, working_dtype
 from ..._geometry.coordinates import LocalCoordinates, localize, median_row
-from ..._geometry.copies import find_copies, priority_sample
+from ..._geometry.copies import find_copies
 from .lloyd import WeightedRows, spread_seeds
 
-_N_PIVOTS = 20
+_N_PIVOTS, _ROWS_FOR_PIVOTS = 20, 1_024
 _FLOAT32_RESOLUTION = 2e-4  # the least inertia that it can rank, as a share of the squared norms
 _ROUNDING = 32  # of a squared distance, in last bits of the row's squared norm
+_OVERFLOWED = 1e300  # stands for a squared distance that is infinite or NaN
 _GOLDEN_STEP = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio
 
 
@@ -57,33 +58,15 @@ class TrainingRows(WeightedRows):
         return cls(X, weights / weights.sum(), dtype, coordinates)
 
 
-def prepare(
-    X: RowBlock, weights: NDArray, max_k: int, rng: Generator
-) -> tuple[TrainingRows, NDArray]:
-    """The training rows, and each one's part of the inertia around `max_k` seeds.
-
-    They are compared in float32, which is twice as fast, unless that would blur their clusters.
-    """
+def prepare(X: RowBlock, weights: NDArray, max_k: int, rng: Generator) -> TrainingRows:
+    """The rows in float32, which is twice as fast, unless that would blur their clusters."""
     rows = TrainingRows.of(X, weights, np.float32)
-    costs = spread_seeds(rows, max_k, rng)[2]
+    inertia = spread_seeds(rows, max_k, rng)[2].sum()
     resolution = min(
-        costs.sum() / max(rows.weights @ rows.squared_norms, 1e-30),
+        inertia / max(rows.weights @ rows.squared_norms, 1e-30),
         rows.weights.min() / rows.weights.max(),
     )
-    if resolution > _FLOAT32_RESOLUTION:
-        return rows, costs
-    rows = TrainingRows.of(X, weights, np.float64)
-    return rows, spread_seeds(rows, max_k, rng)[2]
-
-
-def thin(rows: WeightedRows, costs: NDArray, size: int, rng: Generator) -> WeightedRows:
-    """At most `size` rows that stand in for all, given each one's cost under some centres."""
-    if len(rows) <= size:
-        return rows
-    importance = rows.weights + costs / (costs.sum() or 1)
-    kept, thresholds = priority_sample(importance, size, rng)
-    weights = rows.weights[kept] * np.maximum(1, thresholds[size] / importance[kept])
-    return WeightedRows(take_rows(rows.X, kept), weights, rows.dtype)
+    return rows if resolution > _FLOAT32_RESOLUTION else TrainingRows.of(X, weights, np.float64)
 
 
 def read_rows(data: Dataset) -> tuple[RowBlock, NDArray]:
@@ -98,7 +81,8 @@ def draw_samples(
 ) -> Callable[[float], tuple[RowBlock, NDArray]]:
     """Read the pilot, then all rows. The result gives about `growth * size` rows, with weights."""
     rows, (pilot, pilot_weights) = data.rows, read_rows(data.pilot)
-    pivots = _choose_pivots(pilot, pilot_weights, rng)
+    some = slice(None, None, len(pilot_weights) // _ROWS_FOR_PIVOTS)
+    pivots = _choose_pivots(pilot[some], pilot_weights[some], rng)
     n_pivots, origin = pivots.shape[0], median_row(pivots)
     around = pivots if origin is None else pivots - origin
     dtype = pilot.dtype if kmeans_can_tell_apart(around, pilot.dtype) else np.dtype(np.float64)
@@ -117,20 +101,18 @@ def draw_samples(
             uniform = (numbers.astype(np.uint64) * _GOLDEN_STEP + shift) * 2.0**-64
             kept = np.flatnonzero(uniform < max_growth * chances)
             strata[chances >= 1] = n_pivots  # outliers, sure to be drawn, stand for themselves
-            sums = (
-                0.0
-                if origin is None
-                else cluster_sums(moved, strata, weights.astype(dtype), n_pivots).astype(float)
-            )
+            sums = np.zeros(1)
+            if origin is not None:
+                sums = sums + cluster_sums(moved, strata, weights.astype(dtype), n_pivots)
         drawn = weights[kept], chances[kept], uniform[kept], strata[kept]
         totals = np.bincount(strata, weights, n_pivots + 1)
-        return [[take_rows(block, kept)], [drawn], totals, sums, distances.sum()]
+        return [[take_rows(block, kept)], [drawn], totals, sums, distances.max()]
 
     numbers = rows.positions().matrix[:, 0]
-    blocks, columns, totals, sums, checksum = rows.reduce(
+    blocks, columns, totals, sums, largest = rows.reduce(
         visit, data.weights, numbers, min_rows=512, n_visits=8, dtype=pilot.dtype
     )
-    if not np.isfinite(checksum):
+    if largest >= _OVERFLOWED:
         rows.require_finite()
     drawn = stack_rows(blocks)
     drawn_weights, chances, uniform, drawn_strata = map(np.concatenate, zip(*columns))
@@ -174,5 +156,4 @@ def _locate(
     moved = block.astype(dtype) if origin is None else block - origin.astype(dtype)
     strata, least = nearest(moved, pivots)
     distances = least + squared_norms(moved) * (1 - _ROUNDING * np.finfo(dtype).eps)
-    # A row whose square overflows is as far as can be.
-    return moved, strata, np.where(np.isnan(distances), np.inf, distances.clip(0)).astype(float)
+    return moved, strata, np.fmin(distances.clip(0), _OVERFLOWED, dtype=np.float64)
