@@ -9,7 +9,8 @@ import copy
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache, cached_property
+from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 import sklearn
@@ -17,6 +18,7 @@ from numpy.typing import DTypeLike, NDArray
 from sklearn.cluster import KMeans
 
 from .._data.blocks import (
+    BLOCK_CELLS,
     DENSE_TABLE_CELLS,
     cells_per_row,
     held_like,
@@ -24,13 +26,13 @@ from .._data.blocks import (
     pack,
     spans,
     squared_norms,
-    take_rows,
     to_dense,
     with_short_indices,
 )
+from .._data.chunks import map_chunks
 from .._data.labels import smallest_integer_type
 from .._data.rows import Rows
-from .._data.types import Column, RowBlock
+from .._data.types import Column, Matrix, RowBlock
 from .._threads import at_most, map_in_threads, settings_kept, stop_if_interrupted
 from .copies import find_copies
 from .euclidean import Points, SquaredDistancesTo, distance_strips
@@ -38,7 +40,8 @@ from .euclidean import Points, SquaredDistancesTo, distance_strips
 _TILE_CELLS = 2**19  # a tile of distances stays in the processor's cache
 _STACKED_CENTRES = 256  # a taller product is no faster per centre
 _THREADED_PRODUCTS = 2**25  # about a millisecond of multiplications, which pays for a thread
-_MIN_BLOCK_PRODUCTS, _MAX_BLOCK_CELLS = 2**23, 2**22
+_MIN_ROWS = 2_048  # a product with fewer is slower per row
+_DOUBTFUL = -1
 _KMEANS_CHUNK = 256  # `KMeans.predict` multiplies so many rows at a time
 _BORDER_TOLERANCE = 1e-4  # of the squared gap between two centres: what rounding may add to it
 _FAR_FROM_ZERO = 1e4  # in squared extents of the centres
@@ -59,29 +62,24 @@ def nearest_centre(rows: Rows, centres: RowBlock) -> Column:
 
 def assign_rows(rows: Rows, centre_sets: Sequence[RowBlock]) -> list[Column]:
     """One labelling per set of centres, from one pass. Centres are in the units of blocks."""
-    if rows.is_sparse and len(centre_sets) > 1:  # as dense tables, all sets could fill the memory
-        return [assign_rows(rows, [centres])[0] for centres in centre_sets]
-    dtype, ks = working_dtype(rows), [centres.shape[0] for centres in centre_sets]
-    labellers = [_Labeller(centres, dtype) for centres in centre_sets]
-    screen = None if rows.is_sparse else _Screen(centre_sets)
+    ks = [centres.shape[0] for centres in centre_sets]
     like = np.empty((0, len(ks)), smallest_integer_type(max(ks)))
+    settings = replace(rows, matrix=None)
 
-    def label_block(block: RowBlock) -> NDArray:
-        labels = np.empty((len(ks), block.shape[0]), like.dtype)
-        is_doubtful = np.ones(labels.shape, bool)
-        if screen:
-            screen.fill(block, labels, is_doubtful)
-        for labeller, own_labels, own_doubts in zip(labellers, labels, is_doubtful):
-            labeller.settle(block, own_labels, np.flatnonzero(own_doubts))
-        return labels.T
+    def assign(matrix: Matrix) -> NDArray:
+        rows = replace(settings, matrix=matrix)
+        if rows.is_sparse:
+            labels = np.full((len(rows), len(ks)), _DOUBTFUL, like.dtype, order="F")
+        else:
+            screen, n_visits = _Screen(centre_sets, like.dtype), sum(ks) // 16 + 1
+            labels = rows.map_rows(
+                screen, like=like, min_rows=_MIN_ROWS, n_visits=n_visits, dtype=working_dtype(rows)
+            )
+        for column, centres in zip(labels.T, centre_sets):
+            _settle(rows, centres, column)
+        return labels
 
-    # Enough blocks to share among threads, but each worth the checks in `KMeans.predict`.
-    width = cells_per_row(rows.matrix) + 16
-    n_rows = max(len(rows) // 4, _MIN_BLOCK_PRODUCTS // (max(ks) * width))
-    n_rows = (min(n_rows, _MAX_BLOCK_CELLS // width) // _KMEANS_CHUNK + 1) * _KMEANS_CHUNK
-    labels = rows.map_rows(
-        label_block, like=like, min_rows=n_rows, n_visits=sum(ks) // 16 + 1, dtype=dtype
-    )
+    labels = map_chunks(assign, rows.matrix, [], like) if rows.is_lazy else assign(rows.matrix)
     return [labels[:, i].astype(smallest_integer_type(k), copy=False) for i, k in enumerate(ks)]
 
 
@@ -133,7 +131,7 @@ class _Screen:
     """Sets of centres in float32, stacked so that wide rows are read once for several of them."""
 
     @np.errstate(all="ignore")  # an overflow leaves its rows doubtful
-    def __init__(self, centre_sets: Sequence[RowBlock]) -> None:
+    def __init__(self, centre_sets: Sequence[RowBlock], dtype: np.dtype) -> None:
         stacked = np.concatenate([*map(to_dense, centre_sets)], dtype=np.float64)
         first, moved = stacked[0], stacked - stacked[0]
         is_far = first @ first > _FAR_FROM_ZERO * squared_norms(moved).max()
@@ -141,13 +139,14 @@ class _Screen:
         self._factor = -2 * (moved if is_far else stacked).astype(np.float32)
         self._norms = squared_norms(self._factor)[:, None] / 4
         ks = [centres.shape[0] for centres in centre_sets]
-        self._ends = np.cumsum([0, *ks])
+        self._dtype, self._ends = dtype, np.cumsum([0, *ks])
         self._stacks = pack(ks, sum, _STACKED_CENTRES)
 
     @np.errstate(all="ignore")
     @_unbuffered()
-    def fill(self, block: NDArray, labels: NDArray, is_doubtful: NDArray) -> None:
-        """Write a line of labels for each set, and whether rounding could have decided them."""
+    def __call__(self, block: NDArray) -> NDArray:
+        """A column of labels for each set, with `_DOUBTFUL` where rounding could decide."""
+        labels = np.empty((len(self._ends) - 1, len(block)), self._dtype)
         block = block if self._origin is None else block - self._origin
         block = block.astype(np.float32, copy=False)
         margins = squared_norms(block) + (self._norms.max() + _FLOAT32.tiny**0.8)
@@ -164,55 +163,59 @@ class _Screen:
                     is_close = costs <= costs.min(axis=0) + margins[span]
                     n_close = is_close.view(np.uint8).sum(0, np.min_scalar_type(len(costs)))
                     labels[line, span] = _first_true(is_close)
-                    is_doubtful[line, span] = n_close != 1
+                    labels[line, span][n_close != 1] = _DOUBTFUL
+        return labels.T
 
 
-class _Labeller:
-    """One set of centres. What it needs is made when a row first asks for it."""
+def _settle(rows: Rows, centres: RowBlock, labels: NDArray) -> None:
+    """Replace the labels that are `_DOUBTFUL`."""
+    dtype, doubtful = working_dtype(rows), np.flatnonzero(labels == _DOUBTFUL)
+    if not len(doubtful):
+        return
+    if len(doubtful) > len(rows) // 8:  # too many to copy
+        doubtful = np.arange(len(rows))
+    else:
+        doubtful = _in_their_places(doubtful, len(rows)) if dtype == np.float32 else doubtful
+        rows = rows.subset(doubtful)
+    n_rows = _KMEANS_CHUNK * (centres.size // BLOCK_CELLS + 8)  # worth reading the centres for
+    labels[doubtful] = rows.map_rows(
+        _labeller(centres, dtype, rows.is_sparse),
+        like=labels,
+        min_rows=n_rows,
+        n_visits=centres.shape[0] // 8 + 1,
+        dtype=dtype,
+    )
 
-    def __init__(self, centres: RowBlock, dtype: np.dtype) -> None:
-        self.centres, self.dtype = centres, dtype
 
-    def settle(self, block: RowBlock, labels: NDArray, doubtful: NDArray) -> None:
-        """Write the labels of the rows at the positions `doubtful`."""
-        stop_if_interrupted()
-        if len(doubtful) > len(labels) // 2:
-            labels[:] = self._label(block)
-        elif len(doubtful):
-            if self.dtype == np.float32:
-                doubtful = _in_their_places(doubtful, len(labels))
-            labels[doubtful] = self._label(take_rows(block, doubtful))
+def _labeller(centres: RowBlock, dtype: np.dtype, is_sparse: bool) -> Callable[[RowBlock], NDArray]:
+    fits_densely = is_dense(centres) or math.prod(centres.shape) <= DENSE_TABLE_CELLS
+    if not (fits_densely and kmeans_can_tell_apart(centres, dtype)):
+        return partial(_label_exactly, centres)
+    if dtype == np.float64 and not is_sparse:  # the formula of KMeans, without its checks
+        return lambda block: nearest(block, to_dense(centres))[0]
+    model = kmeans_with_centres(centres.astype(dtype), _shared_template(1))
 
-    @cached_property
-    def _label(self) -> Callable[[RowBlock], NDArray]:
-        centres = self.centres
-        fits_densely = is_dense(centres) or math.prod(centres.shape) <= DENSE_TABLE_CELLS
-        if not (fits_densely and kmeans_can_tell_apart(centres, self.dtype)):
-            return self._label_exactly
-        if is_dense(centres) and self.dtype == np.float64:  # its formula, without its checks
-            return lambda block: nearest(block, centres)[0]
-        model = kmeans_with_centres(centres.astype(self.dtype), _shared_template(1))
+    def predict(block: RowBlock) -> NDArray:
+        with settings_kept(), sklearn.config_context(assume_finite=True):
+            return model.predict(with_short_indices(block))
 
-        def predict(block: RowBlock) -> NDArray:
-            with settings_kept(), sklearn.config_context(assume_finite=True):
-                return model.predict(with_short_indices(block))
+    return predict
 
-        return predict
 
-    def _label_exactly(self, block: RowBlock) -> NDArray:
-        centres = held_like(block, self.centres).astype(np.float64)
-        firsts = np.sort(find_copies(Rows(centres))[0])  # of equal centres, only one gets rows
-        centres = centres[firsts]
-        distances_to, labels = SquaredDistancesTo(Points(centres)), np.empty(block.shape[0], int)
-        far_out = 1e6 * squared_norms(centres).max()
-        for span in spans(len(labels), _TILE_CELLS // len(firsts) + 1):
-            tile = block[span].astype(np.float64)
-            distances = distances_to(Points(tile))
-            labels[span] = distances.argmin(axis=1)
-            # Far out, a row's own squared norm would swamp the differences between the centres.
-            if len(far := np.flatnonzero(distances[:, 0] > far_out)):
-                labels[span.start + far] = nearest(tile[far], centres)[0]
-        return firsts[labels]
+def _label_exactly(centres: RowBlock, block: RowBlock) -> NDArray:
+    centres = held_like(block, centres).astype(np.float64)
+    firsts = np.sort(find_copies(Rows(centres))[0])  # of equal centres, only one gets rows
+    centres = centres[firsts]
+    distances_to, labels = SquaredDistancesTo(Points(centres)), np.empty(block.shape[0], int)
+    far_out = 1e6 * squared_norms(centres).max()
+    for span in spans(len(labels), _TILE_CELLS // len(firsts) + 1):
+        tile = block[span].astype(np.float64)
+        distances = distances_to(Points(tile))
+        labels[span] = distances.argmin(axis=1)
+        # Far out, a row's own squared norm would swamp the differences between the centres.
+        if len(far := np.flatnonzero(distances[:, 0] > far_out)):
+            labels[span.start + far] = nearest(tile[far], centres)[0]
+    return firsts[labels]
 
 
 def _in_their_places(positions: NDArray, n_rows: int) -> NDArray:

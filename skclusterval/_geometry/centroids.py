@@ -104,7 +104,7 @@ def find_centroids(
     packs = pack(shape, math.prod, 0 if anchored or rows.is_sparse else 2**62)
 
     def sums(block: RowBlock, weights: NDArray | None, *all_codes: NDArray) -> list[RowBlock]:
-        totals = [sum_of_squares(block)]
+        totals: list[RowBlock] = [sum_of_squares(block)]
         for p in packs:
             if len(shape[p]) > 1:
                 totals += _shared_sums(block, all_codes[p], weights, shape[p])

@@ -192,7 +192,7 @@ def test_the_default_searchs_sample_is_sent_once(client, monkeypatch):
     monkeypatch.setattr(Client, "scatter", record)
     with joblib.parallel_config(backend="dask"):
         ClusterCountSearch(random_state=0).fit(X)
-    assert sent == ["Sample"]
+    assert sent == ["TrainingRows"]
 
 
 def test_a_worker_dies_in_mid_search(client, tmp_path):

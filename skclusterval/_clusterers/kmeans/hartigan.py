@@ -63,7 +63,8 @@ def _group_in_cells(
     if min(n_columns, n_rows / 8) > _MAX_DIMENSIONS:
         some = slice(None, None, n_rows // _ROWS_FOR_AXES + 1)
         axes = principal_axes(X[some], _MAX_DIMENSIONS, sample.weights[some], n_iterations=1)
-        X = project(X, axes).astype(X.dtype)
+        axes["mean"], axes["directions"] = (axes[n].astype(X.dtype) for n in ("mean", "directions"))
+        X = project(X, axes)
     points = WeightedRows(to_dense(X), sample.weights, sample.dtype)
     # In few columns, fewer cells follow the borders between clusters as closely.
     for_borders = min(4 * min(n_columns, 4) * n_rows**0.5, _USUAL_CELLS)

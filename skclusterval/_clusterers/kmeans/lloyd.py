@@ -12,7 +12,7 @@ from numpy.random import Generator
 from numpy.typing import DTypeLike, NDArray
 
 from ..._data.blocks import cluster_sums, spans, squared_norms, stored_values, take_rows, to_dense
-from ..._data.types import RowBlock
+from ..._data.types import Column, RowBlock
 from ..._geometry.assignment import nearest
 from ..._threads import stop_if_interrupted
 
@@ -64,7 +64,7 @@ def lloyd(
     start: NDArray,
     tolerance: float,
     max_iter: int = MAX_ITERATIONS,
-    labels: NDArray | None = None,
+    labels: Column = None,
 ) -> Clusters:
     """Move centres until a step gains under this share of the inertia.
 
@@ -80,7 +80,7 @@ def lloyd(
             empty = np.flatnonzero(sizes == 0)
             labels[np.argsort(costs)[-len(empty) :]] = empty
             sizes = np.bincount(labels, weights, k)
-        if sums is None or old_labels is None:
+        if sums is None:
             sums = _sums(X, labels, weights, k)
         else:  # few rows move, so adding and subtracting them is cheaper than summing all
             moved = np.flatnonzero(labels != old_labels)

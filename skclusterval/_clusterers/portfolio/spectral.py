@@ -27,7 +27,7 @@ def cluster_modes(landscape: Landscape, ks: Sequence[int]) -> list[NDArray]:
         directions = divide_rows(modes[:, :k], norms(modes[:, :k]))
         # Pivoting picks the k rows that differ most.
         start = directions[qr(modes[:, :k].T, pivoting=True, mode="r")[1][:k]]
-        found = lloyd(WeightedRows(directions, landscape.weights, float), start, k, _TOLERANCE)
+        found = lloyd(WeightedRows(directions, landscape.weights, float), start, _TOLERANCE)
         labelings.append(np.unique(found.labels, return_inverse=True)[1])
     return labelings
 
