@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
+from sklearn.decomposition import PCA, TruncatedSVD
 
 from .._criteria.strays import mark_rows, set_aside, without_strays
 from .._data.dataset import Dataset
@@ -11,6 +13,7 @@ from .._data.labels import Labeling, check_labelings
 from .._data.order import check_same_order
 from .._data.rows import Rows
 from .._data.types import ColumnLike, Weights
+from .._data.variables import MAX_DENSE_COLUMNS
 from .._estimators.labels import known_labels
 from .._estimators.trace import Trace
 from .._indices.measure import Sampling, check_inputs_suit
@@ -21,6 +24,11 @@ from .._partition.sampling import Sample, sample_each
 SAMPLE_SIZE = 10_000
 
 
+class Columns(NamedTuple):
+    rows: Rows
+    column_names: list[str] | None
+
+
 @dataclass(frozen=True, eq=False)
 class Clustering:
     data: Dataset
@@ -28,6 +36,7 @@ class Clustering:
     noise: str
     set_aside_size: float = 0.0  # the weight of a search's strays, which have none in `data`
     column_names: list[str] | None = None  # of `data`
+    unprojected: Columns | None = None  # the input of a step such as PCA, if `data` is its output
 
     @classmethod
     def of(
@@ -52,7 +61,8 @@ class Clustering:
         if trace.search and trace.has_strays:
             data, aside_size = set_aside(data, mark_rows(data, trace.search.strays))
         clustering = cls.of(data, labels, trace.noise, aside_size)
-        return replace(clustering, column_names=trace.names_at(trace.scored_stage))
+        names = trace.names_at(trace.scored_stage)
+        return replace(clustering, column_names=names, unprojected=_before_projection(trace))
 
     @property
     def rows(self) -> Rows:
@@ -82,15 +92,24 @@ class Clustering:
         """Rows of every cluster and of the noise, by cluster, weighted to stand for all rows."""
         codes, k = self.labeling.codes, self.labeling.n_clusters
         (groups,) = check_labelings([codes], self.rows.matrix, self.weights, "cluster")
-        batch = sample_each(self.data, [groups], Needs.CENTROIDS, size, seed)[0].batch
+        ((positions, batch),) = sample_each(self.data, [groups], Needs.CENTROIDS, size, seed)
         codes = batch.labelings[0].codes
         labeling = replace(self.labeling, codes=codes, counts=np.bincount(codes)[:k], sums=None)
-        return replace(self, data=Dataset(batch.rows, batch.row_weights), labeling=labeling)
+        data, before = Dataset(batch.rows, batch.row_weights), self.unprojected
+        before = before and before._replace(rows=before.rows.subset(positions))
+        return replace(self, data=data, labeling=labeling, unprojected=before)
 
     def sample_size_of(self, partition: Partition) -> int | None:
         """How many rows a partition of a `sample` holds; None if it has them all."""
         counts = partition.labeling.counts
         return None if (counts == self.labeling.counts).all() else int(counts.sum())
+
+
+def _before_projection(trace: Trace) -> Columns | None:
+    for stage, (_, step) in enumerate(trace.transformers[: trace.scored_stage]):
+        if isinstance(step, PCA | TruncatedSVD) and step.n_features_in_ <= MAX_DENSE_COLUMNS:
+            return Columns(Rows.of(trace.stages[stage]), trace.names_at(stage))
+    return None
 
 
 def require_clusters(labeling: Labeling) -> None:

@@ -22,7 +22,7 @@ _MIN_ROWS = 5  # of a cluster that is judged
 _MOST_UNJUDGED = 0.25  # of the rows may be noise, or in tiny clusters, around clear clusters
 _NEARLY_ALL, _RARE = 0.85, 0.01  # one cluster is all there is, if the others are tiny or this rare
 # Gaps are in standard deviations. The halves of a normal cloud have 2.6, and of a uniform one 3.5.
-_CLEAR_GAP, _REAL_GAP = 4.5, 4.0
+_CLEAR_GAP, _REAL_GAP, _CUT_GAP = 4.5, 4.0, 3.5
 _OUTLIER_ROWS = 12  # so few, beside a large cluster, may be its tail, and need twice the gap
 # Links between two clusters, as a share of those across one. An arbitrary cut has about as many.
 _CLEAR_CONTACT, _REAL_CONTACT = 0.15, 0.4
@@ -100,7 +100,7 @@ def _judge_borders(clustering: Clustering, sampling: Sampling | None) -> Verdict
     sample = sample._replace(codes=(is_judged.cumsum() - 1)[sample.codes])
     joined, rng = sample.with_others_joined(is_member), np.random.default_rng(seed)
     given = _Evidence(sample.where(is_member), rng)
-    coordinates = Coordinates(*joined[:3], clustering.column_names)
+    coordinates = Coordinates(*joined[:3], (clustering.unprojected or clustering).column_names)
     smoothed = coordinates.smoothed(rng)
 
     def evidence_of(rows: Rows) -> _Evidence:
@@ -128,7 +128,8 @@ def _judge_borders(clustering: Clustering, sampling: Sampling | None) -> Verdict
         )
     # Noise that is put back blurs even a clear border, so that one need only stay real.
     is_made = given.are_clear & ~(whole.are_clear | whole.are_apart & (smoothed is None))
-    if pair := _closest(is_made, whole.gaps):
+    # Where other clusters overlap outright, a border that is merely blurred is not the reason.
+    if pair := _closest(is_made & (given.is_clear | (whole.gaps < _CUT_GAP)), whole.gaps):
         cause = f"{steps_between(pair)} part" if smoothed else "the rows left out as noise part"
         finding = f"only {cause} clusters {listing(names[pair])}"
     elif pair := _closest(~given.are_clear, given.gaps):
@@ -136,6 +137,8 @@ def _judge_borders(clustering: Clustering, sampling: Sampling | None) -> Verdict
             f"clusters {listing(names[pair])} run into each other: their centres are "
             f"{given.gaps[*pair]:.1f} standard deviations apart"
         )
+        if given.gaps[*pair] >= _CLEAR_GAP:
+            finding = f"too few of them back the gap between clusters {listing(names[pair])}"
     else:
         which = "all but the tiny" if (clustering.labeling.counts < _MIN_ROWS).any() else "the"
         return Verdict(
@@ -208,10 +211,12 @@ def _draw(clustering: Clustering, size: int, seed: int) -> _DistanceSample:
         places[(kept - np.searchsorted(codes, codes) >= _SAMPLE_SIZE // 10) & (codes < k)] = np.inf
         kept = np.argsort(places, kind="stable")[:_SAMPLE_SIZE]
     try:
-        return _DistanceSample.of(rows.subset(kept), codes[kept], weights[kept])
+        drawn = _DistanceSample.of(rows.subset(kept), codes[kept], weights[kept])
     except ValueError:  # the metric is undefined for some noise, as correlation is for a flat row
         kept = kept[codes[kept] < k]
-        return _DistanceSample.of(rows.subset(kept), codes[kept], weights[kept])
+        drawn = _DistanceSample.of(rows.subset(kept), codes[kept], weights[kept])
+    # A step such as PCA mixes the columns, so discrete ones are looked for in its input.
+    return drawn._replace(rows=(sample.unprojected or sample).rows.subset(kept))
 
 
 class _Evidence:

@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 NAME_WIDTH = 40
 _MAX_LISTED = 5
 _TIME_UNITS = {"days": 86_400, "hours": 3_600, "minutes": 60, "seconds": 1}
-# Thai, Lao, Burmese, Khmer, Japanese and Chinese leave no spaces between words.
-_UNSPACED = r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
+# Thai, Lao, Burmese, Khmer and Chinese characters leave no spaces between words.
+_UNSPACED = r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3400-\u9fff"
+_HIRAGANA = r"\u3040-\u309f"  # mostly the grammar between Japanese words
 
 Names = Mapping[Any, str] | None  # from a cluster's label to its name
 Value = float | np.datetime64 | np.timedelta64
@@ -126,5 +127,5 @@ def split_words(text: str) -> list[str]:
 def _word_patterns() -> tuple[re.Pattern[str], re.Pattern[str]]:
     # To `re`, vowel signs such as Hindi's are no part of a word.
     marks = "".join(c for c in map(chr, range(0x3100)) if unicodedata.category(c)[0] == "M")
-    spaced, unspaced = rf"[^\W{_UNSPACED}]", rf"(?=\w)[{_UNSPACED}][{marks}]*+"
+    spaced, unspaced = rf"[^\W{_UNSPACED}{_HIRAGANA}]", rf"(?=\w)[{_UNSPACED}][{marks}]*+"
     return re.compile(rf"{spaced}(?:{spaced}|[{marks}])+"), re.compile(rf"(?=({unspaced * 2}))")

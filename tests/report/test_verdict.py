@@ -9,11 +9,13 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn.cluster import DBSCAN, KMeans
 from sklearn.datasets import make_circles, make_moons
+from sklearn.decomposition import PCA
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from skclusterval import (
     ClusterCountSearch,
+    ClusterReport,
     KMedoids,
     PredictionStrength,
     TableEncoder,
@@ -292,3 +294,12 @@ def test_a_flag_that_only_leans_to_one_cluster_hides_no_gap():
 def test_groups_of_many_levels_are_no_clusters():
     levels = np.random.default_rng(0).integers(0, 24, 2_000)
     assert cluster_report(np.eye(24)[levels], levels < 12).verdict != "clear"
+
+
+@pytest.mark.parametrize(("k", "verdict"), [(2, "clear"), (4, "overlapping")])
+def test_pca_does_not_hide_a_coin_flip(k, verdict):
+    frame = pd.DataFrame(blobs(30, n_columns=2, k=2)[0], columns=["a", "b"])
+    frame["coin"] = np.random.default_rng(1).integers(0, 2, 600)
+    model = make_pipeline(StandardScaler(), PCA(2), KMeans(k, n_init=5, random_state=0))
+    report = ClusterReport.from_estimator(model.fit(frame), frame)
+    assert (report.verdict, "column coin" in report.reason) == (verdict, k == 4)
