@@ -39,7 +39,8 @@ _PARSERS = {
 }
 _ADVICE = {
     "quantity": 'its decimal mark may be "." or ",". Convert it to numbers first, as with '
-    'pandas.read_csv(..., decimal=",", thousands=".")',
+    'pandas.read_csv(..., thousands=",") or (..., thousands=".", decimal=","), or with '
+        'pandas.to_numeric(column, errors="coerce")',
     "date": "the day or the month may come first. Convert it to dates first, as with "
     'pandas.to_datetime(column, format="%d/%m/%Y")',
 }

@@ -7,7 +7,7 @@ with NaN for one that does not fit, and the rest of the column must settle which
 import re
 import unicodedata
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import lru_cache
 from math import nan
 from numbers import Number
@@ -36,6 +36,7 @@ _WITH_POINT = re.compile(r"(\d*|[^\D0]\d{0,2}([, ']\d{2,3})*[, ']\d{3})(\.\d*)?"
 _SWAP_MARKS, _DROP_GROUPING = str.maketrans(".,", ",."), str.maketrans("", "", ", '")
 _SIZES = {None: "", "k": "e3", "K": "e3", "M": "e6", "B": "e9", "bn": "e9"}
 
+_EPOCH = datetime(1970, 1, 1)
 _CLOCK = re.compile(
     r"t?(?P<hours>\d+)(?::(?P<minutes>[0-5]\d)(?::(?P<seconds>[0-5]\d(?:[.,]\d+)?))?"
     r"|(?= ?[ap]\.?m)) ?(?:(?P<half>[ap])\.?m\b\.?)? ?(?:z|utc|gmt|[a-z]{1,2}[sde]t)?"
@@ -77,7 +78,7 @@ def tidy(cell: object) -> str:
     text = cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).translate(_PLAIN_SIGNS)
-    return " ".join(text.split())
+    return " ".join(text.split()).rstrip("\0")
 
 
 def level_key(level: object) -> str | int:
@@ -116,10 +117,11 @@ def parse_number(cell: object) -> Parsed:
 def parse_date(cell: object) -> Parsed:
     """Seconds since 1970, from such as "15/03/2021 2:30 PM", "15 Mar 2021" or a pandas Period."""
     text = tidy(getattr(cell, "start_time", cell))
-    with suppress(ValueError):
+    try:
         seconds = to_seconds(datetime.fromisoformat(text))
         return Parsed(seconds, seconds)
-    text, seconds = text.lower(), 0.0
+    except ValueError:
+        text, seconds = text.lower(), 0.0
     if clock := _CLOCK.search(text):
         text, seconds = f"{text[: clock.start()]} {text[clock.end() :]}", _clock_seconds(clock)
     days = _parse_day(text)
@@ -137,7 +139,7 @@ def parse_time(cell: object) -> Parsed:
 
 def to_seconds(moment: datetime) -> float:
     """Since 1970. A time without a zone counts as UTC."""
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    return moment.timestamp() if moment.tzinfo else (moment - _EPOCH).total_seconds()
 
 
 def _clock_seconds(clock: re.Match[str]) -> float:
