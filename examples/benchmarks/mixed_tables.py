@@ -116,12 +116,8 @@ def show(scores):
 def speed():
     frame, _ = make_table("wide", 1_000_000, 0)
     frame = filled(frame).assign(one_more=np.random.default_rng(0).normal(size=len(frame)))
-    ours, theirs = side_by_side(
-        lambda: TableEncoder().fit_transform(frame),
-        lambda: plain_transformer().fit_transform(frame),
-    )
-    task = "TableEncoder, 1,000,000 x 20; scaler and one-hot"
-    yield task, duration(ours), duration(theirs), ratio(theirs, ours), ""
+    for n_rows in (1_000, 100_000, 1_000_000):
+        yield encoder_speed(frame[:n_rows])
 
     for family in HELD_OUT_FAMILIES:
         yield medoid_speed(family)
@@ -129,6 +125,15 @@ def speed():
     frame, _ = make_table("wide", 100_000, 0)
     (ours,) = side_by_side(lambda: ClusterCountSearch(metric="gower", random_state=0).fit(frame))
     yield "Gower search, 100,000 x 19", duration(ours), "", "", ""
+
+
+def encoder_speed(frame):
+    ours, theirs = side_by_side(
+        lambda: TableEncoder().fit_transform(frame),
+        lambda: plain_transformer().fit_transform(frame),
+    )
+    task = f"TableEncoder, {len(frame):,} x {frame.shape[1]}; scaler and one-hot"
+    return task, duration(ours), duration(theirs), ratio(theirs, ours), ""
 
 
 def medoid_speed(family):

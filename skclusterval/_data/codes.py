@@ -14,19 +14,23 @@ _CODE_WORDS = {"id", "zip", "zipcode", "postcode", "postal", "postalcode", "uuid
 _NUMBER_WORDS = {"key", "no", "nr", "num", "number", "phone"}
 _MEASURE_WORDS = {"in", "of", "on", "per", "with"}  # as in minutes_on_phone
 _LONG_CODE = 1e5
-_FAR = 3  # standard deviations beyond all other values
+# In standard deviations, how far a code lies beyond all other values. Less will do if it is common
+# while they vary smoothly.
+_FAR, _APART = 3, 0.5
 
 _NINES = [10**n - 1 for n in range(2, 13)]
 _GAP_NUMBERS = [
+    *(77, 88),
     *(nines - less for nines in _NINES for less in (0, 1, 2)),  # 999, 998, 997
-    *(nines // 9 * digit for nines in _NINES for digit in (7, 8)),  # 777, 888
+    *(nines // 9 * digit for nines in _NINES[1:] for digit in range(1, 9)),  # 777, 1111
     *(float(f"{nines}.{end}") for nines in _NINES[:5] for end in (9, 99, 999)),
     *(2**bits - less for bits in (15, 16, 31) for less in (0, 1)),  # the limits of integers
 ]
+_NEGATIVE_ONLY = [1, 7, 8, 9, 200, *(nines + 1 for nines in _NINES)]
 _GAP_DAYS = ["0001-01-01", "1753-01-01", "1899-12-30", "1899-12-31", "1900-01-01", "1970-01-01"]
 _GAP_DAYS += ["2099-12-31", "2999-12-31", "9999-01-01", "9999-09-09", "9999-12-31"]
 _GAP_CODES = {
-    "quantity": {-1, -7, -8, -9, *_GAP_NUMBERS, *(-number for number in _GAP_NUMBERS)},
+    "quantity": {*_GAP_NUMBERS, *(-number for number in _GAP_NUMBERS + _NEGATIVE_ONLY)},
     "date": set(np.array(_GAP_DAYS, "M8[s]").astype(float).tolist()),
 }
 
@@ -78,7 +82,8 @@ def is_even(rising: NDArray, tolerance: float) -> bool:
 @np.errstate(over="ignore", invalid="ignore")
 def code_bounds(values: NDArray, kind: Kind) -> list[float]:
     """Beyond which a value that looks like a code for a gap is too far out to be anything else."""
-    rest, codes = values[np.isfinite(values)], _GAP_CODES.get(kind, set())
+    known, codes = values[np.isfinite(values)], _GAP_CODES.get(kind, set())
+    rest = known
     for extreme in (np.min, np.max):
         while len(rest) and (end := extreme(rest)) in codes:
             if abs(end) < 900 and np.sum(rest == end) == 1:  # a lone 88 may be just that
@@ -86,13 +91,15 @@ def code_bounds(values: NDArray, kind: Kind) -> list[float]:
             rest = rest[rest != end]
     if not (codes and len(rest)) or (low := rest.min()) == (high := rest.max()):
         return [-np.inf, np.inf]
-    margin = _FAR * max(rest.std(), 1)
-    if kind == "date":
-        return [float(low - margin), float(high + margin)]
-    are_prices = np.mean(np.ceil(rest[:: len(rest) // 1000 + 1] + 0.02) % 10 == 0) > 0.6
-    # Among amounts that are never negative, -99 is far on any scale. Among 199 and 499, 999 is not.
-    lowest = max(low - margin, -90) if low >= 0 else low - margin
-    return [float(lowest), np.inf if are_prices and low > 0 else float(high + margin)]
+    n_coded = np.array([np.sum(known < low), np.sum(known > high)])
+    is_common = n_coded > max(2, len(known) / 100)
+    is_common &= is_common.any() and len(np.unique(rest)) > 20
+    below, above = np.maximum(np.where(is_common, _APART, _FAR) * rest.std(), 3)
+    if kind == "quantity" and low >= 0:
+        below = min(below, low + 90)  # among amounts that are never negative, -99 is far
+        if low > 0 and np.mean(np.floor(rest[:: len(rest) // 1000 + 1]) % 10 == 9) > 0.6:
+            above = np.inf  # among 199 and 499, 999 is one more price
+    return [float(low - below), float(high + above)]
 
 
 def is_missing_code(values: NDArray, kind: Kind, bounds: list[float]) -> NDArray:

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils import check_array
 
+from .arrow import with_plain_arrow_types
 from .lazy import is_lazy
 from .matrix import column_names, listed
 from .spellings import level_key, to_seconds
@@ -44,7 +45,9 @@ def check_table(X: TableLike) -> TableLike:
     if hasattr(X, "columns"):
         if 0 in X.shape:
             raise ValueError(f"X is empty: its shape is {X.shape}.")
-        return _with_plain_arrow_types(X)
+        if not hasattr(X, "set_axis"):  # only pandas can read columns whose names repeat
+            require_distinct(column_names(X) or ())
+        return with_plain_arrow_types(X)
     if np.ma.isMaskedArray(X):
         X = X.tolist()  # masked cells become None
     cells = np.asarray(X) if hasattr(X, "__array__") else np.array(X, dtype=object)
@@ -130,23 +133,6 @@ def recode(
 def by_level(values: Sequence[float] | NDArray, codes: NDArray) -> NDArray:
     """For each cell, the value that stands for its level, or NaN if the cell is missing."""
     return np.append(values, np.nan)[np.fmin(codes, len(values)).astype(np.intp)]
-
-
-def _with_plain_arrow_types(X: TableLike) -> TableLike:
-    """pyarrow's batches as tables and its string views as strings, which all its functions take."""
-    arrow = nw.dependencies.get_pyarrow()
-    if arrow and isinstance(X, arrow.Table | arrow.RecordBatch):
-        require_distinct(X.column_names)
-        plain = {"string_view": arrow.large_string(), "binary_view": arrow.large_binary()}
-        columns = [each.cast(plain.get(str(each.type), each.type)) for each in X.columns]
-        is_plain = isinstance(X, arrow.Table) and [each.type for each in columns] == X.schema.types
-        return X if is_plain else arrow.table(columns, X.column_names)
-    if nw.dependencies.is_pandas_dataframe(X) and "string_view[pyarrow]" in map(str, X.dtypes):
-        X = X.copy(deep=False)
-        for at, dtype in enumerate(X.dtypes):
-            if str(dtype) == "string_view[pyarrow]":
-                X.isetitem(at, arrow.array(X.iloc[:, at]).to_pylist())
-    return X
 
 
 def _read_series(name: str, series: nw.Series) -> TableColumn:

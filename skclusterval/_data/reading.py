@@ -31,6 +31,7 @@ _MAX_LISTED = 10
 _EMPTY = {"", "nan", "NaN", "NaT", "null", "NULL", "n/a", "N/A", "#N/A", "<NA>"}
 _EMPTY_NUMBER = {*map(str.lower, _EMPTY), "na", "none"}  # among categories, these can be levels
 _MARKER = re.compile(r"[-.?*_]+|n\. ?a\.?|\\n|#[a-z/0]+[!?]|#+")  # as people and spreadsheets do
+_NO_VALUE = re.compile(rf"{_MARKER.pattern}|unknown|missing|refused|not? [a-z ]+|n\.?[/ ]?d\.?")
 _PARSERS = {
     "quantity": parse_number,
     "flag": parse_number,
@@ -40,7 +41,7 @@ _PARSERS = {
 _ADVICE = {
     "quantity": 'its decimal mark may be "." or ",". Convert it to numbers first, as with '
     'pandas.read_csv(..., thousands=",") or (..., thousands=".", decimal=","), or with '
-        'pandas.to_numeric(column, errors="coerce")',
+    'pandas.to_numeric(column, errors="coerce")',
     "date": "the day or the month may come first. Convert it to dates first, as with "
     'pandas.to_datetime(column, format="%d/%m/%Y")',
 }
@@ -160,7 +161,7 @@ def _probes(column: TableColumn) -> Counter[object]:
     levels = [column.levels[at] for at in np.searchsorted(ends, cells, side="right")]
     probes = Counter(levels)
     for level in set(levels):
-        if (text := tidy(level).lower()) in _EMPTY_NUMBER or _MARKER.fullmatch(text):
+        if (text := tidy(level).lower()) in _EMPTY_NUMBER or _NO_VALUE.fullmatch(text):
             del probes[level]
     return probes
 
@@ -243,7 +244,7 @@ def _parse(column: TableColumn, reading: Reading) -> tuple[NDArray, list[str]]:
     counts = level_counts(column)
     texts = {at: tidy(column.levels[at]) for at in np.flatnonzero(np.isnan(values) & (counts > 0))}
     unread = {at: text for at, text in texts.items() if text.lower() not in _EMPTY_NUMBER}
-    odd = [at for at, text in unread.items() if not _MARKER.fullmatch(text.lower())]
+    odd = [at for at, text in unread.items() if not _NO_VALUE.fullmatch(text.lower())]
     odd = [at for at in odd if unread[at] not in reading["missing"]]
     if odd and (is_other_kind or (np.isnan(values).all() and counts[odd].sum() >= _MIN_CELLS)):
         held = "dates or durations" if is_other_kind else f"cells such as {unread[odd[0]]!r}"

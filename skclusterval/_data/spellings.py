@@ -47,17 +47,15 @@ _FILLERS = re.compile(r"\b(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|t
 _DAY_PARTS = re.compile(r"\d+|[^\s\d/.,'年月日-]+")
 _MONTH = re.compile(r"jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec")
 _YEAR = re.compile(r"(1[6-9]|2[0-2])\d\d|9999|0001")
+_LAST_SHORT_YEAR = 35  # strptime would put a birth in '65 a century late
 _QUARTER = re.compile(r"q([1-4])")
 # By the shape of a day's parts (a Year, a month's naMe or a small Number): its format with the day
 # first, and with the month first where that differs.
 _DAY_FORMATS = {
     "NNY": ("%d %m %Y", "%m %d %Y"),
-    "NNN": ("%d %m %y", "%m %d %y"),
     "YNN": ("%Y %m %d",),
     "NMY": ("%d %b %Y",),
-    "NMN": ("%d %b %y",),
     "MNY": ("%b %d %Y",),
-    "MNN": ("%b %d %y",),
     "YMN": ("%Y %b %d",),
     "MY": ("%b %Y",),
     "YM": ("%Y %b",),
@@ -157,6 +155,8 @@ def _clock_seconds(clock: re.Match[str]) -> float:
 def _parse_day(text: str) -> list[float]:
     text = _QUARTER.sub(lambda quarter: f" {3 * int(quarter[1]) - 2} ", _FILLERS.sub(" ", text))
     parts = [part[:3] if _MONTH.match(part) else part for part in _DAY_PARTS.findall(text)]
+    if len(parts) == 3 and len(parts[0]) < 4 and len(year := parts[2]) == 2 and year.isdigit():
+        parts[2] = ("19" if int(year) > _LAST_SHORT_YEAR else "20") + year
     shape = "".join("Y" if _YEAR.fullmatch(p) else "N" if p.isdigit() else "M" for p in parts)
     return [_strptime(" ".join(parts), each) for each in _DAY_FORMATS.get(shape, ())] or [nan]
 

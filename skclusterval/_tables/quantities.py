@@ -88,10 +88,14 @@ def _mildest_bend(bulk: NDArray) -> float:
     is_tail = np.interp(_skew_within(bulk, _CUTS_IN_THREE), _GROUPS_TO_TAIL, [0, 1])
     if not is_tail or _skew(bulk) <= _MILD_SKEW:
         return 0.0
-    curves = [_bent(bulk, bend) for bend in np.sinh(_BEND_STEPS)]
-    skews = [min(_skew(curve), _skew_within(curve, _CUTS_IN_TWO)) for curve in curves]
     # Each step counts as far as the steps before it have left a skew.
-    is_needed = np.interp(np.minimum.accumulate(skews), [_MILD_SKEW / 2, _MILD_SKEW * 1.5], [0, 1])
+    is_needed, least = np.zeros(len(_BEND_STEPS)), np.inf
+    for step, bend in enumerate(np.sinh(_BEND_STEPS)):
+        curve = _bent(bulk, bend)
+        least = min(least, _skew(curve), _skew_within(curve, _CUTS_IN_TWO))
+        is_needed[step] = np.interp(least, [_MILD_SKEW / 2, _MILD_SKEW * 1.5], [0, 1])
+        if not is_needed[step]:
+            break
     return float(np.sinh(is_tail * np.trapezoid(is_needed, _BEND_STEPS)))
 
 

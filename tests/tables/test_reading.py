@@ -109,6 +109,8 @@ def test_a_cell_that_is_no_number_is_missing(junk, clean):
 
 
 def test_many_cells_may_be_no_numbers():
+    is_gap = AGES > 70
+    assert_same(np.where(is_gap, "Unknown", AGES % 5), np.where(is_gap, np.nan, AGES % 5), "Unk")
     is_low = AGES < 40
     assert_same(np.where(is_low, "<40", AGES), np.where(is_low, np.nan, AGES), "'<40'")
 
@@ -162,6 +164,10 @@ def test_periods(frequency):
     assert TableEncoder().fit(table(periods)).columns_["value"]["kind"] == "date"
     if frequency in "MQ":
         assert_same(periods.astype(str), periods.start_time)
+
+
+def test_short_years_are_not_put_in_the_future():
+    assert_allclose(values_of(["15/03/65", "15/03/05"]), values_of(["1965-03-15", "2005-03-15"]))
 
 
 def test_times_of_day_and_durations():
@@ -256,7 +262,8 @@ def test_reports_read_features_and_outcomes_alike():
     [
         *[(AGES, code) for code in (-999, 999, 9999, -99, 998, 999.9)],
         *[(AGES % 5 + 1, code) for code in (99, 88, -9)],
-        (AGES * 1000, -999),
+        *[(AGES * 1000, code) for code in (-999, 999)],
+        *[(AGES, code) for code in (-1, -200, 99, 1111)],
         (AMOUNTS, 9_999_999),
     ],
 )
