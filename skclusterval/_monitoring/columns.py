@@ -12,15 +12,17 @@ from .._data.columns import (
     TableColumn,
     as_category,
     by_level,
-    parse_text,
     read_columns,
     recode,
 )
 from .._data.excerpts import are_equal, readable_columns, with_columns
 from .._data.matrix import column_names, take_table
+from .._data.reading import interpret_pair
 from .._data.rows import Rows
 from .._data.types import TableLike
-from .._estimators.trace import transform
+from .._data.variables import Role
+from .._estimators.trace import Trace, transform
+from .._report.sources import roles_from
 from .._report.wording import NAME_WIDTH, in_units, one_line, percent, quantities, split_words
 from .samples import Both, Sample, Shares, compare_codes, compare_marks
 
@@ -48,7 +50,7 @@ class ColumnPair(NamedTuple):
     levels: tuple[str, ...] = ()  # of a category, whose values are positions among these
 
 
-def pair_columns(tables: Both[TableLike]) -> list[ColumnPair]:
+def pair_columns(tables: Both[TableLike], fitted: Trace) -> list[ColumnPair]:
     """The columns that both tables have. Free text is read as one column per common word."""
     dense, positions = readable_columns([*tables], _MAX_SPARSE_COLUMNS)
     if positions is not None:
@@ -62,10 +64,15 @@ def pair_columns(tables: Both[TableLike]) -> list[ColumnPair]:
     partners = dict(enumerate(range(tables.then.shape[1])))
     if names and new_names and names != new_names:
         partners = {at: new_names.index(n) for at, n in enumerate(names) if n in new_names}
+    roles = roles_from(fitted, 0, names) if fitted.transformers else {}
     both = zip(
         read_columns(tables.then, None, partners), read_columns(tables.now, None, partners.values())
     )
-    return [pair for at, (then, now) in zip(partners, both) for pair in _pair(at, then, now)]
+    return [
+        pair
+        for at, (then, now) in zip(partners, both)
+        for pair in _pair(at, then, now, roles.get(at))
+    ]
 
 
 def _as_cells(X: TableLike) -> TableLike:
@@ -78,12 +85,13 @@ def _as_cells(X: TableLike) -> TableLike:
     return cells.reshape(len(cells), -1)
 
 
-def _pair(position: int, then: TableColumn, now: TableColumn) -> Iterator[ColumnPair]:
+def _pair(
+    position: int, then: TableColumn, now: TableColumn, role: Role | None
+) -> Iterator[ColumnPair]:
     if "nested" in (then.kind, now.kind):
         return
-    if then.kind != now.kind or len(then.levels) > _MAX_LEVELS:  # numbers and dates as text
-        parsed = parse_text(then), parse_text(now)
-        then, now = parsed if parsed[0].kind == parsed[1].kind else (then, now)
+    if isinstance(role, dict) or then.levels or then.kind != now.kind:  # numbers and dates may come as text
+        then, now = interpret_pair(then, now, role)
     if not (then.levels or now.levels):
         yield ColumnPair(then.name, position, then.kind, Both(then.values, now.values))
         return

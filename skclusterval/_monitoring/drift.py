@@ -80,7 +80,7 @@ def cluster_drift(
     metric, table = samples.then.trace.metric, samples.then.table
     # A callable metric may read text in any way, such as letter by letter.
     is_opaque = metric.is_precomputed or (callable(metric.name) and not is_table(table))
-    columns = [] if is_opaque else pair_columns(Both(table, samples.now.table))
+    columns = [] if is_opaque else pair_columns(Both(table, samples.now.table), samples.then.trace)
     if expected := _locate(ignore, table):
         held = [column for column in columns if column.position in expected]
         columns = [column for column in columns if column.position not in expected]

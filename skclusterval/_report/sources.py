@@ -27,7 +27,7 @@ from .._indices.measure import Sampling
 from .._partition.batch import Needs
 from .._partition.columns import Contrast, contrast_columns
 from .._partition.sampling import sample_each
-from .._tables import TableEncoder
+from .._tables import TableEncoder, column_roles
 from .wording import split_words
 
 Outcomes = TableLike | ColumnLike | Mapping[str, ColumnLike]
@@ -35,7 +35,6 @@ Outcomes = TableLike | ColumnLike | Mapping[str, ColumnLike]
 MEASURED = ("quantity", "date", "duration")  # the other kinds of variable are shares
 _MAX_CELLS = 10_000_000  # reading and sorting these takes a second or two
 _MIN_ROWS = 20_000  # however wide they are
-_ENCODER_ROLES: dict[str, Role] = {"dropped": "dropped", "category": "category"}
 
 
 class Medians(NamedTuple):
@@ -119,7 +118,7 @@ def source_of_trace(fitted: Trace, data: Dataset) -> Source | None:
             return Source(X, split_words=_analyzer_of(following))
         if is_table(X) and not has_lazy_text(X):
             names = fitted.names_at(stage)
-            return Source(X, names=names, roles=_roles_from(fitted, stage, names))
+            return Source(X, names=names, roles=roles_from(fitted, stage, names))
     source = source_of_data(data)
     return source and replace(source, names=fitted.names_at(fitted.scored_stage))
 
@@ -177,13 +176,13 @@ def _analyzer_of(step: Estimator) -> Callable[[str], list[str]] | None:
 def _metric_roles(metric: Metric) -> dict[int, Role]:
     scales = metric.params["columns"] if metric.reads_codes else []
     return {
-        position: "category" if scale["weight"] else "dropped"
+        position: (scale.get("reading") or "category") if scale["weight"] else "dropped"
         for position, scale in enumerate(scales)
-        if scale["kind"] == "category" or not scale["weight"]
+        if scale.get("reading") or scale["kind"] == "category" or not scale["weight"]
     }
 
 
-def _roles_from(fitted: Trace, stage: int, names: list[str] | None) -> dict[int, Role]:
+def roles_from(fitted: Trace, stage: int, names: list[str] | None) -> dict[int, Role]:
     """The roles that the next step gives, and later ones to columns that keep their names."""
     roles = _step_roles(fitted.transformers[stage].estimator)
     position_of = {name: position for position, name in enumerate(names or ())}
@@ -197,8 +196,7 @@ def _roles_from(fitted: Trace, stage: int, names: list[str] | None) -> dict[int,
 
 def _step_roles(step: Estimator) -> dict[int, Role]:
     if isinstance(step, TableEncoder):
-        kinds = (column["kind"] for column in step.columns_.values())
-        return dict(enumerate(_ENCODER_ROLES.get(kind, "parsed") for kind in kinds))
+        return column_roles(step)
     if isinstance(step, ColumnTransformer):
         return _column_transformer_roles(step)
     if hasattr(step, "categories_"):
