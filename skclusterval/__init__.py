@@ -1,8 +1,9 @@
 """How many clusters, and are they any good? Cluster validation for scikit-learn."""
 
-from ._clusterers.kmeans import PreciseKMeans
+from ._clusterers.kmeans import PreciseKMeans  # noqa: F401
 from ._clusterers.medoids import KMedoids
-from ._clusterers.portfolio import PortfolioClusterer
+from ._clusterers.portfolio import PortfolioClusterer  # noqa: F401
+from ._criteria.base import Criterion
 from ._criteria.cluster_stability import ClusterStability, cluster_stability
 from ._criteria.consensus import Consensus
 from ._criteria.gap import GapStatistic
@@ -40,9 +41,10 @@ from ._monitoring.account import ClusterDrift
 from ._monitoring.drift import cluster_drift
 from ._monitoring.matching import match_clusters
 from ._report.report import ClusterReport, cluster_report
+from ._saving import _restore
 from ._search.cluster_search import ClusterSearch
 from ._search.count_search import ClusterCountSearch
-from ._search.labelings import GivenLabels, compare_labelings
+from ._search.labelings import GivenLabels, compare_labelings  # noqa: F401
 from ._tables import TableEncoder
 
 from . import _format_1  # noqa: F401  # isort: skip
@@ -59,12 +61,10 @@ __all__ = [
     "ClusterStability",
     "ClustergramDisplay",
     "Consensus",
+    "Criterion",
     "FullDataSplit",
     "GapStatistic",
-    "GivenLabels",
     "KMedoids",
-    "PortfolioClusterer",
-    "PreciseKMeans",
     "PredictionStrength",
     "ProfileDisplay",
     "RivalDisplay",
@@ -105,6 +105,7 @@ __all__ = [
     "xie_beni_score",
 ]
 
-# Pickles name a class by its module. Under this one, they outlast any move of the private ones.
-for _name in __all__:
-    globals()[_name].__module__ = __name__
+# Pickles find our classes here by name, three of which are not public. They find a function by its
+# module, and under this one it outlasts any move of the private ones.
+for _function in [_restore, *(globals()[name] for name in __all__ if name.islower())]:
+    _function.__module__ = __name__

@@ -1,7 +1,8 @@
 """Our part of a pickle: a public class, plain data and a format number."""
 
+import sys
 from collections.abc import Callable
-from typing import Any
+from typing import Any, SupportsIndex
 
 FORMAT = 3
 State = dict[str, Any]
@@ -10,8 +11,19 @@ State = dict[str, Any]
 UPGRADES: dict[str, Callable[[State], State]] = {}
 
 
+def _restore(name: str) -> object:
+    """An empty instance of one of our classes. Pickles call this, so the class can move."""
+    return object.__new__(getattr(sys.modules["skclusterval"], name))
+
+
 class Saved:
     """Mixin for whatever users store. It stands before scikit-learn's classes among the bases."""
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+        name = type(self).__name__
+        if getattr(sys.modules["skclusterval"], name, None) is type(self):
+            return _restore, (name,), self.__getstate__()
+        return super().__reduce_ex__(protocol)  # a user's own subclass
 
     def __getstate__(self) -> State:
         return {**vars(self), "_format": FORMAT}

@@ -1,16 +1,21 @@
 """scikit-learn's estimator checks, with no expected failures."""
 
+import inspect
+
 import pytest
 from sklearn.cluster import AgglomerativeClustering, KMeans
 from sklearn.mixture import GaussianMixture
+from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks
 
+import skclusterval
 from skclusterval import ClusterCountSearch, ClusterSearch
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore:The best k", "ignore:.* strays?, at position", "ignore:Number of distinct clusters"
 )
 
+PUBLIC = [getattr(skclusterval, name) for name in skclusterval.__all__]
 CHECKS = estimator_checks.parametrize_with_checks(
     [
         ClusterCountSearch(),
@@ -18,7 +23,8 @@ CHECKS = estimator_checks.parametrize_with_checks(
         ClusterCountSearch(AgglomerativeClustering()),
         ClusterCountSearch(GaussianMixture()),
         ClusterSearch(KMeans(), {"n_clusters": [2, 3]}),
-        ClusterSearch(),
+        ClusterCountSearch(preprocessor=StandardScaler(with_mean=False)),
+        *(kind() for kind in PUBLIC if hasattr(kind, "fit") and kind is not ClusterCountSearch),
     ]
 )
 
@@ -45,3 +51,8 @@ def test_estimator_checks(estimator, check):
 )
 def test_data_frame_checks(estimator, check):
     check("ClusterCountSearch", ClusterCountSearch(estimator))
+
+
+@pytest.mark.parametrize("thing", PUBLIC)
+def test_the_source_of_every_public_name_can_be_shown(thing):
+    assert f" {thing.__name__}" in inspect.getsource(thing)

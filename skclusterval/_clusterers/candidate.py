@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any
 
 from .._data.dataset import Dataset
-from .._data.labels import Labeling
 from .._data.types import Column, Estimator
 from .._pool import Pool
 
@@ -19,14 +18,14 @@ class Candidate:
     algorithm: str
     k: int | None = None  # the number of clusters asked for, if one was
     labels: Column = None
-    build: Callable[[], Estimator] | None = field(default=None, repr=False)  # makes `estimator`
+    build: Callable[..., Estimator] | None = field(default=None, repr=False)  # makes `estimator`
     fit_time: float = 0.0
     error: str | None = None
-    # The search fills in the rest.
-    found: Labeling = field(init=False, repr=False)  # its labels as codes
-    labeling: Labeling = field(init=False, repr=False)  # the same without strays: what is judged
-    stray_fraction: float = field(default=0.0, init=False)
-    scores: dict[str, Any] = field(default_factory=dict, init=False)  # by column of `results_`
+    # `strays.review` gives a copy that has the rest, and nothing changes it after that.
+    found: Any = field(default=None, repr=False)  # its labels as a `Labeling`
+    labeling: Any = field(default=None, repr=False)  # the same without far rows and strays
+    is_far_cluster: Any = field(default=None, repr=False)  # per found cluster: only of far rows
+    stray_fraction: float = 0.0
 
     @cached_property
     def estimator(self) -> Estimator:
@@ -35,8 +34,8 @@ class Candidate:
         return self.build()
 
 
-# Fits all candidates to some data, with a seed. It pickles, so that a pool's workers can run it on
-# resamples, and it gives the same candidates in the same order whatever the data.
+# Fits a candidate for each of its settings to some data, with a seed. It pickles, so that a pool's
+# workers can run it on resamples.
 Sweep = Callable[[Dataset, int, Pool], list[Candidate]]
 
 

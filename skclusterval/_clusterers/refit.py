@@ -1,5 +1,6 @@
 """Fitting a search's candidates again, on resampled or simulated rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol
 
@@ -20,7 +21,6 @@ class Resample:
 
     data: Dataset
     positions: NDArray  # where these rows, or those that they stand in for, are in X
-    far_strays: NDArray  # the rows of X on which a user's estimator spends clusters
     is_simulated: bool = False
 
     def take(self, positions: NDArray) -> "Resample":
@@ -31,7 +31,7 @@ class Refit(Protocol):
     """The means to fit candidates again. It pickles, so that a pool's workers can use it."""
 
     def fit(self, resample: Resample, seed: int) -> list[Candidate]:
-        """All of the search's candidates, in their order."""
+        """The candidates that are being scored, in their order."""
 
     def predict(self, candidate: Candidate, resample: Resample) -> Column | None:
         """A refitted candidate's labels for other rows; None if it cannot predict."""
@@ -39,12 +39,14 @@ class Refit(Protocol):
 
 @dataclass(frozen=True)
 class OwnRefit:
-    """Runs one of our sweeps again. It never saw the far strays, and needs them no more now."""
+    """Runs one of our sweeps again."""
 
     sweep: Sweep
+    wanted: Sequence[tuple[str, int]]  # the algorithm and the k of each candidate
 
     def fit(self, resample: Resample, seed: int) -> list[Candidate]:
-        return self.sweep(resample.data, seed, Pool(1))
+        fits = {(each.algorithm, each.k): each for each in self.sweep(resample.data, seed, Pool(1))}
+        return [fits[key] for key in self.wanted]
 
     def predict(self, candidate: Candidate, resample: Resample) -> Column | None:
         if not resample.data.metric.has_centroids:

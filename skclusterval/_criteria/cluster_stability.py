@@ -30,7 +30,6 @@ from .._threads import quiet, settings_kept
 from .agreement import best_matches
 from .copies import draw_units, resampling_units
 from .repeats import labelings_of, present_rows, representative_rows
-from .strays import mark_rows, set_aside
 
 _STAND_INS = 500  # per cluster, for the rows that were not resampled; more would be slow
 
@@ -124,25 +123,25 @@ def cluster_stability(
         require_in_memory(table, "cluster_stability")
         labels, kept_strays = known_labels(fitted), np.empty(0, np.intp)
         if fitted.search and fitted.has_strays:
-            data, _ = set_aside(data, mark_rows(data, fitted.search.strays))
+            data = data.without(fitted.search.strays)
             kept_strays = np.setdiff1d(fitted.search.strays, fitted.search.set_aside)
         (labeling,) = data.encode([labels], "ignore")
         if labeling.n_clusters == 0:
             raise ValueError("Every row is noise, so there are no clusters to find again.")
 
-        rows = present_rows(data.without_left_out([labeling]), kept_strays)
+        rows = present_rows(data.without_left_out([labeling]))
         if hasattr(clusterer, "predict"):  # others, such as DBSCAN, need the rows' full density
             rows = representative_rows(rows, labeling, 0.5, seed, takes_weights(clusterer))
         is_ours = fitted.search and getattr(last_step(estimator), "estimator", True) is None
         if is_ours and isinstance(clusterer, KMeans):  # as the search fitted it, and far faster
-            refit: Refit = OwnRefit(KMeansSweep([clusterer.n_clusters]))
+            refit: Refit = OwnRefit(KMeansSweep([k := clusterer.n_clusters]), [("KMeans", k)])
         else:
             if rows.data.weights is not None and takes_weights(clusterer):
                 params["sample_weight"] = weights = np.ones(len(data))
                 weights[rows.positions] = rows.data.weights * weight_unit(sample_weight)
             params |= fitted.search.predict_arguments if fitted.search else {}
             settings = [Setting(clusterer, {}, None)]
-            refit = EstimatorSweep(settings, Preprocessed(table), params, seed)
+            refit = EstimatorSweep(settings, Preprocessed(table), params, seed, kept_strays)
         jaccard, confidence = _resample(refit, rows, labeling, n_resamples, seed, Pool(n_jobs))
         return ClusterStability(
             labeling.names, jaccard, _for_all_rows(confidence, rows, data, labeling)

@@ -1,16 +1,20 @@
 """The elbow method: where a dispersion, which falls with every k, stops falling fast."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
-from .._geometry.euclidean import Points, SquaredDistancesTo
+from .._data.dataset import Dataset
+from .._data.labels import Labeling
+from .._geometry.projection import principal_axes
 from .._partition.batch import Batch, Needs
 from .._partition.partition import Partition
 from .._partition.sampling import sample_each
+from .base import Trial
 from .curves import NO_KNEE, curve_points, knee
-from .trial import Trial
 
-_SHAPE_ROWS = 300  # enough to see in how many directions the rows spread
+_SHAPE_ROWS, _SHAPE_AXES = 2_000, 64  # enough to see in how many directions the rows spread
 # Clouds of many shapes fall at most 1.3 times as fast as the Gaussian bound says.
 _STEEPER = 1.5
 _OVERFIT = 3  # a further cluster takes about this many rows' share off any dispersion
@@ -25,15 +29,19 @@ def elbow_context(trial: Trial) -> NDArray:
     k, coarsest = np.array(trial.k), min(trial.labelings, key=lambda each: each.n_clusters)
     if not trial.data.metric.has_centroids:
         return np.full((len(k), 2), np.nan)
-    partition = Partition(Batch(trial.data, [coarsest]))
-    with np.errstate(divide="ignore", invalid="ignore"):
-        first_cut = np.log1p(
-            np.divide(partition.between_sum_of_squares, partition.within_sum_of_squares)
-        )
-    (sample,) = sample_each(trial.data, [coarsest], Needs.CENTROIDS, _SHAPE_ROWS, trial.seed)
-    cloud = _log_dispersion_of_cloud(_variances(sample.batch), k)
-    cloud = _STEEPER * cloud - _OVERFIT * k / coarsest.counts.sum()
+    cloud = _STEEPER * _log_share_in_cloud(trial.data, coarsest, k)
+    first_cut = -_log_shares_within(trial.data, [coarsest])[0]
+    cloud -= _OVERFIT * k / coarsest.counts.sum()
     return np.column_stack([cloud, np.full(len(k), first_cut)])
+
+
+def is_one_cloud(data: Dataset, labelings: Sequence[Labeling]) -> bool:
+    """Whether no labelling is tighter than a Gaussian of the rows' shape could be cut."""
+    if not data.metric.has_centroids:
+        return False
+    k = np.array([labeling.n_clusters for labeling in labelings])
+    cloud = _log_share_in_cloud(data, labelings[0], k) - _OVERFIT * k / labelings[0].counts.sum()
+    return bool((_log_shares_within(data, labelings) >= cloud).all())
 
 
 def find_elbow(k: NDArray, dispersions: NDArray, context: NDArray) -> tuple[int, str | None]:
@@ -73,20 +81,23 @@ def find_elbow(k: NDArray, dispersions: NDArray, context: NDArray) -> tuple[int,
     )
 
 
-def _variances(batch: Batch) -> NDArray:
-    """The variances along the rows' principal axes, up to a factor, from their distances."""
-    points, shares = Points(batch.rows.take(slice(None))), batch.weights / batch.weights.sum()
-    products = -SquaredDistancesTo(points)(points)
-    products -= shares @ products
-    products -= (products @ shares)[:, None]
-    variances = np.linalg.eigvalsh(products * np.sqrt(np.outer(shares, shares)))
-    return variances[variances > 1e-12 * variances.max()]
+@np.errstate(divide="ignore", invalid="ignore")
+def _log_shares_within(data: Dataset, labelings: Sequence[Labeling]) -> NDArray:
+    """Per labelling, the log of the share of the variance that is left within its clusters."""
+    batch = Batch(data, labelings)
+    partitions = [Partition(batch, position) for position in range(len(labelings))]
+    between = [each.between_sum_of_squares for each in partitions]
+    return -np.log1p(np.divide(between, [each.within_sum_of_squares for each in partitions]))
 
 
-def _log_dispersion_of_cloud(variances: NDArray, k: NDArray) -> NDArray:
-    """Shannon's bound for a Gaussian: cuts go to the widest axes, until all are equally wide."""
-    if not len(variances):
+def _log_share_in_cloud(data: Dataset, labeling: Labeling, k: NDArray) -> NDArray:
+    """The same for a Gaussian, by Shannon's bound: cuts go to the widest axes first."""
+    (sample,) = sample_each(data, [labeling], Needs.CENTROIDS, _SHAPE_ROWS, seed=0)
+    block, weights = sample.batch.rows.take(slice(None)), sample.batch.weights
+    shares = principal_axes(block, _SHAPE_AXES, weights)["shares"]
+    if not len(shares):
         return np.full(len(k), np.nan)
-    widths = variances.max() * np.geomspace(1, 1e-9, 200)[:, None]
-    log_k = np.log(np.maximum(variances / widths, 1)).sum(axis=1) / 2
-    return np.interp(np.log(k), log_k, np.log(np.minimum(variances, widths).sum(axis=1)))
+    widths = shares.max() * np.geomspace(1, 1e-9, 200)[:, None]
+    log_k = np.log(np.maximum(shares / widths, 1)).sum(axis=1) / 2
+    left = np.minimum(shares, widths).sum(axis=1) + max(1 - shares.sum(), 0)
+    return np.interp(np.log(k), log_k, np.log(left))

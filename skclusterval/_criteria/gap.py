@@ -1,11 +1,12 @@
 """The gap statistic: how much tighter the clusters are than those cut from structureless data."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from numbers import Real
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import ndtr, stdtrit
 
 from .._clusterers.refit import Resample
 from .._data.blocks import to_dense
@@ -18,12 +19,10 @@ from .._geometry.pairs import check_all_pairs_limit
 from .._indices.measure import Score
 from .._partition.batch import Batch, Needs
 from .._partition.partition import Partition
-from .base import Criterion, Measurement
+from .base import Criterion, Measurement, Trial
 from .curves import curve_points
-from .gap_rules import CLUSGAP_RULES, first_unbeaten, standard_errors
 from .references import REFERENCES, Reference
 from .repeats import Repeat, labelings_of, rows_to_resample, run_repeats
-from .trial import Trial
 
 MAX_CELLS = 100_000_000
 MAX_UNIMODAL_COLUMNS = 2_000
@@ -97,7 +96,7 @@ class GapStatistic(Criterion):
 
     def measure(self, trial: Trial) -> Measurement:
         everything = rows_to_resample(trial, fraction=1)
-        # The references have small clusters too, so only far strays are left out.
+        # The references have small clusters too, so those stay in.
         found = [candidate.found for candidate in trial.candidates]
         data, labelings = everything.data, labelings_of(everything, found)
         X = np.asarray(to_dense(data.rows.matrix), dtype=np.float64)
@@ -120,7 +119,7 @@ class GapStatistic(Criterion):
         problems = {position: why for position, why in problems.items() if np.isnan(gaps[position])}
         return Measurement(gaps, problems, {"se": errors}, np.column_stack([observed, simulated]))
 
-    def choose(self, k: NDArray, measurement: Measurement) -> int:
+    def pick(self, k: NDArray, measurement: Measurement) -> int:
         positions, losses = curve_points(k, measurement.scores, greater_is_better=True)
         if np.isinf(losses.min()):
             return int(positions[losses.argmin()])
@@ -171,8 +170,7 @@ def _cluster_reference(
     if data.metric.name == "cosine":  # a row of zeros has no direction
         simulated = simulated.take(np.flatnonzero(X.any(axis=1)))
     candidates = repeat.cluster(simulated)
-    labelings = [None if each.error else each.labeling for each in candidates]
-    logs, total = _log_dispersions(simulated.data, labelings)
+    logs, total = _log_dispersions(simulated.data, [each.labeling for each in candidates])
     if wanted_total is not None and total > -np.inf:
         logs += wanted_total - total
     return [
@@ -215,3 +213,65 @@ def _gap_without_dispersion(labeling: Labeling, simulated: NDArray) -> tuple[flo
     if np.mean(simulated == -np.inf) >= _BY_CHANCE:
         return np.nan, "gap is undefined where the references, too, have so few distinct rows."
     return np.inf, ""
+
+
+# No reference has exactly the shape of the data, and with enough rows any misfit is significant.
+_SMALLEST_ADVANTAGE = 0.1
+
+
+def first_unbeaten(observed: NDArray, simulated: NDArray, se_factor: float) -> int:
+    """The first point from which no later one cuts the dispersion by more than chance would.
+
+    Every later point is tried, not only the next: on a grid of blobs the first cut gains no
+    more than it does in a uniform square. Differences are taken within each reference, which
+    removes the noise that the two points share.
+
+    Parameters
+    ----------
+    observed : ndarray of shape (n_points,)
+        The data's log dispersions.
+    simulated : ndarray of shape (n_points, n_references)
+        Those of the references.
+    se_factor : float
+        The standard errors to exceed. It is widened by Student's t for few references.
+    """
+    factor = -stdtrit(simulated.shape[1] - 1, ndtr(-min(se_factor, 30)))
+    for point in range(len(observed) - 1):
+        by_chance = simulated[point] - simulated[point + 1 :]
+        expected = by_chance.mean(axis=1)
+        advantage = observed[point] - observed[point + 1 :] - expected
+        needed = np.maximum(factor * standard_errors(by_chance), _SMALLEST_ADVANTAGE * expected)
+        if (advantage <= needed).all():
+            return point
+    return len(observed) - 1
+
+
+def standard_errors(simulated: NDArray) -> NDArray:
+    """Per row, the standard deviation of one more value about the mean of those simulated."""
+    return simulated.std(axis=1, ddof=1) * np.sqrt(1 + 1 / simulated.shape[1])
+
+
+def _first_near_next(gaps: NDArray, margins: NDArray) -> int:
+    return int(np.append(gaps[:-1] >= (gaps - margins)[1:], True).argmax())
+
+
+def _first_peak(gaps: NDArray, margins: NDArray) -> int:
+    return _first_near_next(gaps, np.zeros_like(margins))
+
+
+def _highest(gaps: NDArray, margins: NDArray) -> int:
+    return int(gaps.argmax())
+
+
+def _first_near(point: int, gaps: NDArray, margins: NDArray) -> int:
+    return int((gaps >= gaps[point] - margins[point]).argmax())
+
+
+# By their names in R's clusGap. Each takes the gaps, and the margins that count as near.
+CLUSGAP_RULES: dict[str, Callable[[NDArray, NDArray], int]] = {
+    "Tibs2001SEmax": _first_near_next,
+    "firstSEmax": lambda *curve: _first_near(_first_peak(*curve), *curve),
+    "globalSEmax": lambda *curve: _first_near(_highest(*curve), *curve),
+    "firstmax": _first_peak,
+    "globalmax": _highest,
+}

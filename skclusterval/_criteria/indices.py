@@ -9,9 +9,8 @@ from numpy.typing import NDArray
 from .._data.rows import Rows
 from .._indices.measure import Sampling, check_inputs_suit, check_row_limits, measure
 from .._indices.registry import Index
-from .base import Criterion, Measurement
+from .base import Criterion, Measurement, Trial
 from .elbow import elbow_context, find_elbow
-from .trial import Trial
 
 SHAREABLE_OPTIONS = {"sample_size", "random_state"}
 
@@ -19,7 +18,7 @@ SHAREABLE_OPTIONS = {"sample_size", "random_state"}
 class IndexCriterion(Criterion):
     """An index, times `sign`: -1 where a scorer negates it."""
 
-    only_compares = False
+    scores_alone = True
 
     def __init__(self, index: Index, sign: int = 1, options: Mapping[str, Any] | None = None):
         self.index, self.sign, self.options = index, sign, options or {}
@@ -41,10 +40,10 @@ class IndexCriterion(Criterion):
     def details(self, trial: Trial) -> NDArray | None:
         return elbow_context(trial) if self.index.has_knee else None
 
-    def choose(self, k: NDArray, measurement: Measurement) -> int:
+    def pick(self, k: NDArray, measurement: Measurement) -> int:
         if self.index.has_knee:
             return self.find_knee(k, measurement)[0]
-        return super().choose(k, measurement)
+        return super().pick(k, measurement)
 
     def doubt(self, k: NDArray, measurement: Measurement) -> str | None:
         return self.find_knee(k, measurement)[1] if self.index.has_knee else None

@@ -14,11 +14,10 @@ from .._geometry.neighbors import NeighborSearch
 from .._geometry.pairs import Pairs
 from .._indices.measure import Score
 from .agreement import pairs_kept_together
-from .base import Criterion, Measurement
+from .base import Criterion, Measurement, Trial
 from .copies import draw_units, resampling_units
 from .curves import curve_points
 from .repeats import Repeat, check_share, rows_to_resample, run_repeats
-from .trial import Trial
 
 
 class PredictionStrength(Criterion):
@@ -71,10 +70,10 @@ class PredictionStrength(Criterion):
         units = resampling_units(everything.data.rows, max(trial.k))
         return run_repeats(trial, self.n_splits, _predict_halves, everything, units).averaged()
 
-    def choose(self, k: NDArray, measurement: Measurement) -> int:
-        positions, _ = curve_points(k, measurement.scores, greater_is_better=True)
-        strong = positions[measurement.scores[positions] > self.threshold]
-        return int(strong[-1]) if len(strong) else super().choose(k, measurement)
+    def choose(self, k: NDArray, scores: NDArray) -> int:
+        positions, _ = curve_points(k, scores, greater_is_better=True)
+        strong = positions[scores[positions] > self.threshold]
+        return int(strong[-1]) if len(strong) else super().choose(k, scores)
 
     def doubt(self, k: NDArray, measurement: Measurement) -> str | None:
         if measurement.scores.max() > self.threshold:
@@ -113,7 +112,7 @@ class _Half:
 def _predict_halves(repeat: Repeat, everything: Resample, units: NDArray) -> list[Score]:
     is_left = draw_units(units, 0.5, repeat.rng)
     halves = _Half(repeat, everything, is_left), _Half(repeat, everything, ~is_left)
-    return [_strength(*halves, place) for place in range(len(repeat.places))]
+    return [_strength(*halves, place) for place in range(len(halves[0].candidates))]
 
 
 def _strength(left: _Half, right: _Half, place: int) -> Score:

@@ -12,14 +12,13 @@ from .._clusterers.candidate import Candidate
 from .._clusterers.refit import OwnRefit, Refit, Resample
 from .._data.dataset import Dataset
 from .._data.labels import Labeling
+from .._data.matrix import rows_with_weight
 from .._data.options import draw_seed
 from .._indices.measure import Score
 from .._partition.batch import Needs
 from .._partition.sampling import sample_each
 from .._threads import quiet
-from .base import Measurement
-from .strays import find_far_strays
-from .trial import Trial
+from .base import Measurement, Trial
 
 # More rows in a refit would hardly change a criterion's answer, and only take longer.
 _ENOUGH_ROWS, _ROWS_PER_CLUSTER = 10_000, 250
@@ -30,19 +29,15 @@ class Repeat:
     """One round's random numbers and its means to cluster. It travels to the pool's workers."""
 
     refit: Refit
-    places: Sequence[int]
     noise: str
     rng: np.random.Generator
 
     def cluster(self, resample: Resample) -> list[Candidate]:
         """Each candidate fitted to these rows, with its `labeling` unless it failed."""
-        everyone = self.refit.fit(resample, draw_seed(self.rng))
-        candidates = [everyone[place] for place in self.places]
-        fitted = [candidate for candidate in candidates if candidate.error is None]
-        labelings = resample.data.encode([each.labels for each in fitted], self.noise)
-        for candidate, labeling in zip(fitted, labelings):
-            candidate.labeling = labeling
-        return candidates
+        candidates = self.refit.fit(resample, draw_seed(self.rng))
+        fitted = [candidate.labels for candidate in candidates if not candidate.error]
+        labelings = iter(resample.data.encode(fitted, self.noise))
+        return [c if c.error else replace(c, labeling=next(labelings)) for c in candidates]
 
 
 class Repeated(NamedTuple):
@@ -60,7 +55,7 @@ def run_repeats(
     """Call `one_round(repeat, *arguments)` on the search's pool, each round with its own seed."""
     assert trial.refit is not None
     tasks = [
-        (one_round, Repeat(trial.refit, trial.places, trial.noise, rng), *arguments)
+        (one_round, Repeat(trial.refit, trial.noise, rng), *arguments)
         for rng in np.random.default_rng(trial.seed).spawn(n_rounds)
     ]
     rounds = trial.pool.map(_quietly, tasks)
@@ -75,22 +70,19 @@ def _quietly(one_round: Callable[..., Sequence[Score]], *arguments: Any) -> Sequ
 
 
 def rows_to_resample(trial: Trial, fraction: float) -> Resample:
-    """The rows with weight, but for far strays. Each refit will take `fraction` of them."""
-    found = [candidate.found for candidate in trial.candidates]
-    is_far = find_far_strays(trial.data, found, trial.min_cluster_size)
-    rows = present_rows(trial.data, np.flatnonzero([] if is_far is None else is_far))
+    """The rows with weight, or a sample of them. Each refit will take `fraction` of these."""
+    rows = present_rows(trial.data)
     if not isinstance(trial.refit, OwnRefit):  # a user's estimator is fitted as a loop would fit it
         return rows
     finest = max(trial.labelings, key=lambda labeling: labeling.n_clusters)
     return representative_rows(rows, finest, fraction, trial.seed, may_weight=True)
 
 
-def present_rows(data: Dataset, far_strays: NDArray) -> Resample:
-    """The rows that have weight, other than the far strays."""
-    everything = Resample(Dataset(data.rows, data.weights), np.arange(len(data)), far_strays)
-    is_present = np.ones(len(data), bool) if data.weights is None else data.weights > 0
-    is_present[far_strays] = False
-    present = everything if is_present.all() else everything.take(np.flatnonzero(is_present))
+def present_rows(data: Dataset) -> Resample:
+    """The rows that have weight."""
+    present = Resample(Dataset(data.rows, data.weights), np.arange(len(data)))
+    if (positions := rows_with_weight(data.weights)) is not None:
+        present = present.take(positions)
     is_unweighted = present.data.weights is None or (present.data.weights == 1).all()
     return replace(present, data=Dataset(present.data.rows)) if is_unweighted else present
 

@@ -3,7 +3,6 @@
 import inspect
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,59 +13,19 @@ from .._clusterers.candidate import Candidate, describe_error
 from .._data.lazy import require_in_memory
 from .._data.rows import Rows
 from .._data.types import Column, ColumnLike, Estimator, TableLike, Weights
-from .._estimators.leave_out import score_without
 from .._estimators.pipelines import last_step
 from .._estimators.scorer import ClusterScorer, index_of
-from .base import Criterion, Measurement
+from .base import Criterion, Measurement, Trial
 from .indices import IndexCriterion
-from .strays import stray_rows
-from .trial import Trial
 
 # What `make_scorer` returns. The class has no public name.
 SCORER_OF_SCIKIT_LEARN = type(make_scorer(np.dot))
 
 
-class _OneByOne(Criterion):
-    only_compares = False
-
-    def score(self, candidate: Candidate, trial: Trial) -> float:
-        raise NotImplementedError
-
-    def measure(self, trial: Trial) -> Measurement:
-        scores, problems = np.full(len(trial.candidates), np.nan), {}
-        for position, candidate in enumerate(trial.candidates):
-            try:
-                scores[position] = self.score(candidate, trial)
-            except Exception as error:
-                problems[position] = describe_error(error)
-        return Measurement(scores, problems)
-
-
-class _OfLabels(_OneByOne):
-    """A function of the rows and their labels, which is given the rows without the strays."""
-
-    def score_labels(
-        self, trial: Trial, X: TableLike, labels: Column, y: ColumnLike, weights: Weights
-    ) -> float:
-        raise NotImplementedError
-
-    def score(self, candidate: Candidate, trial: Trial) -> float:
-        X, columns, score = trial.data.table, [candidate.labels, trial.y], self.score_labels
-        if not candidate.stray_fraction:
-            return score(trial, X, candidate.labels, trial.y, trial.weights)
-        return score_without(
-            stray_rows(candidate.found, trial.min_cluster_size),
-            candidate.stray_fraction,
-            partial(score, trial),
-            X,
-            columns,
-            trial.weights,
-            trial.data.metric.is_precomputed,
-        )
-
-
-class LabelScorer(_OfLabels):
+class LabelScorer(Criterion):
     """A scorer from `make_cluster_scorer`. The labels are at hand, so nothing is refitted."""
+
+    scores_alone = True
 
     def __init__(self, scorer: ClusterScorer) -> None:
         self.scorer, self.name = scorer, scorer.name
@@ -75,8 +34,8 @@ class LabelScorer(_OfLabels):
         # An index keeps its own rule, such as the knee, whatever its options.
         self._rule = IndexCriterion(index, scorer.sign) if index and is_usual else Criterion()
 
-    def choose(self, k: NDArray, measurement: Measurement) -> int:
-        return self._rule.choose(k, measurement)
+    def pick(self, k: NDArray, measurement: Measurement) -> int:
+        return self._rule.pick(k, measurement)
 
     def doubt(self, k: NDArray, measurement: Measurement) -> str | None:
         return self._rule.doubt(k, measurement)
@@ -88,23 +47,22 @@ class LabelScorer(_OfLabels):
         details = self._rule.details(trial) if isinstance(self._rule, IndexCriterion) else None
         return replace(super().measure(trial), details=details)
 
-    def score_labels(
+    def score_rows(
         self, trial: Trial, X: TableLike, labels: Column, y: ColumnLike, weights: Weights
     ) -> float:
         defaults = {"noise": trial.noise, "random_state": trial.seed}
         return self.scorer.score_labels(X, labels, weights, trial.data.metric, **defaults)
 
 
-class PredictionScorer(_OfLabels):
+class PredictionScorer(Criterion):
     """A scorer from scikit-learn's `make_scorer`, which computes `func(y_true, predict(X))`."""
 
-    name = "score"
     reads_rows = False
 
     def __init__(self, scorer: Callable[..., float]) -> None:
         self.scorer = scorer
 
-    def score_labels(
+    def score_rows(
         self, trial: Trial, X: TableLike, labels: Column, y: ColumnLike, weights: Weights
     ) -> float:
         # The scorer does not show its function, so only a call tells what that takes.
@@ -138,7 +96,7 @@ class _KnownLabels(BaseEstimator):
         return self.labels
 
 
-class CallableScorer(_OneByOne):
+class CallableScorer(Criterion):
     """Any callable of `(estimator, X)` or `(estimator, X, y)`. It gets all rows, strays too."""
 
     reads_rows = False
@@ -148,13 +106,19 @@ class CallableScorer(_OneByOne):
         name = getattr(scorer, "__name__", "")
         self.name = name if name.isidentifier() else "score"
 
-    def score(self, candidate: Candidate, trial: Trial) -> float:
+    def score_candidate(self, candidate: Candidate, trial: Trial) -> float:
         parameters = inspect.signature(self.scorer).parameters
-        is_weighted = trial.weights is not None and "sample_weight" in parameters
-        options = {"sample_weight": trial.weights} if is_weighted else {}
+        is_weighted = trial.fit_weights is not None and "sample_weight" in parameters
+        options = {"sample_weight": trial.fit_weights} if is_weighted else {}
         others = [each for each in parameters.values() if each.name != "sample_weight"]
         y = [trial.y] if len(others) > 2 and _takes_y(others[2], trial.y) else []
-        return float(self.scorer(candidate.estimator, trial.X, *y, **options))
+        try:
+            return float(self.scorer(candidate.estimator, trial.X, *y, **options))
+        except Exception as error:
+            raise ValueError(
+                f"scoring(estimator, X) raised {describe_error(error)} If it is a function of "
+                "(X, labels), wrap it in make_cluster_scorer."
+            ) from error
 
 
 def _takes_y(third: inspect.Parameter, y: ColumnLike) -> bool:
@@ -166,7 +130,7 @@ def _takes_y(third: inspect.Parameter, y: ColumnLike) -> bool:
     )
 
 
-class InformationCriterion(_OneByOne):
+class InformationCriterion(Criterion):
     """The clusterer's own `bic` or `aic`."""
 
     greater_is_better = False
@@ -177,12 +141,12 @@ class InformationCriterion(_OneByOne):
     def check(self, rows: Rows) -> None:
         require_in_memory(rows.matrix, f'scoring="{self.name}"')
 
-    def score(self, candidate: Candidate, trial: Trial) -> float:
+    def score_candidate(self, candidate: Candidate, trial: Trial) -> float:
         clusterer: Estimator = last_step(candidate.estimator)
         if not hasattr(clusterer, self.name):
             raise ValueError(
                 f"{type(clusterer).__name__} has no {self.name} method. Use an estimator that "
                 "has one, such as GaussianMixture, or another scoring."
             )
-        options = {} if trial.weights is None else {"sample_weight": trial.weights}
+        options = {} if trial.fit_weights is None else {"sample_weight": trial.fit_weights}
         return float(getattr(clusterer, self.name)(trial.data.table, **options))

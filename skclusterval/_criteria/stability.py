@@ -12,7 +12,7 @@ from .._data.options import check_count
 from .._data.rows import Rows
 from .._indices.measure import Score
 from .agreement import worst_overlap
-from .base import Criterion, Measurement
+from .base import Criterion, Measurement, Trial
 from .copies import draw_units, resampling_units
 from .curves import curve_points
 from .repeats import (
@@ -22,7 +22,6 @@ from .repeats import (
     rows_to_resample,
     run_repeats,
 )
-from .trial import Trial
 
 
 class Stability(Criterion):
@@ -89,8 +88,8 @@ class Stability(Criterion):
                 )
         return repeated.averaged()
 
-    def choose(self, k: NDArray, measurement: Measurement) -> int:
-        positions, losses = curve_points(k, measurement.scores, greater_is_better=True)
+    def choose(self, k: NDArray, scores: NDArray) -> int:
+        positions, losses = curve_points(k, scores, greater_is_better=True)
         return int(positions[losses <= losses.min() + self.tolerance][-1])
 
 

@@ -1,27 +1,27 @@
-"""Strays: the rows of a cluster that is too small to count as one."""
+"""Strays: far rows without a cluster of their own, and the rows of a cluster that is too small."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cache
 from numbers import Real
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._clusterers.candidate import Candidate
-from .._data.dataset import Dataset
+from .._data.dataset import SMALL_TABLE, Dataset
 from .._data.labels import Labeling, smallest_integer_type
-from .._data.lazy import align_column, computed, look_up
-from .._data.types import Column
-from .._partition.batch import Batch
-from .._partition.overlaps import overlaps
-from .far_strays import find_far_rows
+from .._data.lazy import computed, look_up
+from .._data.types import Column, Weights
+from .._geometry.cross_table import cross_table
+from .._indices.measure import Sampling, measure
+from .._indices.registry import INDICES
 
-TINY_TABLE = 30  # rows; here a pair may be all that the second cluster gets
 _AUTO_ROWS = 3
 # Where the mean cluster is not this many times the minimum, small clusters are normal.
 _ROOMY = 2
 _SAME_CLUSTERS = 0.98  # of the rows agree: those on a border may go either way
+_BLURRED = 3  # rows from a cluster's rim do not make the Davies-Bouldin index this much worse
 
 
 def check_min_cluster_size(value: object) -> None:
@@ -31,20 +31,82 @@ def check_min_cluster_size(value: object) -> None:
         )
 
 
-def in_rows(min_cluster_size: float | str, total: float, smallest_k: int, unit: float) -> float:
-    """The smallest size that counts as a cluster. All rows weigh `total`, and one row `unit`."""
+def given_size(min_cluster_size: float | str, data: Dataset) -> float | None:
+    """The weight that the user asks of a cluster, unless that is left to us."""
     if isinstance(min_cluster_size, str):
-        n_rows = float(np.clip(total / unit // max(smallest_k, 2), 1, _AUTO_ROWS))
-        return n_rows * unit if n_rows > 1 else 1.0
-    return float(min_cluster_size * total if min_cluster_size < 1 else min_cluster_size)
+        return None
+    return float(min_cluster_size * data.size if min_cluster_size < 1 else min_cluster_size)
 
 
-def row_weight(labelings: Sequence[Labeling]) -> float:
-    """What one row weighs. Whole numbers count rows; a survey's or a revenue's weights do not."""
-    first = labelings[0]
-    if first.counts.sum() <= TINY_TABLE or not any((each.sizes % 1).any() for each in labelings):
-        return 1.0
-    return max(round(float(first.sizes.sum() / first.counts.sum()), 9), 1.0)
+def auto_sizes(data: Dataset, candidates: Sequence[Candidate]) -> list[float]:
+    """The weight that a cluster needs, then less: in a small table a pair may be all there is."""
+    smallest_k = min(candidate.k or 0 for candidate in candidates)
+    n_rows = int(np.clip(data.size / data.row_weight // max(smallest_k, 2), 1, _AUTO_ROWS))
+    counts = range(n_rows, 0, -1) if data.size <= SMALL_TABLE else [n_rows]
+    return [count * data.row_weight if count > 1 else 1.0 for count in counts]
+
+
+def review(
+    candidates: Sequence[Candidate],
+    fitted: Dataset,
+    scored: Dataset,
+    size: float,
+    noise: str,
+    min_sizes: Sequence[float],
+    varies_k: bool,
+) -> tuple[list[Candidate], float]:
+    """Copies of the candidates with the labelling to score, or the reason why they cannot win.
+
+    `fitted` gives no weight to the rows that were set aside, and `scored` none to any far row.
+    All rows together weigh `size`. The first of `min_sizes` that lets a candidate win is taken,
+    and returned too.
+    """
+    labelled = [candidate for candidate in candidates if candidate.labels is not None]
+    all_found = fitted.encode([each.labels for each in labelled], noise)
+    all_near = all_found if scored is fitted else scored.encode([c.labels for c in labelled], noise)
+    reached = {c.k for c, found in zip(labelled, all_found) if varies_k and found.n_clusters == c.k}
+    labelings, aside_size = [*zip(labelled, all_found, all_near)], size - fitted.size
+
+    def review_one(candidate: Candidate, found: Labeling, near: Labeling, min_size: float) -> Any:
+        is_far_cluster, far_size = np.zeros(found.n_clusters, bool), 0.0
+        if near is not found:
+            is_far_cluster = ~np.isin(found.names, near.names) & ~is_small(found, min_size)
+            if found.counts[~is_far_cluster].sum() > near.counts.sum():
+                far_size = found.sizes[~is_far_cluster].sum() - near.sizes.sum()
+        labeling = without_strays(near, min_size, aside_size + far_size)
+        is_short = found.n_clusters in reached and found.n_clusters < (candidate.k or 0)
+        return replace(
+            candidate,
+            found=found,
+            labeling=labeling,
+            is_far_cluster=is_far_cluster,
+            stray_fraction=(labeling.penalized_size - near.penalized_size) / size,
+            error=_obstacle(found, labeling, candidate.k if is_short else None, min_size),
+        )
+
+    for min_size in min_sizes:
+        reviewed = {c: review_one(c, found, near, min_size) for c, found, near in labelings}
+        if any(candidate.error is None for candidate in reviewed.values()):
+            break
+    return [reviewed.get(candidate, candidate) for candidate in candidates], min_size
+
+
+def _obstacle(
+    found: Labeling, labeling: Labeling, missed_k: int | None, min_size: float
+) -> str | None:
+    n_found, n_left = found.n_clusters, labeling.n_clusters
+    if n_found == 0:
+        return "Every row is noise."
+    if missed_k:
+        return f"It found only {n_found} of the {missed_k} clusters asked for."
+    if n_left >= min(n_found, 2):
+        return None
+    if (~is_small(found, min_size)).sum() > n_left:
+        return "It only parts far rows from the others. Try other k, or pass min_cluster_size=1."
+    return (
+        f"{'Only one' if n_left else 'None'} of its {n_found} clusters has the {min_size:g} rows "
+        "that min_cluster_size asks for. Try other k, or pass min_cluster_size=1."
+    )
 
 
 def is_small(labeling: Labeling, min_size: float) -> NDArray:
@@ -52,18 +114,43 @@ def is_small(labeling: Labeling, min_size: float) -> NDArray:
     return (labeling.sizes < min_size * (1 - 1e-12)) & (min_size > 1)
 
 
-def has_unusual_strays(labeling: Labeling, min_size: float) -> bool:
-    """Whether it has small clusters, though its k is not so large that these are normal."""
-    return bool(is_small(labeling, min_size).any() and labeling.sizes.mean() >= _ROOMY * min_size)
+def parts_far_rows(candidate: Candidate) -> bool:
+    """Whether it has a cluster, of any size, in which no row is scored."""
+    return candidate.labels is not None and (
+        candidate.labeling.n_clusters < candidate.found.n_clusters
+    )
 
 
-def stray_rows(labeling: Labeling, min_size: float) -> Column:
-    """Per row, whether it lies in a small cluster."""
-    return look_up(np.append(is_small(labeling, min_size), False), labeling.codes)
+def has_cluster_of(candidate: Candidate, data: Dataset, positions: NDArray) -> bool:
+    """Whether one of the clusters that it is scored on holds only rows at these positions."""
+    if not len(positions):
+        return False
+    (rest,) = data.without(positions).encode([candidate.labeling.codes], "cluster")
+    return not np.isin(np.arange(candidate.labeling.n_clusters), rest.names).all()
+
+
+def is_mostly_pairs(candidate: Candidate) -> bool:
+    """Whether it puts most rows in pairs and none alone, which chance seldom does."""
+    found = candidate.found
+    return candidate.stray_fraction > 0.5 and found.counts.min() > 1 and not found.noise_size
+
+
+def is_left_out(candidate: Candidate) -> Column:
+    """Per row, whether the candidate has it in a cluster and yet is not scored on it."""
+    found, labeling = candidate.found, candidate.labeling
+    return (found.codes < found.n_clusters) & (labeling.codes == labeling.n_clusters)
+
+
+def find_strays(candidate: Candidate, set_aside: NDArray) -> NDArray:
+    """The positions of the candidate's strays, with those that were set aside before its fit."""
+    if not candidate.stray_fraction:
+        return set_aside
+    in_far_cluster = look_up(np.append(candidate.is_far_cluster, False), candidate.found.codes)
+    return np.union1d(computed(np.flatnonzero(is_left_out(candidate) & ~in_far_cluster)), set_aside)
 
 
 def without_strays(labeling: Labeling, min_size: float, set_aside_size: float = 0.0) -> Labeling:
-    """The labelling to judge: strays are left out and penalised, with those set aside before."""
+    """The labelling to score: small clusters are left out and penalised, with earlier strays."""
     small = is_small(labeling, min_size)
     penalized = labeling.penalized_size + set_aside_size + float(labeling.sizes[small].sum())
     if not small.any():
@@ -81,63 +168,42 @@ def without_strays(labeling: Labeling, min_size: float, set_aside_size: float = 
     )
 
 
-def leave_out_strays(candidate: Candidate, min_size: float, set_aside_size: float) -> None:
-    """From the clusters that a candidate found, give it the labelling that it is judged by."""
-    found = candidate.found
-    candidate.labeling = without_strays(found, min_size, set_aside_size)
-    total = found.sizes.sum() + found.noise_size + set_aside_size
-    candidate.stray_fraction = (candidate.labeling.penalized_size - found.penalized_size) / total
-
-
 def with_fewest_strays(
     data: Dataset, ranked: Mapping[int, Candidate], best: int, min_size: float
 ) -> int:
     """Of the candidates that have the best one's clusters, the first with the fewest strays.
 
     Shedding rows from a cluster's rim can improve a score, but finds nothing new. Nor does cutting
-    whole clusters into crumbs, as a k does that is too large for the rows. Far strays stay strays.
+    whole clusters into crumbs, as a k does that is too large for the rows.
     """
-    own, k = ranked[best], ranked[best].labeling.n_clusters
-    most = k if has_unusual_strays(own.found, min_size) else np.inf
-    find_far = cache(lambda: _far_rows(data, [own.found], min_size))
-    for position, other in sorted(ranked.items(), key=lambda item: item[1].stray_fraction):
-        if other.stray_fraction >= own.stray_fraction:
+    own = ranked[best].labeling
+    has_crumbs = ranked[best].found.sizes.mean() < _ROOMY * min_size
+    for row, rival in sorted(ranked.items(), key=lambda item: item[1].stray_fraction):
+        if rival.stray_fraction >= ranked[best].stray_fraction * (1 - 1e-9):
             break
-        if k <= other.labeling.n_clusters <= most:
-            (table,) = overlaps(Batch(data, [own.labeling, other.labeling]), [(0, 1)])
-            matched = min(table.max(axis=0).sum(), table.max(axis=1).sum())
-            if matched >= _SAME_CLUSTERS * own.labeling.sizes.sum():
-                is_far = find_far()
-                if is_far is None or not computed(
-                    (is_far & ~stray_rows(other.found, min_size)).any()
-                ):
-                    return position
+        n_more = rival.labeling.n_clusters - own.n_clusters
+        is_same_level = n_more == 0 or (n_more > 0 and has_crumbs)
+        is_same = is_same_level and _share_clusters(data, own, rival.labeling)
+        if is_same and (n_more or not _is_blurred(data, rival.labeling, own)):
+            return row
     return best
 
 
-def set_aside(data: Dataset, is_stray: Column) -> tuple[Dataset, float]:
-    """The data with no weight on some rows, and the weight that they had."""
-    weights = 1.0 if data.weights is None else data.weights
-    size = float(computed((is_stray * weights).sum()))
-    return replace(data, weights=~is_stray * weights), size
+def _share_clusters(data: Dataset, own: Labeling, other: Labeling) -> bool:
+    def tabulate(positions: NDArray, weights: Weights, a: NDArray, b: NDArray) -> list[Any]:
+        return [cross_table(a, b, weights, (own.n_clusters + 1, other.n_clusters + 1))]
+
+    table = data.rows.positions().reduce(tabulate, data.weights, own.codes, other.codes)[0][
+        :-1, :-1
+    ]
+    matched = min(table.max(axis=0).sum(), table.max(axis=1).sum())
+    return matched >= _SAME_CLUSTERS * own.sizes.sum()
 
 
-def mark_rows(data: Dataset, positions: NDArray) -> Column:
-    """Per row, whether it is at one of these positions."""
-    is_marked = np.zeros(len(data), bool)
-    is_marked[positions] = True
-    return align_column(is_marked, data.rows.matrix)
-
-
-def find_far_strays(data: Dataset, labelings: Sequence[Labeling], min_size: float) -> Column | None:
-    """Per row, whether some labelling has it as a stray and too few rows for a cluster lie near it.
-
-    None if there is no such row. A row at the rim of a cluster is a stray at some k, but not far.
-    """
-    unusual = [each for each in labelings if has_unusual_strays(each, min_size)]
-    return _far_rows(data, unusual, min_size)
-
-
-def _far_rows(data: Dataset, labelings: Sequence[Labeling], min_size: float) -> Column | None:
-    small = [is_small(each, min_size) for each in labelings]
-    return find_far_rows(data, labelings, small, min_size)
+def _is_blurred(data: Dataset, with_strays: Labeling, without: Labeling) -> bool:
+    """Whether the strays lie too far from the clusters that take them in."""
+    if not data.is_read or without.n_clusters < 2:
+        return False
+    labelings = [replace(each, penalized_size=0.0) for each in (with_strays, without)]
+    ((blurred, sharp),) = measure([INDICES["davies_bouldin"]], data, labelings, Sampling(2_000, 0))
+    return blurred.value > _BLURRED * sharp.value

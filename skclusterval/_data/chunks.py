@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -60,8 +61,10 @@ def map_chunks(
     )
 
 
-def gather(arrays: Sequence[Column], positions: NDArray) -> list[Any]:
-    """Some rows of a matrix and of its columns, from one computation. None stays None."""
+def gather(
+    arrays: Sequence[Column], positions: NDArray, summarise: Callable[[NDArray], Any] | None = None
+) -> tuple[list[Any], list[Any]]:
+    """From one read: some rows of a matrix and its columns, and any summary of each chunk."""
     import dask
 
     matrix, order = arrays[0], np.argsort(positions)
@@ -79,13 +82,11 @@ def gather(arrays: Sequence[Column], positions: NDArray) -> list[Any]:
         empty = np.empty((0, *array.shape[1:]), array.dtype)
         return np.concatenate([empty, *parts])[np.argsort(order)]
 
-    gathered = dask.delayed([[] if array is None else pieces(array) for array in arrays]).compute()
-    return [None if array is None else join(array, p) for array, p in zip(arrays, gathered)]
-
-
-def gather_rows(matrix: Matrix, positions: NDArray) -> NDArray:
-    """The rows at some positions. Only they leave the workers."""
-    return gather([matrix], positions)[0]
+    filled = compress(_chunks(matrix, matrix), matrix.chunks[0])
+    tasks = [[] if array is None else pieces(array) for array in arrays]
+    tasks.append([*map(dask.delayed(summarise), filled)] if summarise else [])
+    *gathered, summaries = dask.delayed(tasks).compute()
+    return [None if a is None else join(a, p) for a, p in zip(arrays, gathered)], summaries
 
 
 def row_numbers(matrix: Matrix) -> Any:

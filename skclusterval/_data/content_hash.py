@@ -6,7 +6,6 @@ weighted sums over all rows, which are compared with a tolerance. No row can be 
 """
 
 import zlib
-from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -19,6 +18,7 @@ from .blocks import spans
 from .columns import by_level, read_columns
 from .lazy import is_lazy
 from .matrix import column_names
+from .row_marks import has_marks
 from .types import Matrix, RowBlock, TableLike
 
 ContentHash = dict[str, Any]  # plain data, since a saved search holds one
@@ -27,6 +27,7 @@ _N_SUMS = 4
 _BLOCK_ROWS = 4_096
 _MAX_COLUMNS = 256  # more columns are added into this many
 _ROUNDING = {True: 1e-5, False: 1e-12}  # by whether a table is in single precision
+_MOVED = 3  # in spreads of the rows; new rows of the same kind do not lie this far off
 _TRANSFORM_ERROR = 0.05  # iterative and randomised transformers repeat themselves only roughly
 
 
@@ -46,14 +47,10 @@ def hash_rows(X: TableLike) -> ContentHash:
 
 def matches(stored: ContentHash, X: TableLike, is_transformed: bool = False) -> bool:
     """Whether X has this hash. `is_transformed` says that it comes from a `transform`."""
-    return MATCHERS[stored["kind"]](stored, X, is_transformed)
-
-
-def _has_name(stored: ContentHash, X: TableLike, is_transformed: bool) -> bool:
-    return is_lazy(X) and stored == hash_rows(X)
-
-
-def _has_sums(stored: ContentHash, X: TableLike, is_transformed: bool) -> bool:
+    if stored["kind"] == "marks":
+        return has_marks(stored, X)
+    if stored["kind"] == "name":
+        return is_lazy(X) and stored == hash_rows(X)
     found = hash_rows(X)
     if found.get("shape") != stored["shape"]:
         return False
@@ -65,10 +62,20 @@ def _has_sums(stored: ContentHash, X: TableLike, is_transformed: bool) -> bool:
     return bool((errors <= rounding * abs(sums).sum(axis=0)).all())
 
 
-MATCHERS: dict[str, Callable[[ContentHash, TableLike, bool], bool]] = {
-    "name": _has_name,
-    "sums": _has_sums,
-}
+def is_in_other_units(stored: ContentHash, X: TableLike) -> bool:
+    """Whether X, which lacks this hash, looks like its rows before a scaler or the like."""
+    found = hash_rows(X)
+    if not stored["kind"] == found["kind"] == "sums" or stored["shape"][1] != found["shape"][1]:
+        return False
+    ours, theirs = stored["sums"], found["sums"]
+    if stored["shape"] == found["shape"]:  # a rescaled column has its random sums in proportion
+        products = abs((ours[1:] * theirs[1:]).sum(axis=0))
+        lengths = np.linalg.norm(ours[1:], axis=0) * np.linalg.norm(theirs[1:], axis=0)
+        if (products >= (1 - _ROUNDING[True]) * lengths).all():
+            return abs(theirs - ours).sum() > _TRANSFORM_ERROR * abs(ours[1:]).sum()
+    # One huge cell moves the mean too, but far less than it widens the column.
+    spread = np.linalg.norm([ours[1:], theirs[1:] / len(theirs)], axis=(1, 2)).max() / _N_SUMS**0.5
+    return bool(np.linalg.norm(theirs[0] - ours[0]) > _MOVED * spread)
 
 
 @np.errstate(all="ignore")

@@ -8,22 +8,22 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from .blocks import cluster_sums, squared_norms, to_dense
+from .blocks import cluster_sums, norms, squared_norms, to_dense
 from .chunks import gather
 from .distances import reject_graph_as_features
 from .labels import Labeling, check_labelings
-from .lazy import is_lazy
+from .lazy import align_column, computed, is_lazy
 from .matrix import column_names, count_rows
 from .metrics import EUCLIDEAN, Metric, check_metric
-from .mixed import with_ranges
 from .order import check_same_order, has_index
 from .rows import Rows
-from .types import ColumnLike, MetricLike, MetricParams, RowBlock, TableLike, Weights
+from .types import Column, ColumnLike, MetricLike, MetricParams, RowBlock, TableLike, Weights
 from .weights import check_weights
 
 Value = TypeVar("Value")
 
-PILOT_ROWS = 2_048
+PILOT_ROWS = 4_096
+SMALL_TABLE = 30  # rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +34,7 @@ class Dataset:
     weights: Weights = None
     table: TableLike = None  # X as the user holds it; None for rows of our own making
     indexed_weights: ColumnLike = None  # the user's weights, if they have an index
+    is_read: bool = True  # False if the rows are only counted
     _computed: dict[tuple[Any, ...], Any] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
@@ -49,9 +50,8 @@ class Dataset:
         check_same_order(X, sample_weight, "sample_weight")
         rows = Rows.of(X, metric)
         weights = check_weights(sample_weight, rows.matrix)
-        if metric.name == "gower" and not metric.reads_codes and weights is not None:
-            scales = with_ranges(rows.metric.params["columns"], rows.matrix, weights)
-            rows = replace(rows, metric=Metric("gower", {"columns": scales}))
+        if not metric.reads_codes and weights is not None:
+            rows = rows.with_ranges_of(weights)
         if metric.name == "haversine":
             _require_radians(rows, weights)
         if rows.has_coordinates:
@@ -62,9 +62,9 @@ class Dataset:
     def unread(cls, X: TableLike, sample_weight: ColumnLike = None) -> "Dataset":
         """Data whose rows we only count, so that X may be anything that its estimator takes."""
         if is_lazy(X):
-            return cls.of(X, sample_weight)
+            return replace(cls.of(X, sample_weight), is_read=False)
         rows = Rows(np.empty((count_rows(X), 0)))
-        return cls(rows, check_weights(sample_weight, rows.matrix), X)
+        return cls(rows, check_weights(sample_weight, rows.matrix), X, is_read=False)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -76,6 +76,19 @@ class Dataset:
     @property
     def column_names(self) -> list[str] | None:
         return column_names(self.table)
+
+    @cached_property
+    def size(self) -> float:
+        """The weight of all rows."""
+        return float(len(self) if self.weights is None else computed(self.weights.sum()))
+
+    @cached_property
+    def row_weight(self) -> float:
+        """What one row weighs. Whole numbers count rows; a survey's or a revenue's do not."""
+        if self.weights is None or not computed((self.weights % 1).any()):
+            return 1.0
+        n_rows = int(computed((self.weights > 0).sum()))
+        return max(round(self.size / n_rows, 9), 1.0) if n_rows > SMALL_TABLE else 1.0
 
     def encode(self, labelings: Sequence[ColumnLike], noise: str) -> list[Labeling]:
         """Check labellings of these rows, and turn them into codes."""
@@ -91,16 +104,47 @@ class Dataset:
     def subset(self, positions: NDArray) -> "Dataset":
         """Some of the rows, in memory."""
         if self.rows.is_lazy:
-            matrix, weights = gather([self.rows.matrix, self.weights], positions)
+            (matrix, weights), _ = gather([self.rows.matrix, self.weights], positions)
             return Dataset(replace(self.rows, matrix=matrix), weights)
         weights = None if self.weights is None else self.weights[positions]
         return Dataset(self.rows.subset(positions), weights)
 
+    def mark(self, positions: NDArray) -> Column:
+        """Per row, whether it is at one of these positions."""
+        is_marked = np.zeros(len(self), bool)
+        is_marked[positions] = True
+        return align_column(is_marked, self.rows.matrix)
+
+    def without(self, positions: NDArray) -> "Dataset":
+        """The same rows, with no weight on some."""
+        if not len(positions):
+            return self
+        weights = 1.0 if self.weights is None else self.weights
+        return replace(self, weights=~self.mark(positions) * weights)
+
     @cached_property
+    def pilot_positions(self) -> NDArray:
+        n_drawn = min(len(self), PILOT_ROWS)
+        return np.sort(np.random.default_rng(0).choice(len(self), n_drawn, replace=False))
+
+    @property
     def pilot(self) -> "Dataset":
         """A uniform sample of the rows in memory, or all of few. Its users share one read."""
-        n_drawn = min(len(self), PILOT_ROWS)
-        return self.subset(np.sort(np.random.default_rng(0).choice(len(self), n_drawn, False)))
+        return self._first_read[0]
+
+    def is_known_to_lie_within(self, distance: float, of: RowBlock) -> bool:
+        """Whether the read of the pilot has shown that no row lies farther from a point."""
+        balls = self._first_read[1]
+        return bool(balls) and all(norms(mean - of)[0] + reach <= distance for mean, reach in balls)
+
+    @cached_property
+    def _first_read(self) -> tuple["Dataset", list[tuple[NDArray, float]]]:
+        if not self.rows.is_lazy:
+            return self.subset(self.pilot_positions), []
+        # The pilot's read visits every chunk anyway, and a ball around each saves another read.
+        arrays = [self.rows.matrix, self.weights]
+        (matrix, weights), balls = gather(arrays, self.pilot_positions, _enclosing_ball)
+        return Dataset(replace(self.rows, matrix=matrix), weights), balls
 
     def without_left_out(self, labelings: Sequence[Labeling]) -> "Dataset":
         """The same data, safe to compute on where rows that nothing clusters hold NaN."""
@@ -113,6 +157,12 @@ class Dataset:
         if key not in self._computed:
             self._computed[key] = function(self, *options)
         return self._computed[key]
+
+
+def _enclosing_ball(chunk: NDArray) -> tuple[NDArray, float]:
+    with np.errstate(over="ignore", invalid="ignore"):
+        mean = chunk.mean(axis=0, keepdims=True, dtype=np.float64)
+        return mean, Rows(chunk).map_rows(lambda rows: norms(rows - mean), like=mean[0]).max()
 
 
 def _sum_rows(

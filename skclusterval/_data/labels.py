@@ -14,6 +14,7 @@ from .chunks import merge_chunks
 from .lazy import align_column, as_lazy_array, check_length, is_lazy
 from .options import check_choice
 from .types import (
+    Column,
     ColumnLike,
     Matrix,
     TableLike,
@@ -92,6 +93,18 @@ def check_labelings(
 def smallest_integer_type(n_clusters: int) -> np.dtype:
     """The smallest signed type that holds 0..n_clusters."""
     return np.min_scalar_type(-n_clusters - 1)
+
+
+def stack_labels(labelings: Sequence[Column | None], most_clusters: int) -> Matrix:
+    """A line for each labelling, in a small integer type; all -1 where there is none."""
+    known = [labels for labels in labelings if labels is not None]
+    if not is_lazy(known[0]):  # labels may skip numbers, which Dask would need a read to find
+        most_clusters = max(max(int(labels.max()), -int(labels.min())) for labels in known)
+    dtype = smallest_integer_type(most_clusters)
+    none = np.full_like(known[0], -1, dtype=dtype)
+    return np.stack(
+        [none if each is None else each.astype(dtype, copy=False) for each in labelings]
+    )
 
 
 def _as_column(labels: ColumnLike, X: TableLike) -> Any:

@@ -62,17 +62,23 @@ def unmasked(values: ColumnLike) -> NDArray:
 
 
 def like_input(
-    label_chunk: Callable[[TableLike], NDArray], X: TableLike, dtype: DTypeLike = np.int32
+    label_chunk: Callable[[TableLike], NDArray],
+    X: TableLike,
+    dtype: DTypeLike = np.int32,
+    check_header: Callable[[TableLike], object] = id,
 ) -> ColumnLike:
-    """Lazy labels of a user's Dask collection: a series for a frame, and an array for an array.
+    """`label_chunk(X)`. For Dask it is lazy: a series for a frame, and an array for an array.
 
-    `label_chunk` labels one partition, or one chunk of whole rows. A series stays a part of the
-    frame's own computation, so `frame.assign(cluster=labels)` is right even after a shuffle.
+    A series stays a part of the frame's own computation, so `frame.assign(cluster=labels)` is
+    right even after a shuffle. `check_header` can refuse Dask's columns before anything is read.
     """
 
     def label(chunk: TableLike) -> NDArray:
         return np.asarray(label_chunk(chunk) if len(chunk) else [], dtype)
 
+    if not is_lazy(X):
+        return label_chunk(X)
+    check_header(header(X))
     if not is_lazy_frame(X):
         return X.rechunk({1: -1}).map_blocks(
             lambda chunk: label(unmasked(chunk)), drop_axis=1, meta=np.empty(0, dtype)
@@ -80,6 +86,27 @@ def like_input(
     import pandas as pd
 
     return X.map_partitions(lambda part: pd.Series(label(part), part.index), meta=(None, dtype))
+
+
+def fitted_labels(labels: Column, label_chunk: Callable[..., NDArray], X: TableLike) -> ColumnLike:
+    """Labels that are at hand, or for a Dask frame a series that can be assigned to it."""
+    return like_input(label_chunk, X) if is_lazy_frame(X) else labels
+
+
+def as_array(values: ColumnLike) -> Column:
+    """A NumPy array, unless the values are in Dask."""
+    return values if is_lazy(values) else np.asarray(values)
+
+
+def back_in_dask(values: NDArray) -> DaskArray:
+    import dask.array as da
+
+    return da.from_array(values)
+
+
+def workers_for(X: TableLike, n_jobs: int | None) -> int | None:
+    """Dask's scheduler spreads each fit already, so joblib must not."""
+    return 1 if is_lazy(X) else n_jobs
 
 
 def shuffles(data: TableLike) -> set[str]:

@@ -15,13 +15,16 @@ from sklearn.utils import (
 
 from .lazy import as_lazy_array, header, is_lazy, is_lazy_frame
 from .types import (
+    Column,
+    ColumnLike,
     Matrix,
     TableLike,
+    Weights,
 )
 
 _NUMERIC_KINDS = "biuf"
 _ENCODE_FIRST = (
-    "Encode them with TableEncoder, as in make_pipeline(TableEncoder(), ClusterCountSearch()), "
+    "Encode them with TableEncoder, as in ClusterCountSearch(preprocessor=TableEncoder()), "
     'or pass metric="gower", which takes a mixed table as it is.'
 )
 _MAX_LISTED = 10
@@ -88,6 +91,8 @@ def listed(names: Iterable[object]) -> str:
 
 def count_rows(X: TableLike) -> int:
     """The number of rows of anything that an estimator takes, a list of documents included."""
+    if is_lazy(X):
+        return len(X if is_lazy_frame(X) else as_lazy_array(X))
     if hasattr(X, "shape"):
         return X.shape[0]
     return len(X if hasattr(X, "__len__") else np.asarray(X))
@@ -213,3 +218,21 @@ def take_table(X: TableLike, positions: NDArray, is_square: bool = False) -> Tab
     if is_square:  # a distance matrix loses the columns of the other rows too
         return np.asarray(X)[np.ix_(positions, positions)]
     return _safe_indexing(X.tocsr() if sparse.issparse(X) else X, positions)
+
+
+def keep_rows(
+    is_kept: Column, X: TableLike, columns: list[ColumnLike], weights: Weights, is_square: bool
+) -> list[Any]:
+    """X, its columns and its weights without some rows. In Dask, those only lose their weight."""
+    if is_lazy(X):
+        return [X, *columns, is_kept * (1.0 if weights is None else weights)]
+    kept = np.flatnonzero(is_kept if weights is None else is_kept & (weights > 0))
+    weights = None if weights is None or (weights[kept] == 1).all() else weights[kept]
+    return [take_table(X, kept, is_square), *(take_table(c, kept) for c in columns), weights]
+
+
+def rows_with_weight(weights: ColumnLike) -> NDArray | None:
+    """Their positions, if some rows have none and can be taken out."""
+    if weights is None or is_lazy(weights) or np.asarray(weights).all():
+        return None
+    return np.flatnonzero(weights)

@@ -1,4 +1,4 @@
-"""Refusals of columns whose rows may stand in another order than those of X."""
+"""The order of the rows: Dask may change it, and a column may have another than X."""
 
 from typing import Any
 
@@ -11,6 +11,26 @@ from .types import TableLike
 def has_index(data: TableLike) -> bool:
     """Whether `data` is a frame or series of pandas or Dask."""
     return hasattr(data, "iloc") or is_lazy_frame(data)
+
+
+def has_fixed_order(X: TableLike) -> bool:
+    """Whether a position means the same row each time that X is read."""
+    return not shuffles(X)
+
+
+def settle_order(X: TableLike, y: Any, params: dict[str, Any]) -> tuple[Any, ...]:
+    """X and what goes with it, with any shuffle carried out once and kept."""
+    if has_fixed_order(X):
+        return X, y, params
+    import dask
+
+    if not is_lazy_frame(X):
+        return dask.persist(X, y, params)
+    # Persisted apart, each column would get a shuffle of its own.
+    columns = {f" {name}": each for name, each in {**params, "y": y}.items() if is_lazy_frame(each)}
+    joined = X.assign(**columns).persist()
+    settled = {name[1:]: joined[name] for name in columns}
+    return joined[list(X.columns)], settled.pop("y", y), params | settled
 
 
 def check_same_order(X: TableLike, other: TableLike, name: str, x_name: str = "X") -> None:
@@ -42,7 +62,7 @@ def check_same_order(X: TableLike, other: TableLike, name: str, x_name: str = "X
 def check_same_orders(X: TableLike, /, **columns: TableLike) -> None:
     """Check the columns that have an index, before a Pipeline's first step drops that of X."""
     for name, column in columns.items():
-        if has_index(column):
+        if has_index(column) or (name == "sample_weight" and not has_fixed_order(X)):
             check_same_order(X, column, name)
 
 

@@ -37,7 +37,7 @@ from .matrix import (
     reject_query,
 )
 from .metrics import EUCLIDEAN, Metric
-from .mixed import encode_table
+from .mixed import encode_table, with_ranges
 from .tasks import plan_tasks
 from .types import (
     Column,
@@ -139,10 +139,17 @@ class Rows:
     def subset(self, positions: NDArray) -> "Rows":
         """The same kind of rows, for some positions only, in memory."""
         if self.is_lazy:
-            return replace(self, matrix=chunks.gather_rows(self.matrix, positions))
+            return replace(self, matrix=chunks.gather([self.matrix], positions)[0][0])
         if self.metric.is_precomputed:
             return replace(self, matrix=self.matrix[np.ix_(positions, positions)])
         return replace(self, matrix=take_rows(self.matrix, positions))
+
+    def with_ranges_of(self, weights: NDArray) -> "Rows":
+        """Under Gower's distance, these rows with the ranges of those that have weight."""
+        if self.metric.name != "gower":
+            return self
+        scales = with_ranges(self.metric.params["columns"], self.matrix, weights)
+        return replace(self, metric=Metric("gower", {"columns": scales}))
 
     def as_numbers(self) -> "Rows":
         """These rows, or in place of the user's own cells a hash: for finding equal rows."""

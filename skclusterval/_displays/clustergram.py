@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from .._criteria.strays import mark_rows, set_aside
 from .._data.dataset import Dataset
 from .._data.labels import Labeling
 from .._data.matrix import column_names
@@ -124,7 +123,7 @@ class ClustergramDisplay:
         data = Dataset.of(fitted.scored, sample_weight, fitted.metric)
         # Strays lie far out, and as clusters of their own they would flatten all the other lines.
         if fitted.has_strays:
-            data, _ = set_aside(data, mark_rows(data, search.strays))
+            data = data.without(search.strays)
         rows, titles = _choose_candidates(search)
         labelings = [
             search.labels if row == search.best_index else search.candidate_labels[row]

@@ -6,7 +6,7 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 
-from .._data.lazy import is_lazy, kept_lazy
+from .._data.lazy import kept_lazy
 from .._data.metrics import Metric, check_metric
 from .._data.types import Column, Estimator, TableLike
 
@@ -68,9 +68,6 @@ def seeded_clone(estimator: Estimator, seed: int | None) -> Estimator:
 def fit_labels(clusterer: Estimator, X: TableLike, **arguments: Any) -> Column:
     """Fit a clusterer in place, and return the labels of the rows."""
     given = shielded(X, clusterer)
-    if is_lazy(X) and hasattr(clusterer, "predict"):
-        # Labels from the fit's own read of X may come in another order than later reads.
-        return clusterer.fit(given, **arguments).predict(X)
     if hasattr(clusterer, "fit_predict"):
         return clusterer.fit_predict(given, **arguments)
     clusterer.fit(given, **arguments)
@@ -79,10 +76,9 @@ def fit_labels(clusterer: Estimator, X: TableLike, **arguments: Any) -> Column:
 
 def shielded(X: TableLike, estimator: Estimator) -> TableLike:
     """X in a form that the estimator can neither overwrite nor pull out of Dask."""
-    if is_lazy(X):
-        return kept_lazy(X, type(estimator).__name__)
     may_overwrite = any(
         name.rpartition("__")[2] in ("copy", "copy_x") and value is not True
         for name, value in estimator.get_params().items()
     )
-    return X.copy() if may_overwrite and hasattr(X, "copy") else X
+    X = X.copy() if may_overwrite and hasattr(X, "copy") else X
+    return kept_lazy(X, type(estimator).__name__)

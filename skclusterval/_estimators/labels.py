@@ -11,10 +11,10 @@ from sklearn.cluster import KMeans, MiniBatchKMeans
 from sklearn.utils.validation import validate_data
 
 from .._clusterers.kmeans import PreciseKMeans, predict_kmeans
-from .._data.lazy import header, like_input
+from .._data.lazy import like_input
 from .._data.matrix import check_matrix
 from .._data.rows import Rows
-from .._data.types import Column, ColumnLike, Estimator, Matrix, TableLike
+from .._data.types import Column, ColumnLike, Estimator, TableLike
 from .._geometry.neighbors import NeighborSearch
 from .._geometry.pairs import Pairs
 from .clusterer import fit_labels
@@ -32,10 +32,10 @@ def predict_labels(clusterer: Estimator, X: TableLike, **arguments: Any) -> Colu
     return clusterer.predict(X, **arguments)
 
 
-def predict_lazily(clusterer: Estimator, X: TableLike) -> Column:
-    """The labels of a Dask collection, chunk by chunk: a series for a frame, else an array."""
-    validate_data(clusterer, header(X), reset=False, skip_check_array=True)
-    return like_input(partial(predict_labels, clusterer), X)
+def predict_like_input(clusterer: Estimator, X: TableLike) -> Column:
+    """`predict_labels`, for any X that a search takes."""
+    check_header = partial(validate_data, clusterer, reset=False, skip_check_array=True)
+    return like_input(partial(predict_labels, clusterer), X, check_header=check_header)
 
 
 def known_labels(trace: Trace) -> Column:
@@ -44,6 +44,7 @@ def known_labels(trace: Trace) -> Column:
     if trace.search and trace.has_candidate_labels:
         return trace.search.labels
     if hasattr(clusterer, "predict") and (trace.search or not trace.metric.is_precomputed):
+        trace.reject_unprepared_rows()
         return _predict(trace)
     if trace.search:
         raise other_rows(clusterer, "X does not hold")
@@ -53,7 +54,7 @@ def known_labels(trace: Trace) -> Column:
     if rows.shape != (len(labels), getattr(clusterer, "n_features_in_", rows.shape[1])):
         raise other_rows(clusterer, "X does not have the shape of")
     rows.require_finite()
-    if _core_rows_moved(clusterer, rows.matrix, 1e-5) or not _neighbours_agree(rows, labels):
+    if _core_rows_change(clusterer, X) > 1e-5 or not _neighbours_agree(rows, labels):
         raise other_rows(clusterer, "X does not look like")
     return _unless_embedded_from_other_rows(trace, labels)
 
@@ -66,7 +67,7 @@ def labels_to_score(trace: Trace, sample_weight: ColumnLike = None) -> Column:
         return _predict(trace)
     if trace.is_searched or not is_inductive:
         return known_labels(trace)
-    if _holds_core_rows(clusterer, X):
+    if _core_rows_change(clusterer, X) <= 1e-12:
         return clusterer.labels_
     is_weighted = sample_weight is not None and takes_weights(clusterer)
     weights = {"sample_weight": sample_weight} if is_weighted else {}
@@ -98,21 +99,15 @@ def _unless_embedded_from_other_rows(trace: Trace, labels: Column) -> Column:
     return labels
 
 
-def _core_rows_moved(clusterer: Estimator, matrix: Matrix, tolerance: float) -> bool:
-    """Whether `matrix` differs from the core rows that DBSCAN keeps from its fit."""
+def _core_rows_change(clusterer: Estimator, X: TableLike) -> float:
+    """How far X is from the core rows that DBSCAN keeps of its fit; NaN for other clusterers."""
     if not len(getattr(clusterer, "core_sample_indices_", ())):
-        return False
-    kept = clusterer.components_
+        return np.nan
+    matrix, kept = check_matrix(X), clusterer.components_
+    if matrix.shape != (len(clusterer.labels_), kept.shape[1]):
+        return np.inf
     difference = matrix[clusterer.core_sample_indices_] * 1.0 - kept
-    return bool(abs(difference).max() > tolerance * abs(kept).max())
-
-
-def _holds_core_rows(clusterer: Estimator, X: TableLike) -> bool:
-    if not len(getattr(clusterer, "core_sample_indices_", ())):
-        return False
-    matrix = check_matrix(X)
-    shape = len(clusterer.labels_), clusterer.components_.shape[1]
-    return matrix.shape == shape and not _core_rows_moved(clusterer, matrix, tolerance=1e-12)
+    return abs(difference).max() / (abs(kept).max() or 1)
 
 
 def _is_held_out(clusterer: Estimator, fresh_labels: NDArray) -> bool:

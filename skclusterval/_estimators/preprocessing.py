@@ -7,13 +7,12 @@ reaches it. So caching, samplers and subclasses work as they do in that Pipeline
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-import numpy as np
 from numpy.typing import NDArray
 from sklearn import config_context
 from sklearn.base import BaseEstimator
+from sklearn.pipeline import Pipeline
 
-from .._data.lazy import is_lazy
-from .._data.matrix import count_rows, take_table
+from .._data.matrix import count_rows, rows_with_weight, take_table
 from .._data.types import ColumnLike, Estimator, TableLike
 from .clusterer import parts_of, seeded_clone, shielded
 from .pipelines import steps_of, with_steps
@@ -96,6 +95,23 @@ def preprocess(
     return Preprocessed(X, y, (*before.transformers, *fitted), sampled, learned)
 
 
+def fit_preprocessor(
+    preprocessor: Estimator, X: TableLike, y: ColumnLike, params: Arguments, seed: int | None
+) -> tuple[Estimator, TableLike]:
+    """A fitted clone of a search's preprocessor, and its output. None leaves X as it is."""
+    if preprocessor is None:
+        return None, X
+    steps = [step for _, step in steps_of(preprocessor)]
+    if isinstance(preprocessor, (str, type)) or any(is_sampler(step) for step in steps):
+        raise TypeError(
+            f"preprocessor must be a transformer such as TableEncoder(), not {preprocessor!r}."
+        )
+    pipeline = Pipeline([("preprocessor", preprocessor), ("search", _StandIn())])
+    params = {name: value for name, value in params.items() if "__" not in name}
+    prepared = preprocess(pipeline, len(steps), Preprocessed(X, y), params, seed)
+    return with_steps(preprocessor, iter(prepared.transformers)), prepared.X
+
+
 def _ready(template: Estimator, seed: int | None) -> Estimator:
     step = seeded_clone(template, seed)
     return _FitOnly(step) if is_transductive(step) else step
@@ -103,12 +119,11 @@ def _ready(template: Estimator, seed: int | None) -> Estimator:
 
 def _present_rows(pipeline: Estimator, params: Arguments) -> NDArray | None:
     """The rows of positive weight, if there are others and the steps can do without those."""
-    weights = params.get("sample_weight")
-    if weights is None or is_lazy(weights) or np.asarray(weights).all():
+    if (present := rows_with_weight(params.get("sample_weight"))) is None:
         return None
     # An encoder would later refuse a category that only the absent rows have.
     if any(getattr(part, "handle_unknown", None) == "error" for part in parts_of(pipeline)):
         return None
     if any(isinstance(step, _FitOnly) or is_sampler(step) for _, step in steps_of(pipeline)):
         return None
-    return np.flatnonzero(weights)
+    return present

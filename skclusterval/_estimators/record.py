@@ -30,7 +30,8 @@ class SearchRecord:
     varies_k: bool  # the candidates differ in nothing but k
     noise: str
     min_cluster_size: float  # in rows
-    set_aside: NDArray  # the strays that every candidate was fitted without
+    set_aside: NDArray  # the far rows that every candidate was fitted without
+    far_rows: NDArray  # those, and the far rows that were fitted but not scored
     scored_on: str  # the path of the winner's step whose output was scored, or "input"
     metric_name: MetricLike | None  # None if no scoring read the rows
     metric_params: dict[str, Any]
@@ -39,6 +40,7 @@ class SearchRecord:
 
     # What it was fitted on.
     content_hash: ContentHash
+    has_column_names: bool
     is_weighted: bool
     seed: int | None  # None for a search that was saved in format 1
     predict_arguments: dict[str, Any]

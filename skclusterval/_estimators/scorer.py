@@ -9,15 +9,16 @@ import numpy as np
 from sklearn import metrics
 from sklearn.utils.metadata_routing import MetadataRequest
 
-from .._data.lazy import is_lazy, kept_lazy
+from .._data.lazy import kept_lazy
+from .._data.matrix import keep_rows
 from .._data.metrics import EUCLIDEAN, Metric
 from .._data.options import check_choice, draw_seed
 from .._data.order import check_same_orders
 from .._data.types import ColumnLike, Estimator, TableLike
+from .._indices.measure import worsen
 from .._indices.registry import INDICES, Index, get_index_names
 from .._saving import Saved
 from .labels import labels_to_score
-from .leave_out import score_without
 from .routing import is_routing
 from .trace import trace
 
@@ -60,14 +61,15 @@ class ClusterScorer(Saved):
         traced = trace(estimator, X, self.score_on)
         metric = EUCLIDEAN if "metric" in self.options else traced.metric
         labels = labels_to_score(traced, sample_weight)
-        rows, score = traced.scored, partial(self.score_labels, metric=metric)
-        if not (traced.search and traced.has_strays) or is_lazy(rows):
-            return score(rows, labels, sample_weight)
-        is_stray = np.isin(np.arange(len(labels)), traced.search.strays)
-        share = traced.search.results["stray_fraction"][traced.search.best_index]
+        if not (traced.search and traced.has_strays):
+            return self.score_labels(traced.scored, labels, sample_weight, metric)
+        is_kept = ~np.isin(np.arange(len(labels)), traced.search.strays)
         weights = None if sample_weight is None else np.asarray(sample_weight)
-        is_square = traced.metric.is_precomputed
-        return score_without(is_stray, share, score, rows, [labels], weights, is_square)
+        X, labels, weights = keep_rows(
+            is_kept, traced.scored, [labels], weights, traced.metric.is_precomputed
+        )
+        share = traced.search.results["stray_fraction"][traced.search.best_index]
+        return worsen(self.score_labels(X, labels, weights, metric), 1 - share, True)
 
     def score_labels(
         self,

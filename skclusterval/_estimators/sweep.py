@@ -2,17 +2,18 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._clusterers.candidate import Candidate, describe_error
 from .._clusterers.refit import Resample
 from .._data.blocks import to_dense
 from .._data.dataset import Dataset
-from .._data.lazy import is_lazy
+from .._data.lazy import as_array
 from .._data.matrix import check_matrix, count_rows, take_table
 from .._data.types import Column, Estimator, TableLike
 from .._pool import Pool
@@ -50,15 +51,23 @@ def count_shared_steps(settings: Sequence[Setting]) -> int:
 
 @dataclass(frozen=True, eq=False)
 class EstimatorSweep:
-    """Takes each setting on from the output of the steps that all share. It is a `Refit` too."""
+    """Fits each setting. The steps that all begin with are fitted already, as `shared`.
+
+    It is a `Sweep` and a `Refit`.
+    """
 
     settings: Sequence[Setting]
     shared: Preprocessed
     params: Arguments
     seed: int | None  # stands for every random_state that is None
+    # These rows join every resample, so that they use up as many clusters as they did in X.
+    far_rows: NDArray = field(default_factory=lambda: np.empty(0, np.intp))
 
     def __call__(self, data: Dataset, seed: int, pool: Pool) -> list[Candidate]:
         candidates = [Candidate(s.params, type(s.clusterer).__name__, s.k) for s in self.settings]
+        for each in candidates:
+            if each.k and each.k > len(data) + len(self.far_rows):
+                each.error = f"{len(data)} rows cannot hold {each.k} clusters."
         for branch in self._branches():
             first = self.settings[branch[0]]
             try:
@@ -68,17 +77,18 @@ class EstimatorSweep:
                 for position in branch:
                     candidates[position].error = describe_error(error)
             else:
-                self._fit_branch({p: candidates[p] for p in branch}, rows, pool)
+                self._fit_branch(
+                    {p: candidates[p] for p in branch if not candidates[p].error}, rows, pool
+                )
         return candidates
 
     def fit(self, resample: Resample, seed: int) -> list[Candidate]:
-        # The far strays come along, so that they use up as many clusters as they did in X.
-        positions = np.concatenate([resample.positions, resample.far_strays])
+        positions = np.concatenate([resample.positions, self.far_rows])
         X, y = self.shared.X, self.shared.y if self.shared.sampled is None else None
         if resample.is_simulated:
             rows = resample.data.rows.matrix
-            if len(resample.far_strays):
-                rows = np.vstack([rows, to_dense(check_matrix(X)[resample.far_strays])])
+            if len(self.far_rows):
+                rows = np.vstack([rows, to_dense(check_matrix(X)[self.far_rows])])
         else:
             rows = take_table(X, positions, resample.data.metric.is_precomputed)
         shared = Preprocessed(rows, take_table(y, positions), self.shared.transformers)
@@ -104,7 +114,7 @@ class EstimatorSweep:
         """The arguments of the fit that this estimator's clusterer needs in order to predict."""
         path, clusterer = steps_of(estimator)[-1]
         arguments = fit_arguments(clusterer, self.params, path)
-        return predict_arguments(clusterer, arguments, count_rows(self.shared.X))
+        return arguments and predict_arguments(clusterer, arguments, count_rows(self.shared.X))
 
     def _branches(self) -> list[list[int]]:
         """The positions of the settings, grouped by their preprocessing, which is fitted once."""
@@ -124,12 +134,12 @@ class EstimatorSweep:
             path, template = steps_of(self.settings[position].estimator)[-1]
             clusterer = seeded_clone(template, self.seed)
             arguments = fit_arguments(clusterer, self.params, path)
-            tasks[position] = clusterer, self.settings[position].k, rows.to_fit, to_label, arguments
+            tasks[position] = clusterer, rows.to_fit, to_label, arguments
         order = list(tasks)
         trees = {order[i] for i in share_trees([task[0] for task in tasks.values()])}
-        here = [p for p in order if p in trees or is_lazy(rows.X)]
+        here = [p for p in order if p in trees]
         # The largest k take longest, and starting them first keeps the workers evenly busy.
-        elsewhere = sorted(set(order).difference(here), key=lambda p: (-(tasks[p][1] or 0), p))
+        elsewhere = sorted(set(order).difference(here), key=lambda p: (-(candidates[p].k or 0), p))
         for positions, runner in ((here, pool.serial), (elsewhere, pool)):
             for position, fit in zip(
                 positions, runner.map(_fit_one, [tasks[p] for p in positions])
@@ -142,13 +152,11 @@ class EstimatorSweep:
 
 
 def _fit_one(
-    clusterer: Estimator, k: int | None, X: TableLike, to_label: TableLike, arguments: Arguments
+    clusterer: Estimator, X: TableLike, to_label: TableLike, arguments: Arguments
 ) -> tuple[Estimator, Column, float, str | None]:
     """The fitted clusterer, its labels, the seconds that it took, and any error."""
     began = time.perf_counter()
     try:
-        if k and not is_lazy(X) and k > count_rows(X):
-            raise ValueError(f"{count_rows(X)} rows cannot hold {k} clusters.")
         if to_label is None:
             labels = fit_labels(clusterer, X, **arguments)
         elif hasattr(clusterer, "predict"):
@@ -160,5 +168,4 @@ def _fit_one(
             )
     except Exception as error:
         return clusterer, None, time.perf_counter() - began, describe_error(error)
-    labels = labels if is_lazy(labels) else np.asarray(labels)
-    return clusterer, labels, time.perf_counter() - began, None
+    return clusterer, as_array(labels), time.perf_counter() - began, None

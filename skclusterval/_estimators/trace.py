@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from .._data.content_hash import matches
-from .._data.lazy import shuffles
+from .._data.content_hash import is_in_other_units, matches
 from .._data.matrix import column_names, count_rows
 from .._data.metrics import Metric
+from .._data.order import has_fixed_order
 from .._data.types import Estimator, TableLike
 from .clusterer import clusterer_metric, require_fitted, shielded
 from .pipelines import Step, count_steps_through, steps_of
@@ -23,7 +23,7 @@ class Trace:
     clusterer: Estimator
     scored_stage: int
     search: SearchRecord | None  # of the outermost search of ours, if there is one
-    search_stage: int  # that search's input
+    search_stage: int  # that search's input, after its preprocessor
 
     @property
     def scored(self) -> TableLike:
@@ -49,16 +49,27 @@ class Trace:
     @cached_property
     def has_strays(self) -> bool:
         """Whether the search's `strays` are positions in X. New rows are never too few."""
-        if not (self.search and len(self.search.strays)):
-            return False
-        return self.is_searched and not shuffles(self.stages[0])
+        return bool(self.search and len(self.search.strays)) and self.has_candidate_labels
 
     @cached_property
     def has_candidate_labels(self) -> bool:
-        """Whether the search's labels pair with X. Saved ones miss the order of a Dask shuffle."""
-        if not (self.search and self.is_searched):
-            return False
-        return shuffles(self.search.candidate_labels) == shuffles(self.scored)
+        """Whether the search's labels and positions pair with the rows of X."""
+        return self.is_searched and has_fixed_order(self.stages[0])
+
+    def reject_unprepared_rows(self) -> None:
+        """Raise if a search from the end of a Pipeline is given what that Pipeline takes."""
+        if not self.search or self.search_stage or self.is_searched:
+            return
+        X = self.stages[0]
+        has_new_names = _has_text_names(X) and not self.search.has_column_names
+        if has_new_names or is_in_other_units(self.search.content_hash, X):
+            finding = "has column names, unlike" if has_new_names else "is in other units than"
+            raise ValueError(
+                f"X {finding} the rows that the search was fitted on. If the search ends a "
+                "Pipeline, pass pipeline[:-1].transform(X), or fit it with preprocessor= instead, "
+                "so that it takes the raw table. If X is prepared as those rows were, give it and "
+                "search.predict(X) to cluster_report or from_labels."
+            )
 
     def names_at(self, stage: int) -> list[str] | None:
         """The column names after so many transformers, as far as these keep track of them."""
@@ -73,6 +84,8 @@ def trace(estimator: Estimator, X: TableLike, score_on: str | None = None) -> Tr
     while True:
         *steps, (path, clusterer) = steps_of(estimator, path, thaw=True)
         require_fitted(clusterer)
+        if getattr(clusterer, "preprocessor_", None) is not None and is_search(clusterer):
+            steps += steps_of(clusterer.preprocessor_, f"{path}preprocessor__", thaw=True)
         for step in steps:
             transformers.append(step)
             stages.append(transform(step.estimator, stages[-1]))
@@ -112,6 +125,11 @@ def names_after(transformers: Sequence[Estimator], X: TableLike) -> list[str] | 
         except (AttributeError, TypeError, ValueError):
             names = None
     return names
+
+
+def _has_text_names(X: TableLike) -> bool:
+    """pandas numbers the columns of a frame that has no names."""
+    return not all(name.isdigit() for name in column_names(X) or ())
 
 
 def is_sampler(step: Estimator) -> bool:

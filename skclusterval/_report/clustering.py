@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.decomposition import PCA, TruncatedSVD
 
-from .._criteria.strays import mark_rows, set_aside, without_strays
+from .._criteria.strays import without_strays
 from .._data.dataset import Dataset
 from .._data.labels import Labeling, check_labelings
 from .._data.order import check_same_order
@@ -59,7 +59,8 @@ class Clustering:
         data = Dataset.of(trace.scored, sample_weight, trace.metric)
         aside_size = 0.0
         if trace.search and trace.has_strays:
-            data, aside_size = set_aside(data, mark_rows(data, trace.search.strays))
+            size, data = data.size, data.without(trace.search.strays)
+            aside_size = size - data.size
         clustering = cls.of(data, labels, trace.noise, aside_size)
         names = trace.names_at(trace.scored_stage)
         return replace(clustering, column_names=names, unprojected=_before_projection(trace))

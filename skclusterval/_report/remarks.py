@@ -120,9 +120,10 @@ def describe_strays(search: SearchRecord) -> str:
     if len(search.set_aside) < n_strays:
         labelled = "keep the labels that the clusterer gave them (best_k_ counts those too)"
     return (
-        f"{subject}, at position{'s' * (n_strays > 1)} {listing(search.strays.tolist())}: a "
-        f"cluster needs {search.min_cluster_size:g} rows (min_cluster_size). Strays are left out "
-        f"of the scores, {labelled}, and are listed in strays_."
+        f"{subject}, at position{'s' * (n_strays > 1)} {listing(search.strays.tolist())}: far "
+        f"from the other rows, or in a cluster of fewer than {search.min_cluster_size:g} "
+        f"(min_cluster_size). Strays are left out of the scores, {labelled}, and are listed in "
+        "strays_."
     )
 
 

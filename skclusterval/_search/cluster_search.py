@@ -8,19 +8,17 @@ from typing import Any
 from sklearn.base import clone
 from sklearn.model_selection import ParameterGrid
 
-from .._clusterers.kmeans import KMeansSweep
 from .._clusterers.portfolio import Portfolio, PortfolioClusterer
 from .._data.types import Estimator, MetricLike, MetricParams, RandomStateLike
 from .._estimators.pipelines import steps_of
 from .._estimators.sweep import Setting
-from .base import MAX_CANDIDATES, BaseSearch
 from .count_search import check_k_values
-from .plan import Plan, Request, plan_estimators, plan_own_sweep
-from .rules import Select
+from .plan import OwnPlan
+from .results import Select
 from .scoring import Scoring
+from .search import MAX_CANDIDATES, BaseSearch
 
 _MAX_PORTFOLIO_KS = 500  # five algorithms take each
-_SCOUT = KMeansSweep([2, 5, 10, 20], quick=True)
 
 
 class ClusterSearch(BaseSearch):
@@ -39,6 +37,9 @@ class ClusterSearch(BaseSearch):
     param_grid : dict or list, optional
         As in GridSearchCV. For a list of estimators, a list with one grid for each. At most
         10,000 candidates in all.
+    preprocessor : transformer, optional
+        Such as `TableEncoder` or a scaler. A clone is fitted once, and the candidates cluster its
+        output. Every method, report and display then takes the raw X.
     k_values : iterable of int, optional
         The numbers of clusters that the default portfolio tries, each at least 2. None suits the
         data: 2..20, then growing steps up to a tenth of the rows or 260, and any number at which
@@ -68,6 +69,7 @@ class ClusterSearch(BaseSearch):
         estimator: Estimator = None,
         param_grid: Any = None,
         *,
+        preprocessor: Estimator = None,
         k_values: Iterable[int] | None = None,
         scoring: Scoring = "consensus",
         select: Select = None,
@@ -82,6 +84,7 @@ class ClusterSearch(BaseSearch):
     ) -> None:
         self.estimator = estimator
         self.param_grid = param_grid
+        self.preprocessor = preprocessor
         self.k_values = k_values
         self.scoring = scoring
         self.select = select
@@ -94,15 +97,14 @@ class ClusterSearch(BaseSearch):
         self.random_state = random_state
         self.verbose = verbose
 
-    def _plan(self, request: Request) -> Plan:
+    def _settings(self) -> OwnPlan | list[Setting]:
         if self.estimator is None:
             if self.param_grid is not None:
                 raise ValueError("param_grid needs an estimator whose parameters it sets.")
-            if self.k_values is None:
-                portfolio = Portfolio()
-                return plan_own_sweep(request, portfolio.suit_and_fit, portfolio, _SCOUT)
-            portfolio = Portfolio(_check_portfolio_ks(self.k_values))
-            return plan_own_sweep(request, portfolio, scout=_SCOUT)
+            sweep = Portfolio().suit_and_fit
+            if self.k_values is not None:
+                sweep = Portfolio(_check_portfolio_ks(self.k_values))
+            return OwnPlan(sweep, lambda ks: Portfolio(tuple(ks)))
         if self.k_values is not None:
             raise ValueError(
                 "k_values is for the default portfolio. With an estimator, put its numbers of "
@@ -115,8 +117,7 @@ class ClusterSearch(BaseSearch):
                 f"The grids hold {n_candidates:,} candidates, but a search takes between 1 and "
                 f"{MAX_CANDIDATES:,}. Use coarser steps."
             )
-        settings = [_setting(estimator, params) for estimator, grid in grids for params in grid]
-        return plan_estimators(request, settings)
+        return [_setting(estimator, params) for estimator, grid in grids for params in grid]
 
     def _templates(self) -> list[Estimator]:
         if self.estimator is None:

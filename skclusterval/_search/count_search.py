@@ -1,7 +1,8 @@
 """The search over the number of clusters."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 
 from numpy.typing import NDArray
@@ -17,10 +18,10 @@ from .._data.types import Estimator, MetricLike, MetricParams, RandomStateLike
 from .._estimators.pipelines import last_step, steps_of
 from .._estimators.sweep import Setting
 from .._pool import Pool
-from .base import MAX_CANDIDATES, BaseSearch
-from .plan import Plan, Request, plan_estimators, plan_own_sweep
-from .rules import Select
+from .plan import OwnPlan
+from .results import Select
 from .scoring import Scoring
+from .search import MAX_CANDIDATES, BaseSearch
 
 
 class ClusterCountSearch(BaseSearch):
@@ -31,14 +32,18 @@ class ClusterCountSearch(BaseSearch):
     estimator : clusterer or Pipeline, optional
         Fitted exactly as given, for each k. A Pipeline's preprocessing is fitted once, and
         scores are taken on what its last step saw. The default is KMeans, with the quality of
-        ``n_init=10`` but far quicker. It is `KMedoids` where rows cannot be averaged: for "gower"
-        and "precomputed", and for text or series under "hamming" or a callable.
+        ``n_init=10`` but far quicker. It is `KMedoids` where rows cannot be averaged: for "gower",
+        "precomputed" and a callable metric, and for text under "hamming".
+    preprocessor : transformer, optional
+        Such as `TableEncoder` or a scaler. A clone is fitted once, and the candidates cluster its
+        output. Every method, report and display then takes the raw X.
     k_values : iterable of int, default=(2, 3, 4, 5, 6, 7, 8, 9, 10)
         The numbers of clusters to try; at most 10,000.
     scoring : str, criterion, scorer, or a list or dict of them, default="davies_bouldin"
         A name from `get_index_names` or `get_scorer_names`; "gap", "prediction_strength",
         "stability", "consensus", "bic" or "aic"; a criterion with options, such as
-        `GapStatistic`; or a scorer. The first decides, and the rest are reported.
+        `GapStatistic`; a scorer; or a function of ``(X, labels)``. The first decides, and the
+        rest are reported.
     select : {"best", "knee", "parsimonious"} or callable, optional
         How the scores become a choice. None uses the criterion's own rule, which for most is
         the best score, with ties going to the smaller k. A callable takes `results_` and
@@ -48,8 +53,9 @@ class ClusterCountSearch(BaseSearch):
         ``n_components``.
     min_cluster_size : "auto", int or float, default="auto"
         A number of rows, or a share below 1. The rows of a smaller cluster are strays: they are
-        left out of the score, which is worsened by their share. "auto" is 3 rows, or fewer if X
-        is too small for that; 1 counts every cluster.
+        left out of the score, which is worsened by their share. So are far rows, unless they
+        form a tight group of this size. "auto" is 3 rows, fewer if X is too small for that, and
+        for a far group 1% of the rows or 30. With 1, every row and every cluster counts.
     noise : {"penalize", "ignore", "cluster"}, default="penalize"
         How negative labels are scored. See `evaluate`.
     metric : str or callable, optional
@@ -80,6 +86,8 @@ class ClusterCountSearch(BaseSearch):
         The winner's row in `results_`.
     best_estimator_ : estimator
         The fitted winner.
+    preprocessor_ : transformer or None
+        The fitted preprocessor.
     labels_ : ndarray of shape (n_samples,)
         The winner's labels.
     medoid_indices_ : ndarray of shape (n_clusters,)
@@ -110,6 +118,7 @@ class ClusterCountSearch(BaseSearch):
         self,
         estimator: Estimator = None,
         *,
+        preprocessor: Estimator = None,
         k_values: Iterable[int] = (2, 3, 4, 5, 6, 7, 8, 9, 10),
         scoring: Scoring = "davies_bouldin",
         select: Select = None,
@@ -124,6 +133,7 @@ class ClusterCountSearch(BaseSearch):
         verbose: int = 0,
     ) -> None:
         self.estimator = estimator
+        self.preprocessor = preprocessor
         self.k_values = k_values
         self.scoring = scoring
         self.select = select
@@ -137,24 +147,24 @@ class ClusterCountSearch(BaseSearch):
         self.random_state = random_state
         self.verbose = verbose
 
-    def _plan(self, request: Request) -> Plan:
+    def _settings(self) -> OwnPlan | list[Setting]:
         k_values = check_k_values(self.k_values)
         if self.estimator is None:
             check_choice("k_param", self.k_param or "n_clusters", ["n_clusters"])
-            sweep = _DefaultSweep(k_values, self.metric_params)
-            return plan_own_sweep(request, sweep, replace(sweep, quick=True))
+            sweep = partial(_DefaultSweep, metric_params=self.metric_params)
+            return OwnPlan(sweep(k_values), partial(sweep, quick=True), not callable(self.metric))
         name = _find_k_param(self.estimator, self.k_param)
-        settings = [
+        return [
             Setting(clone(self.estimator).set_params(**{name: k}), {name: k}, k) for k in k_values
         ]
-        return plan_estimators(request, settings)
 
     def _templates(self) -> list[Estimator]:
         if self.estimator is not None:
             return [self.estimator]
-        if self.metric in ("gower", "precomputed"):
-            return [KMedoids(metric=self.metric)]
-        return [self.best_estimator_ if self.__sklearn_is_fitted__() else KMeans()]
+        if self.__sklearn_is_fitted__():
+            return [self.best_estimator_]
+        has_medoids = callable(self.metric) or self.metric in ("gower", "precomputed")
+        return [KMedoids(metric=self.metric or "") if has_medoids else KMeans()]
 
     @property
     def medoid_indices_(self) -> NDArray:
@@ -164,14 +174,14 @@ class ClusterCountSearch(BaseSearch):
 
 @dataclass(frozen=True)
 class _DefaultSweep:
-    """KMeans, or k-medoids for rows that cannot be averaged."""
+    """KMeans, or k-medoids where a mean would not be in the middle of its rows."""
 
     k_values: Sequence[int]
     metric_params: MetricParams
     quick: bool = False
 
     def __call__(self, data: Dataset, seed: int, pool: Pool) -> list[Candidate]:
-        if data.rows.has_coordinates:
+        if data.rows.has_coordinates and not callable(data.metric.name):
             return KMeansSweep(self.k_values, self.quick)(data, seed, pool)
         return KMedoidsSweep(self.k_values, self.metric_params)(data, seed, pool)
 

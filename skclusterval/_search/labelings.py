@@ -10,9 +10,8 @@ from sklearn.base import BaseEstimator, ClusterMixin
 
 from .._criteria.scorers import InformationCriterion
 from .._data.labels import check_labelings
-from .._data.lazy import is_lazy, shuffles
-from .._data.matrix import column_names, count_rows
-from .._data.order import check_same_order
+from .._data.matrix import column_names, count_rows, reject_query
+from .._data.order import check_same_order, has_fixed_order
 from .._data.types import ColumnLike, TableLike
 from .._data.weights import check_weights
 from .._geometry.cross_table import adjusted_rand_index, cross_table
@@ -41,7 +40,7 @@ class GivenLabels(Saved, ClusterMixin, BaseEstimator):
     def fit(self, X: TableLike, y: ColumnLike = None, sample_weight: ColumnLike = None) -> Self:
         """Set ``labels_``. Of X, only the number of rows is looked at."""
         labels = self.labelings[self.labeling]
-        if not is_lazy(X) and count_rows(X) != len(labels):
+        if count_rows(X) != len(labels):
             raise ValueError(
                 f"Inconsistent lengths: X has {count_rows(X)} rows, but the labelling has "
                 f"{len(labels)}. Given labels have no clusterer that could be fitted to other rows."
@@ -106,8 +105,9 @@ def compare_labelings(
 
 
 def _name_labelings(X: TableLike, labelings: Any) -> dict[Hashable, NDArray]:
-    if isinstance(labelings, np.ndarray) and labelings.ndim == 2 and not is_lazy(X):
-        n_rows = count_rows(X)
+    reject_query(X)
+    n_rows = count_rows(X)
+    if isinstance(labelings, np.ndarray) and labelings.ndim == 2:
         labelings = labelings if labelings.shape[1] == n_rows else labelings.T
     columns = list_labelings(labelings)
     if isinstance(labelings, Mapping):
@@ -116,16 +116,16 @@ def _name_labelings(X: TableLike, labelings: Any) -> dict[Hashable, NDArray]:
         names = labelings.columns.tolist()
     else:
         names = column_names(labelings) or list(range(len(columns)))
-    if shuffles(X):
+    if not has_fixed_order(X):
         raise ValueError(
             "compare_labelings pairs rows by position, and after a shuffle Dask gives them in "
             "another order each time. Call frame.persist() first, or use evaluate_many."
         )
     for name, column in zip(names, columns):
         check_same_order(X, column, f"labelings[{name!r}]")
-        if not is_lazy(X) and len(column) != count_rows(X):
+        if len(column) != n_rows:
             raise ValueError(
-                f"Inconsistent lengths: X has {count_rows(X)} rows, but labelings[{name!r}] has "
+                f"Inconsistent lengths: X has {n_rows} rows, but labelings[{name!r}] has "
                 f"{len(column)}."
             )
     if len(set(names)) < len(names):

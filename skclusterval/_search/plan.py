@@ -1,17 +1,21 @@
-"""What a search will fit, and on which rows it will score: settled before any candidate's fit."""
+"""What a search fits, which is one of our sweeps or a user's estimators, and on which rows."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.utils.validation import validate_data
 
 from .._clusterers.candidate import Candidate, Sweep
 from .._clusterers.refit import OwnRefit, Refit
+from .._criteria.base import Criterion
 from .._criteria.scorers import InformationCriterion
 from .._data.dataset import Dataset
+from .._data.identifiers import has_one_wide_column
 from .._data.lazy import header
 from .._data.matrix import column_names, reject_blurred_integers
 from .._data.metrics import EUCLIDEAN, Metric
@@ -19,95 +23,117 @@ from .._data.types import ColumnLike, Estimator, TableLike
 from .._estimators.clusterer import clusterer_metric, reject_similarities
 from .._estimators.pipelines import count_steps_through, name_after_steps, steps_of
 from .._estimators.preprocessing import Preprocessed, preprocess
-from .._estimators.routing import (
-    check_addresses,
-    is_routing,
-    takes_weights,
-)
+from .._estimators.routing import Arguments, check_addresses, is_routing, takes_weights
 from .._estimators.sweep import EstimatorSweep, Setting, count_shared_steps
 from .._estimators.trace import names_after
 from .._pool import Pool
-from .request import Request
 
 
-@dataclass(frozen=True, eq=False)
-class Plan:
-    data: Dataset  # the rows to score on
+@dataclass(frozen=True)
+class OwnPlan:
+    """One of our own clusterers, for many k at once. It can be fitted without far rows."""
+
     sweep: Sweep
-    refit: Refit | None = None
-    sets_strays_aside: bool = False  # only our own clusterers are fitted again without them
-    scout: Sweep | None = None  # a quick sweep that finds the far strays for a slow one
-    has_metric: bool = True  # False if no criterion reads the rows, which may then be anything
-    shares_no_step: bool = False  # every candidate has its own steps, and X is scored as given
-    scored_on: Callable[[Estimator], str] = lambda winner: "input"
-    sweep_of_one: Callable[[int], Sweep] | None = None  # if candidates can be fitted alone
-    predict_arguments: Callable[[Estimator], dict[str, Any]] = lambda winner: {}
+    for_resamples: Callable[[Sequence[int]], Sweep]  # from the k that they need
+    fits_euclidean: bool = False  # whatever the metric of the scores
+
+    def fit(self, data: Dataset, seed: int, pool: Pool, only: int | None = None) -> list[Candidate]:
+        """All candidates, even where `only` one is needed: they start from each other."""
+
+        def build_with_column_names(build: Any, *arguments: Any) -> Estimator:
+            validate_data(estimator := build(*arguments), header(data.table), skip_check_array=True)
+            return estimator
+
+        return [
+            replace(each, build=each.build and partial(build_with_column_names, each.build))
+            for each in self.sweep(data, seed, pool)
+        ]
+
+    def refit(self, candidates: Sequence[Candidate], far_rows: NDArray) -> Refit:
+        """Resamples hold no far rows, and so need no clusters for them."""
+        wanted = [(c.algorithm, (c.k or 0) - int(c.is_far_cluster.sum())) for c in candidates]
+        return OwnRefit(self.for_resamples(sorted({k for _, k in wanted})), wanted)
+
+    def describe(self, winner: Estimator) -> dict[str, Any]:
+        """The winner's part of the search's record."""
+        return {"scored_on": "input", "predict_arguments": {}}
 
 
-def plan_own_sweep(
-    request: Request, sweep: Sweep, for_resamples: Sweep | None = None, scout: Sweep | None = None
-) -> Plan:
-    """One of our own sweeps, on X as it is. Resamples may have a quicker one."""
-    if (others := sorted(request.params.keys() - {"sample_weight"})) and not is_routing():
+@dataclass(frozen=True)
+class EstimatorPlan:
+    """A user's estimators, which are fitted exactly as given. It has the methods of `OwnPlan`."""
+
+    sweep: EstimatorSweep
+
+    def fit(self, data: Dataset, seed: int, pool: Pool, only: int | None = None) -> list[Candidate]:
+        settings = self.sweep.settings if only is None else self.sweep.settings[only : only + 1]
+        return replace(self.sweep, settings=settings)(data, seed, pool)
+
+    def refit(self, candidates: Sequence[Candidate], far_rows: NDArray) -> Refit:
+        wanted = {id(candidate.params) for candidate in candidates}
+        settings = [setting for setting in self.sweep.settings if id(setting.params) in wanted]
+        return replace(self.sweep, settings=settings, far_rows=far_rows)
+
+    def describe(self, winner: Estimator) -> dict[str, Any]:
+        return {
+            "scored_on": name_after_steps(winner, len(self.sweep.shared.transformers)),
+            "predict_arguments": self.sweep.predict_arguments(winner),
+        }
+
+
+Plan = OwnPlan | EstimatorPlan
+
+
+def check_own_input(
+    X: TableLike,
+    params: Arguments,
+    weights: ColumnLike,
+    metric: Metric | None,
+    score_on: str | None,
+) -> Dataset:
+    """X as our own clusterers take it."""
+    if (others := sorted(params.keys() - {"sample_weight"})) and not is_routing():
         raise TypeError(f"fit got {others}, but the default estimator takes only sample_weight.")
-    count_steps_through([], request.score_on or "input")
-    data = Dataset.of(request.X, request.score_weights, request.metric or EUCLIDEAN)
+    count_steps_through([], score_on or "input")
+    data = Dataset.of(X, weights, metric or EUCLIDEAN)
     if isinstance(data.rows.matrix, np.ndarray):
         reject_blurred_integers(data.rows.matrix)  # the centres are floats
-
-    def with_column_names(build: Callable[[], Estimator]) -> Estimator:
-        validate_data(estimator := build(), header(request.X), skip_check_array=True)
-        return estimator
-
-    def fit(data: Dataset, seed: int, pool: Pool) -> list[Candidate]:
-        candidates = sweep(data, seed, pool)
-        for each in candidates:
-            each.build = each.build and partial(with_column_names, each.build)
-        return candidates
-
-    # A scout fits centroids. Under other metrics the sweep's own candidates show the far strays.
-    scout = scout if data.metric.has_centroids else None
-    return Plan(data, fit, OwnRefit(for_resamples or sweep), sets_strays_aside=True, scout=scout)
+    return data
 
 
-def plan_estimators(request: Request, settings: Sequence[Setting]) -> Plan:
-    """Users' estimators. The steps up to the one that is scored on are fitted here, once."""
-    _check_estimators(request, settings)
-    n_scored = _count_scored_steps(request, settings)
-    metric = _scoring_metric(request, settings, n_scored)
-    first, params = settings[0].estimator, request.params
-    shared = preprocess(first, n_scored, Preprocessed(request.X, request.y), params, request.seed)
-
-    is_asked_for = request.score_on or request.metric
-    shares_no_step = not (is_asked_for or n_scored) and all(s.transformers for s in settings)
-    weights = request.score_weights
+def plan_estimators(
+    settings: Sequence[Setting],
+    given: Preprocessed,
+    params: Arguments,
+    weights: ColumnLike,
+    metric: Metric | None,
+    score_on: str | None,
+    criteria: Sequence[Criterion],
+    seed: int | None,
+) -> tuple[Dataset, EstimatorPlan]:
+    """The steps up to the one that is scored on are fitted here, once."""
+    _check_estimators(settings, params)
+    first, n_scored = settings[0].estimator, _count_scored_steps(settings, score_on, criteria)
+    shares_no_step = not (score_on or metric or n_scored) and all(s.transformers for s in settings)
+    if any(criterion.reads_rows for criterion in criteria):
+        metric = _scoring_metric(settings, metric, n_scored)
+    shared = preprocess(first, n_scored, given, params, seed)
     if path := steps_of(first)[-1].path:  # weights addressed to the clusterer count in the scores
         weights = params.get(f"{path}sample_weight", weights)
-    if metric:
-        data = _scored_rows(shared.X, weights, metric, shares_no_step)
-        if column_names(request.X) and not data.rows.names:  # for errors that name a column
-            names = names_after(shared.transformers, request.X)
-            data = replace(data, rows=replace(data.rows, names=names))
-    else:
+
+    if metric is None:
         data = Dataset.unread(shared.X, weights)
-    sweep = EstimatorSweep(settings, shared, params, request.seed)
-    return Plan(
-        data,
-        sweep,
-        refit=sweep,
-        has_metric=metric is not None,
-        shares_no_step=shares_no_step,
-        scored_on=partial(name_after_steps, n_steps=n_scored),
-        sweep_of_one=lambda row: replace(sweep, settings=[settings[row]]),
-        predict_arguments=sweep.predict_arguments,
-    )
+    elif shares_no_step:
+        data = _unprepared_rows(shared.X, weights, metric)
+    else:
+        data = Dataset.of(shared.X, weights, metric)
+    if metric and column_names(given.X) and not data.rows.names:  # for errors that name a column
+        names = names_after(shared.transformers, given.X)
+        data = replace(data, rows=replace(data.rows, names=names))
+    return data, EstimatorPlan(EstimatorSweep(settings, shared, params, seed))
 
 
-def _scored_rows(
-    X: TableLike, weights: ColumnLike, metric: Metric, shares_no_step: bool
-) -> Dataset:
-    if not shares_no_step:
-        return Dataset.of(X, weights, metric)
+def _unprepared_rows(X: TableLike, weights: ColumnLike, metric: Metric) -> Dataset:
     try:
         data = Dataset.of(X, weights, metric)
         data.rows.require_finite()
@@ -116,34 +142,42 @@ def _scored_rows(
             "The candidates differ in their first step, so they can be compared only on X as it "
             f"is given. Begin the Pipeline with a step that they share, or prepare X. {error}"
         ) from error
+    if has_one_wide_column(data):
+        warnings.warn(
+            "The candidates differ in their first step, so they were scored on X as it is given, "
+            "where one column has nearly all the variance. Begin the Pipeline with a scaler that "
+            'they share, or pass score_on="input" if these are the distances that you mean.',
+            stacklevel=5,
+        )
     return data
 
 
-def _check_estimators(request: Request, settings: Sequence[Setting]) -> None:
-    check_addresses([setting.estimator for setting in settings], request.params)
+def _check_estimators(settings: Sequence[Setting], params: Arguments) -> None:
+    check_addresses([setting.estimator for setting in settings], params)
     for clusterer in (setting.clusterer for setting in settings):
         name = type(clusterer).__name__
         if not any(hasattr(clusterer, method) for method in ("fit_predict", "predict")):
             raise TypeError(f"{name} is not a clusterer: it has no fit_predict method.")
-        if "sample_weight" in request.params and not takes_weights(clusterer):
+        if "sample_weight" in params and not takes_weights(clusterer):
             raise ValueError(
                 f"{name}.fit takes no sample_weight. Use a clusterer that does, such as "
                 "KMeans or DBSCAN, or repeat the rows."
             )
 
 
-def _count_scored_steps(request: Request, settings: Sequence[Setting]) -> int:
+def _count_scored_steps(
+    settings: Sequence[Setting], score_on: str | None, criteria: Sequence[Criterion]
+) -> int:
     n_scored = n_shared = count_shared_steps(settings)
-    if request.score_on is not None:
-        transformers = steps_of(settings[0].estimator)[:-1]
-        n_scored = count_steps_through(transformers, request.score_on)
+    if score_on is not None:
+        n_scored = count_steps_through(steps_of(settings[0].estimator)[:-1], score_on)
     if n_scored > n_shared:
         raise ValueError(
-            f"The candidates differ at or before the step {request.score_on!r}, and scores from "
+            f"The candidates differ at or before the step {score_on!r}, and scores from "
             "different spaces cannot be compared. Leave score_on at None, or name an earlier step."
         )
     is_clusterers_input = all(len(setting.transformers) == n_scored for setting in settings)
-    for criterion in request.criteria:
+    for criterion in criteria:
         if isinstance(criterion, InformationCriterion) and not is_clusterers_input:
             raise ValueError(
                 f"{criterion.name} is a likelihood of the clusterer's own input, so all candidates "
@@ -152,14 +186,12 @@ def _count_scored_steps(request: Request, settings: Sequence[Setting]) -> int:
     return n_scored
 
 
-def _scoring_metric(request: Request, settings: Sequence[Setting], n_scored: int) -> Metric | None:
-    if not request.reads_rows:
-        return request.metric
+def _scoring_metric(settings: Sequence[Setting], metric: Metric | None, n_scored: int) -> Metric:
     direct = [each.clusterer for each in settings if len(each.transformers) == n_scored]
     for clusterer in direct:
         reject_similarities(clusterer)
-    if request.metric:
-        return request.metric
+    if metric:
+        return metric
     first, *others = (clusterer_metric(setting.clusterer) for setting in settings)
     is_made_later = first.is_precomputed and len(direct) < len(settings)
     if is_made_later or any(repr(other) != repr(first) for other in others):

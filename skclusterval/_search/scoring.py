@@ -1,12 +1,10 @@
 """The `scoring` argument: its criteria, what its scorers ask for, and its score for new rows."""
 
+import inspect
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, TypeAlias
 
-from sklearn import metrics
-
-from .._clusterers.candidate import Candidate
 from .._criteria.base import Criterion
 from .._criteria.consensus import Consensus
 from .._criteria.gap import GapStatistic
@@ -20,23 +18,16 @@ from .._criteria.scorers import (
     PredictionScorer,
 )
 from .._criteria.stability import Stability
-from .._criteria.strays import leave_out_strays, mark_rows, set_aside
-from .._criteria.trial import Trial
-from .._data.dataset import Dataset
 from .._data.options import check_choice
-from .._data.order import check_same_orders
-from .._data.types import ColumnLike, Estimator, TableLike
-from .._estimators.labels import labels_to_score
-from .._estimators.routing import weight_request
+from .._data.types import Estimator
+from .._estimators.routing import Arguments, is_routing, weight_request
 from .._estimators.scorer import SCORER_INDICES, ClusterScorer, index_of, make_cluster_scorer
-from .._estimators.trace import trace
 from .._indices.registry import INDICES
 from .results import RESULT_COLUMNS
 
 # A name, a criterion or a scorer, or a list or dict of them.
 Scoring: TypeAlias = Any
 
-_SILHOUETTE_ROWS = 20_000
 _BY_NAME: dict[str, Callable[[], Criterion]] = {
     **{name: partial(IndexCriterion, index) for name, index in INDICES.items()},
     "gap": GapStatistic,
@@ -51,11 +42,6 @@ _BY_NAME: dict[str, Callable[[], Criterion]] = {
         if not index.greater_is_better
     },
 }
-_INDICES_OF_SCIKIT_LEARN = (
-    metrics.calinski_harabasz_score,
-    metrics.davies_bouldin_score,
-    metrics.silhouette_score,
-)
 
 
 def check_scoring(scoring: Scoring) -> dict[str, Criterion]:
@@ -87,45 +73,17 @@ def scorers_of(scoring: Scoring) -> list[Scoring]:
     return [each for each in _members(scoring) if isinstance(each, kinds)]
 
 
-def weight_alias(scoring: Scoring, own_request: bool | str | None) -> str | None:
-    """With metadata routing, the argument of `fit` that weights the scores, if any does."""
-    scorers = scorers_of(scoring)
-    request = _the_only("request for sample_weight", [weight_request(s, "score") for s in scorers])
-    request = own_request if request is None else request
+def weight_alias(search: Estimator, params: Arguments) -> str | None:
+    """The argument of a search's `fit` that weights the scores, if any does."""
+    if not is_routing():
+        return "sample_weight"
+    requests = [weight_request(scorer, "score") for scorer in scorers_of(search.scoring)]
+    request = _the_only("request for sample_weight", requests)
+    if request is None:
+        request = weight_request(search, "fit")
+        # A router such as a Pipeline has changed the search's own alias to the plain name.
+        request = True if isinstance(request, str) and request not in params else request
     return request if isinstance(request, str) else None if request is False else "sample_weight"
-
-
-def score_winner(search: Estimator, X: TableLike, y: ColumnLike, weights: ColumnLike) -> float:
-    """A fitted search's deciding score for any rows, greater being better."""
-    criterion, record = next(iter(check_scoring(search.scoring).values())), search.record_
-    if criterion.only_compares:
-        criterion = IndexCriterion(INDICES["silhouette"], options={"sample_size": _SILHOUETTE_ROWS})
-    check_same_orders(X, y=y, sample_weight=weights)
-    traced = trace(search, X)
-    if criterion.reads_rows or record.metric:
-        data = Dataset.of(traced.scored, weights, traced.metric)
-    else:
-        data = Dataset.unread(traced.scored, weights)
-    winner = Candidate({}, "", labels=labels_to_score(traced, weights))
-    winner.estimator = search.best_estimator_
-    min_size, aside_size = record.min_cluster_size if traced.has_strays else 1, 0.0
-    if traced.has_strays and len(record.set_aside):
-        data, aside_size = set_aside(data, mark_rows(data, record.set_aside))
-    (winner.found,) = data.encode([winner.labels], record.noise)
-    leave_out_strays(winner, min_size, aside_size)
-    trial = Trial(
-        data.without_left_out([winner.found]),
-        [winner],
-        record.noise,
-        min_size,
-        record.seed or 0,
-        X,
-        y,
-    )
-    measurement = criterion.measure(trial)
-    if measurement.problems:
-        raise ValueError(measurement.problems[0])
-    return float(measurement.scores[0]) * (1 if criterion.greater_is_better else -1)
 
 
 def _members(scoring: Scoring) -> list[Scoring]:
@@ -156,12 +114,13 @@ def _as_criterion(scoring: Scoring) -> Criterion:
         return LabelScorer(scoring)
     if index := index_of(scoring):
         return IndexCriterion(index)
-    function = scoring.func if isinstance(scoring, partial) else scoring
-    if index_of(function) or function in _INDICES_OF_SCIKIT_LEARN:
-        return LabelScorer(make_cluster_scorer(scoring))
     if isinstance(scoring, SCORER_OF_SCIKIT_LEARN):
         return PredictionScorer(scoring)
     if callable(scoring) and not isinstance(scoring, type):
+        # An index takes the rows and their labels, where a scorer takes an estimator and rows.
+        first, second, *_ = *inspect.signature(scoring).parameters, "", ""
+        if first.lower() == "x" or (second.startswith("label") and "label" not in first):
+            return LabelScorer(make_cluster_scorer(scoring))
         return CallableScorer(scoring)
     raise TypeError(
         "scoring must be a name, a criterion such as GapStatistic(), a scorer, or a list or "

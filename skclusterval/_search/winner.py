@@ -1,31 +1,41 @@
-"""A fitted search stands in for its winner: it has the winner's methods and tags."""
+"""A fitted search stands in for its winner: it has the winner's methods and tags, and is saved."""
 
+import copy
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
+import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClusterMixin, MetaEstimatorMixin, TransformerMixin
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from .._data.lazy import is_lazy, require_in_memory
+from .._data.lazy import back_in_dask, computed, require_in_memory
 from .._data.matrix import column_names
 from .._data.rows import Rows
 from .._data.types import Column, ColumnLike, Estimator, MetricLike, TableLike
-from .._estimators.labels import predict_labels, predict_lazily
-from .._estimators.pipelines import last_step, steps_of
-from .._estimators.trace import is_transductive, trace
+from .._estimators.labels import predict_like_input
+from .._estimators.pipelines import last_step, steps_of, with_steps
+from .._estimators.record import SearchRecord
+from .._estimators.trace import is_transductive, trace, transform
+from .._saving import Saved, State
 
 Class = TypeVar("Class", bound=type)
 
+# The fitted attributes that `record_` repeats, each without its trailing underscore.
+_RECORDED = (
+    *("results", "greater_is_better", "best_index", "best_k"),
+    *("labels", "candidate_labels", "strays"),
+)
 
-def clusterer_has(method: str) -> Callable[["StandsInForWinner"], bool]:
-    def check(search: "StandsInForWinner") -> bool:
+
+def clusterer_has(method: str) -> Callable[["FittedSearch"], bool]:
+    def check(search: "FittedSearch") -> bool:
         knows_winner = search.estimator is not None and search.__sklearn_is_fitted__()
         for estimator in [search.best_estimator_] if knows_winner else search._templates():
-            *transformers, clusterer = (step for _, step in steps_of(estimator, thaw=True))
+            *transformers, clusterer = search._all_steps(estimator)
             if not hasattr(clusterer, method) or any(map(is_transductive, transformers)):
                 return False
         return True
@@ -41,11 +51,13 @@ def _transforms_if_clusterer_does(cls: Class) -> Class:
 
 
 @_transforms_if_clusterer_does
-class StandsInForWinner(ClusterMixin, TransformerMixin, MetaEstimatorMixin, BaseEstimator):
+class FittedSearch(Saved, ClusterMixin, TransformerMixin, MetaEstimatorMixin, BaseEstimator):
     """Hands calls on to `best_estimator_`. A method exists only if the clusterer has it."""
 
     estimator: Estimator
     metric: MetricLike | None
+    preprocessor: Estimator
+    preprocessor_: Estimator
     best_estimator_: Estimator
     _record: dict[str, Any]
 
@@ -65,13 +77,13 @@ class StandsInForWinner(ClusterMixin, TransformerMixin, MetaEstimatorMixin, Base
         """
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
-        winner = self.best_estimator_
+        winner, prepared = self.best_estimator_, self._preprocess(X)
         if self.estimator is None and not params:
-            return predict_lazily(winner, X) if is_lazy(X) else predict_labels(winner, X)
+            return predict_like_input(winner, prepared)
         path = steps_of(winner)[-1].path
         params = {name.removeprefix(path): value for name, value in params.items()}
         try:
-            return winner.predict(X, **self._record["predict_arguments"] | params)
+            return winner.predict(prepared, **self._record["predict_arguments"] | params)
         except ValueError:
             _name_missing_values(self, X)
             raise
@@ -80,14 +92,14 @@ class StandsInForWinner(ClusterMixin, TransformerMixin, MetaEstimatorMixin, Base
     def predict_proba(self, X: TableLike) -> NDArray:
         """The winner's probability of each cluster, for each row."""
         check_is_fitted(self)
-        return self.best_estimator_.predict_proba(X)
+        return self.best_estimator_.predict_proba(self._preprocess(X))
 
     def transform(self, X: TableLike) -> TableLike:
         """The winner's transform; for KMeans, the distance to each centre."""
         check_is_fitted(self)
         if self.estimator is None:
             require_in_memory(X, "transform", "Use predict")
-        return self.best_estimator_.transform(X)
+        return self.best_estimator_.transform(self._preprocess(X))
 
     def fit_transform(self, X: TableLike, y: ColumnLike = None, **params: Any) -> TableLike:
         """Fit, and return the winner's transform of X."""
@@ -97,6 +109,8 @@ class StandsInForWinner(ClusterMixin, TransformerMixin, MetaEstimatorMixin, Base
     def get_feature_names_out(self, input_features: ColumnLike = None) -> NDArray:
         """The names of the columns that `transform` gives."""
         check_is_fitted(self)
+        if self.preprocessor_ is not None:
+            input_features = None  # these name the raw columns, which the winner never saw
         return self.best_estimator_.get_feature_names_out(input_features)
 
     @property
@@ -104,12 +118,31 @@ class StandsInForWinner(ClusterMixin, TransformerMixin, MetaEstimatorMixin, Base
         """The winner's centres, in the space that its last step saw."""
         return last_step(self.best_estimator_).cluster_centers_
 
+    @property
+    def record_(self) -> SearchRecord:
+        """The choice and how it was made, as scorers, reports and displays read it."""
+        return SearchRecord(
+            **{name: getattr(self, f"{name}_") for name in _RECORDED},
+            clusterer_path=steps_of(self.best_estimator_)[-1].path,
+            has_column_names=hasattr(self, "feature_names_in_"),
+            **self._record,
+        )
+
+    def _preprocess(self, X: TableLike) -> TableLike:
+        for _, step in steps_of(self.preprocessor_):
+            X = transform(step, X)
+        return X
+
+    def _all_steps(self, estimator: Estimator) -> list[Estimator]:
+        parts = self.preprocessor, estimator
+        return [step for part in parts for _, step in steps_of(part, thaw=True)]
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "best_estimator_")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        pipelines = [[step for _, step in steps_of(each, thaw=True)] for each in self._templates()]
+        pipelines = [self._all_steps(each) for each in self._templates()]
         firsts = [steps[0] for steps in pipelines]
         tagged = [step for step in firsts if hasattr(step, "__sklearn_tags__")]
         tags.input_tags.sparse = all(get_tags(step).input_tags.sparse for step in tagged)
@@ -118,7 +151,8 @@ class StandsInForWinner(ClusterMixin, TransformerMixin, MetaEstimatorMixin, Base
             for steps in pipelines
             for step in steps
         )
-        tags.input_tags.pairwise = self.metric == "precomputed" or any(
+        is_direct = self.preprocessor is None
+        tags.input_tags.pairwise = (is_direct and self.metric == "precomputed") or any(
             "precomputed" in (getattr(step, "metric", None), getattr(step, "affinity", None))
             for step in firsts
         )
@@ -126,11 +160,44 @@ class StandsInForWinner(ClusterMixin, TransformerMixin, MetaEstimatorMixin, Base
             tags.transformer_tags = None
         return tags
 
+    def __getstate__(self) -> State:
+        """Labels that are yet to be computed may hold all of X, which a saved search must not."""
+        state = super().__getstate__()
+        if "best_estimator_" not in state:
+            return state
+        if (all_labels := computed(state["candidate_labels_"])) is state["candidate_labels_"]:
+            return state
+        labels = all_labels[state["best_index_"]].astype(np.int32)
+        *transformers, clusterer = (step for _, step in steps_of(state["best_estimator_"]))
+        if hasattr(clusterer := copy.copy(clusterer), "labels_"):
+            clusterer.labels_ = labels
+        winner = with_steps(state["best_estimator_"], iter([*transformers, clusterer]))
+        state |= {"labels_": labels, "candidate_labels_": all_labels, "best_estimator_": winner}
+        return state | {"_was_lazy": True}
 
-def _name_missing_values(search: StandsInForWinner, X: TableLike) -> None:
+    def __setstate__(self, state: State) -> None:
+        super().__setstate__(state)
+        if self.__dict__.pop("_was_lazy", False):
+            for name in ("labels_", "candidate_labels_"):
+                setattr(self, name, back_in_dask(getattr(self, name)))
+
+    def _from_format_2(self, state: State) -> State:
+        state["preprocessor"] = None
+        if "best_estimator_" in state:
+            state["_record"] = state["_record"] | {"far_rows": state["_record"]["set_aside"]}
+            state["preprocessor_"] = None
+        return state
+
+    def __copy__(self) -> Self:
+        other = object.__new__(type(self))
+        other.__dict__.update(vars(self))
+        return other
+
+
+def _name_missing_values(search: FittedSearch, X: TableLike) -> None:
     """If NaN in a frame reaches the clusterer, raise an error that names its columns."""
     names = column_names(X)
-    if names and names == list(getattr(search, "feature_names_in_", ())) and not is_lazy(X):
+    if names and names == list(getattr(search, "feature_names_in_", ())):
         traced = trace(search, X)
         rows = Rows.of(traced.scored, traced.metric)
         replace(rows, names=traced.names_at(traced.scored_stage)).require_finite()

@@ -10,9 +10,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from skclusterval import ClusterCountSearch, ClusterSearch, GapStatistic
-from skclusterval._criteria.gap_rules import CLUSGAP_RULES, first_unbeaten
-from skclusterval._criteria.references import REFERENCES
-from skclusterval._criteria.unimodal import Unimodal
+from skclusterval._criteria.gap import CLUSGAP_RULES, first_unbeaten
+from skclusterval._criteria.references import REFERENCES, Unimodal
 
 GRID = [[0, 0], [0, 8], [8, 0], [8, 8]]
 LINE = [[0, 0], [8, 0], [16, 0]]

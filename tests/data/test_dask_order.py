@@ -180,6 +180,16 @@ def test_a_searchs_labels_can_be_assigned_to_the_frame(shuffled):
     assert report.overall["davies_bouldin"] == close(search.best_score_)
 
 
+def test_a_search_keeps_weights_with_their_rows(shuffled):
+    search = scv.ClusterCountSearch(k_values=[4], random_state=0)
+    expected = search.fit(X, sample_weight=TABLE.weight).best_score_
+    assert search.fit(shuffled[COLUMNS], sample_weight=shuffled.weight).best_score_ == close(
+        expected
+    )
+    with pytest.raises(ValueError, match="X and sample_weight cannot be paired"):
+        search.fit(shuffled[COLUMNS], sample_weight=TABLE.weight.to_numpy())
+
+
 def test_a_stray_in_a_shuffled_frame_is_set_aside(scheduler):
     table = pd.concat([TABLE, TABLE[:1].assign(a=1e6)], ignore_index=True)
     frame = SHUFFLES["merge"](dd.from_pandas(table, 4))

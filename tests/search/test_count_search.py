@@ -336,3 +336,14 @@ def test_too_many_rows_for_all_pairs_are_refused_before_any_fit():
     with pytest.raises(ValueError, match="sample_size"):
         ClusterCountSearch(Stripes(), scoring="silhouette").fit(np.zeros((600_000, 1)))
     assert Stripes.n_fits == 0
+
+
+def test_a_callable_metric_decides_the_clusters_too():
+    def on_the_clock(first, second):
+        return 12 - abs(abs(first[0] - second[0]) - 12)
+
+    peak = np.arange(120) % 2
+    hours = np.random.default_rng(0).normal(12 * peak, 1)[:, None] % 24
+    search = ClusterCountSearch(metric=on_the_clock, k_values=[2, 3, 4], random_state=0).fit(hours)
+    assert metrics.adjusted_rand_score(peak, search.labels_) == 1
+    assert len(set(search.predict([[23.5], [0.5]]))) == 1

@@ -17,8 +17,6 @@ from sklearn.preprocessing import StandardScaler
 
 import skclusterval as scv
 from skclusterval import ClusterCountSearch, ClusterSearch
-from skclusterval._clusterers.kmeans.sampling import draw_samples
-from skclusterval._data.dataset import Dataset
 
 X, Y = make_blobs(1000, centers=[[0, 0], [0, 10], [10, 0], [10, 10]], random_state=0)
 ONE_FAR = np.vstack([X, [[150, 150]]])
@@ -115,13 +113,14 @@ def test_one_big_spender():
 
 def test_sizes_shares_weights_and_the_plain_rule():
     rows = np.vstack([X, 150 + np.eye(4, 2)])
-    assert ClusterCountSearch(random_state=0).fit(rows).strays_.tolist() == []
-    for size in (5, 0.01):
+    for size in ("auto", 5, 0.01):
         search = ClusterCountSearch(min_cluster_size=size, random_state=0)
         assert fit(search, rows, [1000, 1001, 1002, 1003]).best_k_ == 4
+    search = ClusterCountSearch(min_cluster_size=4, random_state=0).fit(rows)
+    assert (search.best_k_, search.strays_.tolist()) == (5, [])
     assert ClusterCountSearch(min_cluster_size=1, random_state=0).fit(ONE_FAR).best_k_ == 2
-    heavy = ClusterCountSearch(random_state=0).fit(ONE_FAR, sample_weight=np.r_[np.ones(1000), 3])
-    assert heavy.strays_.tolist() == []
+    heavy = ClusterCountSearch(random_state=0).fit(ONE_FAR, sample_weight=np.r_[np.ones(1000), 10])
+    assert (heavy.best_k_, heavy.strays_.tolist()) == (5, [])
 
 
 def test_strays_are_penalised_whatever_becomes_of_noise():
@@ -168,18 +167,6 @@ def test_candidates_that_find_fewer_than_asked_are_judged_on_what_they_found(k_v
     assert search.best_params_ == {"n_components": 10}
 
 
-@pytest.mark.parametrize("convert", [np.asarray, sparse.csr_array])
-def test_a_far_row_that_falls_in_the_pilot_sample_is_still_drawn(convert):
-    rows = np.tile(X, (30, 1))
-    far = np.arange(40) * 700
-    rows[far] = np.random.default_rng(0).normal(size=(40, 2)) * 1e6
-    for seed in range(3):  # each far row is in a pilot with a chance of 7%
-        data, rng = Dataset.of(convert(rows)), np.random.default_rng(seed)
-        drawn, weights = draw_samples(data, 5_000, 1, 10, rng)(1)
-        assert (abs(sparse.csr_array(drawn)).max(axis=1).toarray() > 1_000).sum() == 40
-        assert weights.sum() == close(30_000)
-
-
 def test_weights_that_are_no_counts_do_not_make_a_cluster_of_one_row():
     survey = np.random.default_rng(0).uniform(100, 500, 1001)
     assert fit(ClusterCountSearch(), ONE_FAR, [1000], sample_weight=survey).best_k_ == 4
@@ -192,9 +179,11 @@ def test_a_far_pair_is_not_swallowed_in_a_small_table():
         assert ClusterCountSearch(random_state=0).fit(rows).strays_.tolist() == [5, 6]
 
 
-def test_a_failure_names_the_strays_that_were_set_aside():
-    with pytest.raises(ValueError, match=r"without 1 of the rows.*min_cluster_size=1"):
-        ClusterCountSearch().fit(np.vstack([np.zeros((100, 2)), [[5, 5]]]))
+def test_a_failure_names_the_way_to_keep_a_stray():
+    rows = np.vstack([np.zeros((100, 2)), [[5, 5]]])
+    with pytest.raises(ValueError, match="Only one of its 2 clusters.*min_cluster_size=1"):
+        ClusterCountSearch().fit(rows)
+    assert ClusterCountSearch(min_cluster_size=1).fit(rows).best_k_ == 2
 
 
 @pytest.mark.parametrize("weights", [None, np.arange(1001) % 2 + 1])
@@ -228,9 +217,11 @@ def test_scattered_far_rows_under_a_metric_without_centroids(metric, seed):
 
 def test_a_cluster_of_scattered_far_rows_from_the_users_estimator():
     rows = np.vstack([X, [[1e4, 0], [1e4, 500], [1e4, 1000]]])
-    search = ClusterCountSearch(KMeans(), k_values=[2, 5], random_state=0, select=lambda _: 0)
+    search = ClusterCountSearch(KMeans(), k_values=[2], random_state=0)
     with pytest.warns(UserWarning, match="nothing but scattered far rows"):
         search.fit(rows)
+    fit(search.set_params(k_values=[2, 5]), rows, [1000, 1001, 1002])
+    assert "only parts far rows" in search.results_["error"][0]
 
 
 def test_a_failed_fit_leaves_nothing_of_the_one_before():

@@ -1,0 +1,479 @@
+"""The fit that every search runs. A subclass says what to fit, in `_settings`."""
+
+import copy
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import replace
+from functools import partial
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils.metadata_routing import MetadataRouter
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from .._clusterers.candidate import Candidate
+from .._criteria import strays
+from .._criteria.alternatives import find_alternatives
+from .._criteria.base import Criterion, Measurement, Trial
+from .._criteria.elbow import is_one_cloud
+from .._criteria.indices import IndexCriterion, measure_all
+from .._data.content_hash import hash_rows, matches
+from .._data.dataset import SMALL_TABLE, Dataset
+from .._data.identifiers import running_number_columns
+from .._data.labels import NOISE_POLICIES, stack_labels
+from .._data.lazy import computed, fitted_labels, header, workers_for
+from .._data.metrics import check_metric
+from .._data.options import check_choice, draw_seed
+from .._data.order import check_same_orders, has_fixed_order, settle_order
+from .._data.rows import Rows
+from .._data.types import ColumnLike, MetricParams, RandomStateLike, TableLike
+from .._estimators.labels import labels_to_score, predict_labels
+from .._estimators.pipelines import are_alike
+from .._estimators.preprocessing import Preprocessed, fit_preprocessor
+from .._estimators.routing import FIT_TO_FIT, FIT_TO_SCORE, Arguments, is_routing, weight_request
+from .._estimators.sweep import Setting
+from .._estimators.trace import trace
+from .._geometry.far_rows import FarRows, find_far_rows
+from .._indices.registry import INDICES
+from .._pool import Pool, progress_bar
+from .._report.remarks import BY_HAND, describe_strays
+from .._report.report import ClusterReport
+from .._report.wording import listing
+from .._threads import settings_kept
+from .plan import OwnPlan, Plan, check_own_input, plan_estimators
+from .results import (
+    SELECT_RULES,
+    Results,
+    Select,
+    apply_rule,
+    ask_function,
+    find_row,
+    integer_labels,
+    require_a_winner,
+    row_with,
+    tabulate,
+    with_first,
+)
+from .scoring import Scoring, check_scoring, scorers_of, scoring_step, weight_alias
+from .winner import FittedSearch, clusterer_has
+
+MAX_CANDIDATES = 10_000
+_SILHOUETTE_ROWS = 20_000
+
+
+class BaseSearch(FittedSearch):
+    """Fits candidates, scores them together, and keeps the winner."""
+
+    __metadata_request__fit = {"sample_weight": True}  # noqa: RUF012
+    _varies_k: ClassVar[bool] = False  # the candidates differ in nothing but k
+
+    scoring: Scoring
+    select: Select
+    min_cluster_size: float | str
+    noise: str
+    metric_params: MetricParams
+    score_on: str | None
+    n_jobs: int | None
+    random_state: RandomStateLike
+    verbose: int
+
+    def _settings(self) -> OwnPlan | Sequence[Setting]:
+        """One of our own sweeps, or the user's estimator once for each candidate."""
+        raise NotImplementedError
+
+    def fit(self, X: TableLike, y: ColumnLike = None, **params: Any) -> Self:
+        """Fit every candidate, and keep the best.
+
+        Parameters
+        ----------
+        X : array, data frame, sparse matrix or Dask collection
+            The rows, in any form that the preprocessor takes, or else the estimator.
+        y : array-like, optional
+            Passed to preprocessing steps, and to scorers that compare labels with it.
+        **params
+            ``sample_weight`` weights the scores, the clusterer, and each preprocessing step
+            that takes weights. Others go to the estimator's ``fit``, as ``step__name`` in a
+            Pipeline. With metadata routing, each estimator's and scorer's requests are obeyed.
+        """
+        for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
+            delattr(self, name)  # a fit that fails leaves no half-old search
+        criteria, seed = self._check_options(), draw_seed(self.random_state)
+        params = self._check_arguments(X, y, params)
+        bar = progress_bar(type(self).__name__) if self.verbose else None
+        with settings_kept(), nullcontext() if bar is None else bar:
+            # Prepare X.
+            preprocessor, prepared = fit_preprocessor(
+                self.preprocessor, X, y, params, self._seed_for_users(seed)
+            )
+            settled, y, params = settle_order(prepared, y, params)
+            data, plan = self._plan(settled, y, params, criteria, seed)
+            validate_data(self, header(X), skip_check_array=True)  # the columns' number and names
+            pool = Pool(workers_for(prepared, self.n_jobs), bar)
+
+            # Set far rows aside, and fit the candidates.
+            far = self._find_far_rows(data, plan)
+            data, fitted = _set_aside(data, far, plan)
+            candidates = plan.fit(fitted, seed, pool)
+
+            # Score those that may win.
+            candidates, scored, far_rows, min_size = self._review(candidates, data, fitted, far)
+            viable = [candidate for candidate in candidates if candidate.error is None]
+            refit = plan.refit(viable, far_rows)
+            trial = Trial(scored, viable, self.noise, seed, settled, y, fitted.weights, pool, refit)
+            measurements = dict(zip(criteria, measure_all([*criteria.values()], trial)))
+            deciding = next(iter(criteria.values()))
+            results = tabulate(candidates, measurements, deciding.greater_is_better)
+            require_a_winner(candidates, results["error"])
+
+            # Choose one, and keep the record.
+            row, doubt = self._choose(results, candidates, trial, deciding, measurements, min_size)
+            self.preprocessor_ = preprocessor
+            self.results_ = results
+            self.greater_is_better_ = {n: each.greater_is_better for n, each in criteria.items()}
+            most_clusters = max(results["k"])
+            self.candidate_labels_ = stack_labels([*map(integer_labels, candidates)], most_clusters)
+            self._record = {
+                "varies_k": self._varies_k,
+                "noise": self.noise,
+                "min_cluster_size": min_size,
+                "set_aside": far_rows[:0] if fitted is data else far.scattered,
+                "far_rows": far_rows,
+                "metric_name": data.metric.name if data.is_read else None,
+                "metric_params": dict(data.metric.params),
+                "preferred_k": _preferred_k(criteria, measurements, trial),
+                "doubt": doubt,
+                "content_hash": hash_rows(prepared),
+                "is_weighted": data.weights is not None,
+                "seed": seed,
+            }
+            self._keep_winner(row, candidates[row], plan, prepared)
+        for message in self._warnings(X, data, far, candidates, deciding, measurements):
+            warnings.warn(message, UserWarning, stacklevel=2)
+        return self
+
+    @available_if(clusterer_has("score"))
+    def score(self, X: TableLike, y: ColumnLike = None, sample_weight: ColumnLike = None) -> float:
+        """The deciding score of the winner's labels for X, negated if lower is better.
+
+        For criteria that only compare candidates, such as "gap" and "consensus", it is the
+        silhouette.
+        """
+        check_is_fitted(self)
+        criterion, record = next(iter(check_scoring(self.scoring).values())), self.record_
+        if not criterion.scores_alone:
+            criterion = IndexCriterion(INDICES["silhouette"], 1, {"sample_size": _SILHOUETTE_ROWS})
+        check_same_orders(X, y=y, sample_weight=sample_weight)
+        with settings_kept():
+            if self.preprocessor_ is None:
+                validate_data(self, header(X), reset=False, skip_check_array=True)
+            traced = trace(self, X)
+            if criterion.reads_rows or record.metric:
+                data = Dataset.of(traced.scored, sample_weight, traced.metric)
+            else:
+                data = Dataset.unread(traced.scored, sample_weight)
+            labels = labels_to_score(traced, sample_weight)
+            winner = Candidate({}, "", labels=labels, build=lambda: self.best_estimator_)
+            # New rows are scored as they are: a batch may hold only one row of a cluster.
+            is_fitted = traced.has_candidate_labels
+            winner, scored, fitted = self._review_again(winner, data, is_fitted)
+            X, seed = traced.stages[traced.search_stage], record.seed or 0
+            trial = Trial(scored, [winner], record.noise, seed, X, y, fitted.weights)
+            measurement = criterion.measure(trial)
+        if measurement.problems:
+            raise ValueError(measurement.problems[0])
+        return float(measurement.scores[0]) * (1 if criterion.greater_is_better else -1)
+
+    def choose(
+        self,
+        X: TableLike,
+        y: ColumnLike = None,
+        *,
+        k: int | None = None,
+        index: int | None = None,
+        **params: Any,
+    ) -> Self:
+        """A fitted copy of the search, with another candidate as its winner.
+
+        The candidate is fitted again, and gives its row of `candidate_labels_`. If it is your own
+        estimator and has no seed, it may not; the whole search is then fitted again.
+
+        Parameters
+        ----------
+        X, y, **params
+            As they were given to `fit`.
+        k : int, optional
+            Take the best-ranked candidate with this many clusters.
+        index : int, optional
+            Take this row of `results_`.
+        """
+        check_is_fitted(self)
+        record, chosen = self.record_, copy.copy(self)
+        row = find_row(self.results_, k, index)
+        with settings_kept():
+            prepared, plan, candidate = self._fit_again(X, y, params, row)
+            if candidate:
+                chosen._keep_winner(row, candidate, plan, prepared)
+            else:
+                wanted = self.results_["params"][row]
+                chosen.select = lambda results: row_with(results, wanted, row)
+                chosen.fit(X, y, **params).select = self.select
+        doubt = record.doubt
+        if row != record.best_index and not (doubt or "").startswith(BY_HAND):
+            doubt = f"{BY_HAND} The search preferred k = {record.best_k}."
+        chosen._record = chosen._record | {"doubt": doubt}
+        return chosen
+
+    def report(self, X: TableLike, **options: Any) -> ClusterReport:
+        """Why this k won, and what its clusters are. X holds the rows of the fit.
+
+        Options such as ``sample_weight`` are those of `ClusterReport.from_estimator`.
+        """
+        with settings_kept():
+            return ClusterReport.from_estimator(self, X, **options)
+
+    @property
+    def alternatives_(self) -> list[int]:
+        """Up to three rows of `results_`: the winner, then good clusterings that differ from it."""
+        return find_alternatives(self.record_)
+
+    def get_metadata_routing(self) -> MetadataRouter:
+        """The search weights its scores itself, and routes the arguments of `fit` onward."""
+        router = MetadataRouter(owner=type(self).__name__).add_self_request(self)
+        if self.preprocessor is not None:
+            router.add(method_mapping=FIT_TO_FIT, preprocessor=self.preprocessor)
+        for number, template in enumerate(self._templates() if self.estimator is not None else ()):
+            router.add(method_mapping=FIT_TO_FIT, **{f"estimator_{number}": template})
+        for number, scorer in enumerate(scorers_of(self.scoring)):
+            if isinstance(weight_request(scorer, "score"), str):  # its weights have an alias
+                router.add(method_mapping=FIT_TO_SCORE, **{f"scorer_{number}": scorer})
+        return router
+
+    # The steps of `fit`, in its order.
+
+    def _check_options(self) -> dict[str, Criterion]:
+        """The criteria, by their column in `results_`. The first decides."""
+        check_choice("noise policy", self.noise, NOISE_POLICIES)
+        if self.select is not None and not callable(self.select):
+            check_choice("select rule", self.select, SELECT_RULES)
+        strays.check_min_cluster_size(self.min_cluster_size)
+        if self.metric is None and self.metric_params:
+            raise ValueError("metric_params needs a metric whose parameters it sets.")
+        return check_scoring(self.scoring)
+
+    def _check_arguments(self, X: TableLike, y: ColumnLike, params: dict) -> dict:
+        if params.get("sample_weight") is None:
+            params = {name: value for name, value in params.items() if name != "sample_weight"}
+        check_same_orders(X, y=y, **params)
+        if is_routing():
+            by_request = {n: v for n, v in params.items() if n != "sample_weight" and "__" not in n}
+            self.get_metadata_routing().validate_metadata(method="fit", params=by_request)
+        return params
+
+    def _seed_for_users(self, seed: int | None) -> int | None:
+        """A search without a `random_state` leaves the user's estimators unseeded."""
+        return None if self.random_state is None else seed
+
+    def _plan(
+        self,
+        X: TableLike,
+        y: ColumnLike,
+        params: Arguments,
+        criteria: Mapping[str, Criterion],
+        seed: int | None,
+    ) -> tuple[Dataset, Plan]:
+        """The rows to score, checked, and what to fit."""
+        weights = params.get(weight_alias(self, params) or "")
+        metric = None if self.metric is None else check_metric(self.metric, self.metric_params)
+        score_on, settings = scoring_step(self.scoring, self.score_on), self._settings()
+        plan: Plan
+        if isinstance(settings, OwnPlan):
+            data, plan = check_own_input(X, params, weights, metric, score_on), settings
+        else:
+            options = metric, score_on, [*criteria.values()], self._seed_for_users(seed)
+            data, plan = plan_estimators(settings, Preprocessed(X, y), params, weights, *options)
+        if len(data) == 1:
+            raise ValueError("X has 1 sample, and clustering needs at least 2.")
+        for criterion in criteria.values():
+            criterion.check(data.rows)
+        return data, plan
+
+    def _find_far_rows(self, data: Dataset, plan: Plan) -> FarRows:
+        min_size = strays.given_size(self.min_cluster_size, data)
+        if not data.is_read or (min_size is not None and min_size <= 1):
+            return FarRows()
+        is_euclidean = isinstance(plan, OwnPlan) and plan.fits_euclidean
+        if is_euclidean and data.rows.has_coordinates and data.metric.name != "euclidean":
+            data = replace(data, rows=Rows.of(data.rows.matrix))
+        return find_far_rows(data, min_size)
+
+    def _review(
+        self, candidates: Sequence[Candidate], data: Dataset, fitted: Dataset, far: FarRows
+    ) -> tuple[list[Candidate], Dataset, NDArray, float]:
+        """The candidates without strays, the rows to score, the far ones, and a cluster's size."""
+        if all(candidate.labels is None for candidate in candidates):
+            fitted.rows.require_finite()  # the likeliest cause, and our error names the columns
+        given = strays.given_size(self.min_cluster_size, data)
+        sizes = strays.auto_sizes(data, candidates) if given is None else [given]
+        review = partial(strays.review, candidates, fitted, size=data.size, noise=self.noise)
+        review = partial(review, min_sizes=sizes, varies_k=self._varies_k)
+
+        far_rows = far.positions[:0] if fitted is data else far.scattered
+        scored, (reviewed, min_size) = fitted, review(scored=fitted)
+        if len(far.positions) > len(far_rows):  # the candidates have seen far rows
+            near = data.without(far.positions)
+            if self._far_rows_mislead((without := review(scored=near))[0], near, far):
+                scored, (reviewed, min_size), far_rows = near, without, far.positions
+        require_a_winner(reviewed, [candidate.error for candidate in reviewed])
+        found = [candidate.found for candidate in reviewed if candidate.labels is not None]
+        return reviewed, scored.without_left_out(found), far_rows, min_size
+
+    def _far_rows_mislead(self, candidates: list[Candidate], near: Dataset, far: FarRows) -> bool:
+        """Whether to score without far rows, whose clusters would hide those of the other rows."""
+        divisions = [c.labeling for c in candidates if not c.error and c.labeling.n_clusters > 1]
+        has_group = len(far.positions) > len(far.scattered)
+        if not divisions or (has_group and is_one_cloud(near, divisions)):
+            return False  # the other rows have no clusters to hide
+        # Far rows that a user's estimator leaves inside its clusters are scored as it saw them.
+        return self.estimator is None or any(map(strays.parts_far_rows, candidates))
+
+    def _choose(
+        self,
+        results: Results,
+        candidates: Sequence[Candidate],
+        trial: Trial,
+        deciding: Criterion,
+        measurements: Mapping[str, Measurement],
+        min_size: float,
+    ) -> tuple[int, str | None]:
+        """The winning row, and why the choice should not be trusted, if it should not."""
+        if callable(self.select):
+            return ask_function(self.select, results), None
+        measurement = next(iter(measurements.values()))
+        position, doubt = apply_rule(self.select, deciding, np.array(trial.k), measurement)
+        rows = [row for row in results["rank"].argsort().tolist() if not results["error"][row]]
+        ranked, best = {row: candidates[row] for row in rows}, trial.candidates[position]
+        return strays.with_fewest_strays(
+            trial.data, ranked, candidates.index(best), min_size
+        ), doubt
+
+    def _keep_winner(self, row: int, winner: Candidate, plan: Plan, X: TableLike) -> None:
+        self.results_ = with_first(self.results_, row)
+        self.best_index_, self.best_params_ = row, self.results_["params"][row]
+        self.best_score_ = float(self.results_[next(iter(self.greater_is_better_))][row])
+        self.best_k_ = winner.found.n_clusters
+        labels, estimator = winner.labels, winner.estimator
+        is_narrow = labels.dtype.kind in "iu" and labels.dtype not in (np.int32, np.int64)
+        self.labels_ = labels.astype(np.int32) if is_narrow else labels
+        if hasattr(estimator, "predict"):
+            self.labels_ = fitted_labels(self.labels_, partial(predict_labels, estimator), X)
+        self.strays_ = strays.find_strays(winner, self._record["set_aside"])
+        self._record = self._record | plan.describe(estimator)
+        self.best_estimator_ = estimator
+
+    def _warnings(
+        self,
+        X: TableLike,
+        data: Dataset,
+        far: FarRows,
+        candidates: Sequence[Candidate],
+        deciding: Criterion,
+        measurements: Mapping[str, Measurement],
+    ) -> Iterator[str]:
+        record = self.record_
+        if names := running_number_columns(data, X):
+            yield (
+                f"X has running numbers or IDs, {listing([*map(repr, names)])}, which decide the "
+                "clusters. Drop such columns, or pass preprocessor=TableEncoder()."
+            )
+        if len(record.strays):
+            advice = " Dask shuffles these rows, so to find them, call persist() before fit."
+            yield describe_strays(record) + advice * (not has_fixed_order(X))
+        unnoticed = np.setdiff1d(far.scattered, record.far_rows)
+        if strays.has_cluster_of(candidates[record.best_index], data, unnoticed):
+            yield (
+                "One of the winner's clusters is nothing but scattered far rows, which hide the "
+                "others. Drop them first: ClusterCountSearch().fit(X).strays_ lists them."
+            )
+        is_auto = self.min_cluster_size == "auto" and data.size > SMALL_TABLE
+        if is_auto and any(map(strays.is_mostly_pairs, candidates)):
+            yield (
+                "A candidate's clusters are mostly pairs of rows, which count as strays. If pairs "
+                "are what you look for, pass min_cluster_size=2."
+            )
+        for name, measurement in measurements.items():
+            if np.isnan(measurement.scores).all():
+                reason = next(iter(measurement.problems.values()), "It is NaN.")
+                yield f"No candidate has a {name} score. {reason}"
+        tried = self.results_["k"]
+        if record.doubt and deciding.warns_of_doubt:
+            yield record.doubt
+        elif self._varies_k and len(tried) > 1 and self.best_k_ == tried.max():
+            yield (
+                f"The best k, {self.best_k_}, is the largest of those tried, so a better one may "
+                "lie beyond it. Consider extending k_values."
+            )
+
+    # The same steps again, for a search that is fitted.
+
+    def _fit_again(
+        self, X: TableLike, y: ColumnLike, params: dict, row: int
+    ) -> tuple[TableLike, Plan, Candidate | None]:
+        """The prepared X, the plan, and the row's candidate unless its new fit has other labels."""
+        record, params = self.record_, self._check_arguments(X, y, params)
+        prepared = self._preprocess(X)
+        if not matches(record.content_hash, prepared, is_transformed=True):
+            raise ValueError(
+                "This needs the rows that the search was fitted on, in the same order. If the "
+                "search ends a Pipeline, pass pipeline[:-1].transform(X), or fit it with "
+                "preprocessor= instead, so that it takes the raw table."
+            )
+        data, plan = self._plan(prepared, y, params, self._check_options(), record.seed)
+        if record.is_weighted != (data.weights is not None):
+            fitted_with = "with" if record.is_weighted else "without"
+            raise ValueError(f"The search was fitted {fitted_with} sample_weight. Pass the same.")
+        if not has_fixed_order(prepared):
+            return prepared, plan, None
+        data, fitted = _set_aside(data, FarRows(record.far_rows, record.set_aside), plan)
+        pool = Pool(workers_for(prepared, self.n_jobs))
+        for candidate in plan.fit(fitted, record.seed or 0, pool, only=row):
+            if not candidate.error and are_alike(candidate.params, self.results_["params"][row]):
+                candidate = self._review_again(candidate, data, is_fitted=True)[0]
+                if computed((integer_labels(candidate) == self.candidate_labels_[row]).all()):
+                    return prepared, plan, candidate
+        return prepared, plan, None
+
+    def _review_again(
+        self, candidate: Candidate, data: Dataset, is_fitted: bool
+    ) -> tuple[Candidate, Dataset, Dataset]:
+        """The candidate as `fit` reviewed it, the rows to score, and those to fit."""
+        record, fitted, scored, min_size = self.record_, data, data, 1.0
+        if is_fitted:
+            fitted, scored = data.without(record.set_aside), data.without(record.far_rows)
+            min_size = record.min_cluster_size
+        (candidate,), _ = strays.review(
+            [candidate], fitted, scored, data.size, record.noise, [min_size], varies_k=False
+        )
+        return candidate, scored.without_left_out([candidate.found]), fitted
+
+
+def _set_aside(data: Dataset, far: FarRows, plan: Plan) -> tuple[Dataset, Dataset]:
+    """All rows, and those to fit. Our own clusterers see no far rows but tight groups."""
+    if not (isinstance(plan, OwnPlan) and len(far.positions)):
+        return data, data
+    data = replace(data, rows=data.rows.with_ranges_of(data.without(far.positions).weights))
+    return data, data.without(far.scattered)
+
+
+def _preferred_k(
+    criteria: Mapping[str, Criterion], measurements: Mapping[str, Measurement], trial: Trial
+) -> dict[str, int]:
+    """What each scoring but the deciding one would choose, by its own rule."""
+    preferred_k = {}
+    for name in list(criteria)[1:]:
+        if not np.isnan(measurements[name].scores).all():
+            position, _ = apply_rule(None, criteria[name], np.array(trial.k), measurements[name])
+            preferred_k[name] = trial.candidates[position].found.n_clusters
+    return preferred_k
