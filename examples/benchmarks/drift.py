@@ -53,6 +53,9 @@ def changes(X, y, spreads, rng):
     yield "the widest column tripled", tripled
     yield "half of the classes gone", X[np.isin(y, rng.permutation(np.unique(y))[::2])]
     yield "each column shuffled on its own", rng.permuted(X, axis=0)
+    wild = X.copy()
+    wild[::50, 0] = 1e9
+    yield "2% of a column set to 1e9", wild
 
 
 def main(folder=None):

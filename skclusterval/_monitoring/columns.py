@@ -90,7 +90,9 @@ def _pair(
 ) -> Iterator[ColumnPair]:
     if "nested" in (then.kind, now.kind):
         return
-    if isinstance(role, dict) or then.levels or then.kind != now.kind:  # numbers and dates may come as text
+    if (
+        isinstance(role, dict) or then.levels or then.kind != now.kind
+    ):  # numbers and dates may come as text
         then, now = interpret_pair(then, now, role)
     if not (then.levels or now.levels):
         yield ColumnPair(then.name, position, then.kind, Both(then.values, now.values))

@@ -10,10 +10,11 @@ from sklearn.decomposition import PCA, TruncatedSVD
 from .._criteria.strays import without_strays
 from .._data.dataset import Dataset
 from .._data.labels import Labeling, check_labelings
+from .._data.lazy import require_in_memory
 from .._data.order import check_same_order
 from .._data.rows import Rows
 from .._data.types import ColumnLike, Weights
-from .._data.variables import MAX_DENSE_COLUMNS
+from .._data.variables import MAX_DENSE_COLUMNS, Source
 from .._estimators.labels import known_labels
 from .._estimators.trace import Trace
 from .._indices.measure import Sampling, check_inputs_suit
@@ -81,10 +82,9 @@ class Clustering:
     def sample(self, needs: Needs, sampling: Sampling | None) -> Sample:
         """For figures about pairs of rows: all clustered rows, or a sample if they are more."""
         rows, labelings = self.rows, [self.labeling]
-        n_clustered = int(self.labeling.counts.sum())
-        if sampling is None and rows.is_lazy:
-            raise ValueError("A Dask array cannot offer all pairs of rows. Pass a sample_size.")
-        if sampling is None or not (rows.is_lazy or sampling.size < n_clustered):
+        if sampling is None:
+            require_in_memory(rows.matrix, "Comparing all pairs of rows", "Pass a sample_size")
+        if sampling is None or Source(rows.matrix).can_read_all(sampling.size):
             return Sample(np.arange(len(rows)), Batch(self.data, labelings, needs))
         rows.require_finite()
         return sample_each(self.data, labelings, needs, sampling.size, sampling.seed)[0]
