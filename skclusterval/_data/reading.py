@@ -138,7 +138,8 @@ def _guess_kind(column: TableColumn) -> Kind:
     for kind in ("quantity", "date", "duration"):
         parsed = [*map(_PARSERS[kind], probes)]
         is_read = ~np.isnan([np.fmin(cell.first, cell.second) for cell in parsed])
-        n_units = len({cell.unit for cell in compress(parsed, is_read)} - {""})
+        units = {cell.unit for cell in compress(parsed, is_read)}
+        n_units = len(units if any(map(str.isalpha, units)) else units - {""})
         share = np.average(is_read, weights=counts)
         if is_read.sum() > FEW_LEVELS:
             fits = max(share, is_read.mean()) >= _READABLE and n_units <= _MAX_UNITS

@@ -102,6 +102,8 @@ def parse_number(cell: object) -> Parsed:
         suffix and not (_UNIT.fullmatch(suffix) or CURRENCY.fullmatch(suffix.strip()))
     ):
         return Parsed()
+    if after.endswith("-") and digits.isdigit():  # "50-" may be a band of ages
+        return Parsed()
     sign = "-" if "-" in before or "(" in before or after.endswith("-") else ""
     first, second = (
         float(sign + spelling.translate(_DROP_GROUPING) + (exponent or _SIZES[size]))
