@@ -5,7 +5,6 @@ What the cells mean is for `reading` to say. Saved hashes of tables depend on th
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
 from datetime import date, datetime, timedelta
 from numbers import Number
 from typing import Any, Literal, NamedTuple
@@ -23,8 +22,6 @@ from .spellings import level_key, to_seconds
 from .types import TableLike
 
 Kind = Literal["quantity", "flag", "text", "category", "ordered", "date", "duration", "nested"]
-
-_BLANKS = {"", "-", "?", "n/a", "na", "nan", "nat", "none", "null", "unknown"}
 
 
 class TableColumn(NamedTuple):
@@ -80,19 +77,6 @@ def read_columns(
     else:
         for position in positions:
             yield _read_cells(f"x{position}", X[slice(None) if rows is None else rows, position])
-
-
-def parse_text(column: TableColumn) -> TableColumn:
-    """A category whose levels all read as numbers, or as ISO dates, as those; else unchanged."""
-    if column.kind not in ("text", "category"):
-        return column
-    parsers: dict[Kind, Callable[[str], float]] = {"quantity": float, "date": _parse_date}
-    for kind, parse in parsers.items():
-        with suppress(ValueError):
-            texts = (str(level).strip() for level in column.levels)
-            parsed = [np.nan if text.lower() in _BLANKS else parse(text) for text in texts]
-            return TableColumn(column.name, kind, by_level(parsed, column.values))
-    return column
 
 
 def as_category(column: TableColumn) -> TableColumn:

@@ -47,10 +47,6 @@ _ADVICE = {
 }
 
 
-class AmbiguousCells(ValueError):
-    """A column can be read in two ways, and no cell says which is meant."""
-
-
 class Reading(TypedDict):
     """How a column is read. None stands for what no cell has shown yet."""
 
@@ -131,27 +127,32 @@ def _guess_kind(column: TableColumn) -> Kind:
     texts = [tidy(level) for level in probes]
     if len(column.levels) == 1 or not probes or _are_padded_codes(texts):
         return "category"
-    counts = np.array([*probes.values()])
-    has_many = len(probes) > FEW_LEVELS
-    if column.kind == "category" and (not has_many or not isinstance(column.levels[0], str)):
-        return "category"  # as the user declared it
-    for kind in ("quantity", "date", "duration"):
-        parsed = [*map(_PARSERS[kind], probes)]
-        is_read = ~np.isnan([np.fmin(cell.first, cell.second) for cell in parsed])
-        units = {cell.unit for cell in compress(parsed, is_read)}
-        n_units = len(units if any(map(str.isalpha, units)) else units - {""})
-        share = np.average(is_read, weights=counts)
-        if is_read.sum() > FEW_LEVELS:
-            fits = max(share, is_read.mean()) >= _READABLE and n_units <= _MAX_UNITS
-        else:
-            has_level = (counts[~is_read] > max(1, _STRAY_SHARE * counts.sum())).any()
-            fits = counts[~is_read].sum() <= max(1, (1 - _READABLE) * counts.sum())
-            fits &= share > 0.5 and n_units <= 1 and not (has_level and kind == "quantity")
-        if fits:
-            is_declared = column.kind == "category" and all(map(str.isdigit, texts))
-            is_flag = {text.lower() for text in compress(texts, is_read)} <= {"true", "false"}
-            return "category" if is_declared else "flag" if is_flag else kind
+    if column.kind == "category":  # declared so, which counts unless it was only to save memory
+        is_spelled = isinstance(column.levels[0], str) and not all(map(str.isdigit, texts))
+        if len(probes) <= FEW_LEVELS or not is_spelled:
+            return "category"
+    for kind in ("flag", "quantity", "date", "duration"):
+        if _reads_as(kind, probes):
+            return kind
     return "category"
+
+
+def _reads_as(kind: Kind, probes: Counter[object]) -> bool:
+    parsed, counts = [*map(_PARSERS[kind], probes)], np.array([*probes.values()])
+    is_read = ~np.isnan([np.fmin(cell.first, cell.second) for cell in parsed])
+    words = {tidy(level).lower() for level in compress(probes, is_read)}
+    if kind == "flag" and not words <= {"true", "false"}:
+        return False
+    units = {cell.unit for cell in compress(parsed, is_read)}
+    share = np.average(is_read, weights=counts)
+    if is_read.sum() > FEW_LEVELS:
+        return max(share, is_read.mean()) >= _READABLE and len(units) <= _MAX_UNITS
+    # Few values may well be levels, so it takes less to make them a category.
+    odd = counts[~is_read]
+    if kind in ("flag", "quantity") and (odd > max(1, _STRAY_SHARE * counts.sum())).any():
+        return False
+    has_one_unit = len(units if any(map(str.isalpha, units)) else units - {""}) <= 1
+    return has_one_unit and (share >= _READABLE or odd.sum() == 1 < is_read.sum())
 
 
 def _probes(column: TableColumn) -> Counter[object]:
@@ -262,7 +263,7 @@ def _choose_unit(column: TableColumn, units: list[str]) -> str | None:
     unit, n_cells = ranked[0]
     if sum(count for _, count in ranked[1:]) > (1 - _READABLE) * len(units):
         examples = [column.levels[units.index(each)] for each, _ in ranked[:2]]
-        raise AmbiguousCells(
+        raise ValueError(
             f"Column {column.name!r} mixes units, as in {listed(examples)}. Convert it to numbers "
             'in one unit first, or to categories with astype("category").'
         )
@@ -285,7 +286,7 @@ def _choose_notation(column: TableColumn, both: NDArray, reading: Reading) -> in
         is_money = CURRENCY.fullmatch(reading["unit"] or "")
         if not np.ptp(larger) and (is_money or (has_zero and (both[0] == both[1]).any())):
             return int(larger[0])
-    raise AmbiguousCells(
+    raise ValueError(
         f"Column {column.name!r} is ambiguous: in {column.levels[doubtful[0]]!r}, "
         f"{_ADVICE['date' if reading['kind'] == 'date' else 'quantity']}."
     )

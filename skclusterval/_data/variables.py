@@ -23,7 +23,7 @@ MAX_DENSE_COLUMNS = 500  # wider sparse rows stay sparse
 _CELLS_PER_DOCUMENT = 250  # splitting one into words takes about as long as reading this many
 
 Kind = Literal["quantity", "date", "duration", "flag", "word", "category", "missing"]
-Role = Literal["dropped", "category", "parsed"] | Reading
+Role = Literal["dropped", "category"] | Reading
 
 
 class Variable(NamedTuple):
@@ -143,7 +143,7 @@ class Source:
             role = {**reading_as("quantity"), "bounds": None}
         if role == "category" and column.kind not in ("flag", "ordered", "nested"):
             role = reading_as("category")
-        read = interpret(column, None if isinstance(role, str) else role)
+        read = interpret(column, role if isinstance(role, dict) else None)
         notes += read.notes
         return read.column
 

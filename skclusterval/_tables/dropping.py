@@ -23,7 +23,7 @@ def reason_to_drop(column: TableColumn, is_wanted: bool) -> str | None:
     if not len(known):
         return EMPTY
     if known.min() == known.max():
-        return CONSTANT
+        return CONSTANT if len(known) > 0.9 * len(column.values) else "one value, or else a gap"
     if column.kind == "category":
         return _reason_to_drop_category(column, is_wanted)
     may_be_id = column.kind == "quantity" and not is_wanted and len(known) >= _MIN_ID_ROWS

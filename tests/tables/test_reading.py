@@ -381,7 +381,12 @@ def test_a_named_column_is_never_dropped_in_silence(cells, options, message):
 
 @pytest.mark.parametrize(
     "cells",
-    [[f"{at} Main St" for at in range(N)], [f"{at}'3\"" for at in range(N)], ["AA", "Aa"] * 100],
+    [
+        [f"{at} Main St" for at in range(N)],
+        [f"{at}'3\"" for at in range(N)],
+        ["AA", "Aa"] * 100,
+        ["x", None] * 100,
+    ],
 )
 def test_a_dropped_column_that_may_matter_is_named(cells):
     with pytest.warns(UserWarning, match="'value' was dropped"):
