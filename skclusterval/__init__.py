@@ -37,8 +37,7 @@ from ._indices.pairwise import (
 )
 from ._indices.registry import get_index_names
 from ._indices.silhouette import silhouette_samples, silhouette_score, simplified_silhouette_score
-from ._monitoring.account import ClusterDrift
-from ._monitoring.drift import cluster_drift
+from ._monitoring.drift import ClusterDrift, cluster_drift
 from ._monitoring.matching import match_clusters
 from ._report.report import ClusterReport, cluster_report
 from ._saving import _restore

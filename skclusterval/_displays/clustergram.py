@@ -129,13 +129,9 @@ class ClustergramDisplay:
             search.labels if row == search.best_index else search.candidate_labels[row]
             for row in rows
         ]
-        encoded, columns = (
-            data.encode(labelings, fitted.noise),
-            fitted.names_at(fitted.scored_stage),
-        )
-        return cls._of(data, columns, encoded, titles, rows.index(search.best_index), names).plot(
-            ax
-        )
+        encoded, best = data.encode(labelings, fitted.noise), rows.index(search.best_index)
+        columns = fitted.names_at(fitted.scored_stage)
+        return cls._of(data, columns, encoded, titles, best, names).plot(ax)
 
     @classmethod
     def from_labels(

@@ -195,10 +195,11 @@ def _score_defaults(
             i.name: sampling.size for i in indices if i.for_metric(rows.metric).needs & Needs.PAIRS
         }
     labels = [search.candidate_labels[position] for position in positions]
+    data = searched.data.without(search.far_rows)
     labelings = [
         without_strays(found, search.min_cluster_size, searched.set_aside_size)
-        for found in searched.data.encode(labels, searched.noise)
+        for found in data.encode(labels, searched.noise)
     ]
-    table = measure(indices, searched.data, labelings, sampling)
+    table = measure(indices, data, labelings, sampling)
     values = [np.array([score.value for score in scores]) for scores in table]
     return {index.name: column for index, column in zip(indices, values)}, estimated

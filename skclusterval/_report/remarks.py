@@ -13,9 +13,8 @@ from .._estimators.record import SearchRecord
 from .._estimators.trace import Trace
 from .._geometry.cross_table import cross_table
 from .choice import Choice, compares_labelings, short_params
-from .clustering import Clustering
+from .clustering import Clustering, Figures
 from .coordinates import has_few_levels
-from .figures import Figures
 from .sources import ClusteredTables, dropped_columns
 from .wording import NAME_WIDTH, listing, number, one_line, percent
 
@@ -76,6 +75,8 @@ def remark_on_search(
     yield from [search.doubt] if search.doubt else _remark_on_margin(choice)
     if trace.has_strays:
         yield describe_strays(search)
+    if n_far := len(np.setdiff1d(search.far_rows, search.strays)):
+        yield f"{n_far:,} rows lie far from the rest. They are clustered, but were not scored."
     if not compares_labelings(search):
         yield from _remark_on_range(search, choice)
     if suits_gap and "gap" not in search.greater_is_better:
@@ -218,7 +219,10 @@ def _remark_on_margin(choice: Choice) -> Iterator[str]:
         size = abs(winner.score) if np.isfinite(winner.score) else 0
         tolerance, words = _NEAR_TIE * size, f"{_NEAR_TIE:.0%}"
     if abs(choice.margin) <= tolerance:
-        yield f"A near tie: {runner_up.description} scores within {words} of the winner."
+        yield (
+            f"A near tie: {runner_up.description} scores within {words} of the winner. "
+            "The search's compare(X) shows how often each k wins."
+        )
     elif choice.margin < 0 and not choice.by_own_rule:
         yield (
             f"The selection rule decided, not the best score, which is {number(runner_up.score)} "

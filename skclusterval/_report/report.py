@@ -23,9 +23,8 @@ from .._estimators.pipelines import last_step
 from .._estimators.trace import Trace, trace
 from .._indices.measure import Sampling
 from .choice import Choice, describe_choice
-from .clustering import SAMPLE_SIZE, Clustering
+from .clustering import SAMPLE_SIZE, Clustering, gather_figures
 from .features import Feature, find_features, suggest_names
-from .figures import gather_figures
 from .page import Plots, as_page, lay_out, prepare_plots
 from .profile import Profile
 from .remarks import (

@@ -57,7 +57,7 @@ def test_columns_of_an_array_are_ignored_by_position(convert):
 
 
 @pytest.mark.parametrize(
-    ("n_rows", "wild"), [(150, 1e9), (1_000, -1e9), (30_000, 1e9), (2_000, -500)]
+    ("n_rows", "wild"), [(150, 1e9), (1_000, -3.2e9), (30_000, 1e9), (2_000, -500)]
 )
 def test_a_few_wild_values_are_drift(model, n_rows, wild):
     then, now = customers(0, 2 * n_rows).iloc[::2], customers(0, 2 * n_rows).iloc[1::2]

@@ -248,7 +248,7 @@ def test_documents_describe_embeddings(convert):
     assert report.profile["wine"].tolist() == [1, 0, 0, 0.5]
 
 
-@pytest.mark.parametrize("wild", [4_000, -1e12])
+@pytest.mark.parametrize("wild", [4_000, -3.2e12])
 @pytest.mark.parametrize("is_alone", [False, True])
 def test_one_wild_value_hides_no_feature(wild, is_alone):
     rng, labels = np.random.default_rng(0), np.arange(2_000) % 2
