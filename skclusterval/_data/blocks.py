@@ -1,7 +1,8 @@
 """Arithmetic on one block of rows, dense or sparse."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any
 
@@ -27,6 +28,14 @@ def pack(sizes: Sequence[int], total: Callable[[Sequence[int]], int], limit: int
         fits = packs and total(sizes[packs[-1].start : stop]) <= limit
         packs.append(slice(packs.pop().start if fits else stop - 1, stop))
     return packs
+
+
+@contextmanager
+def unbuffered() -> Iterator[None]:
+    """NumPy broadcasts lines shorter than its buffer by copying them, at half the speed."""
+    with np.errstate():  # which restores the buffer's size too
+        np.setbufsize(512)
+        yield
 
 
 def is_dense(block: RowBlock) -> bool:

@@ -7,8 +7,7 @@ them. Where that would be wrong, as far from zero, they are measured by exact di
 
 import copy
 import math
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, partial
 
@@ -27,6 +26,7 @@ from .._data.blocks import (
     spans,
     squared_norms,
     to_dense,
+    unbuffered,
     with_short_indices,
 )
 from .._data.chunks import map_chunks
@@ -94,7 +94,7 @@ def nearest(X: RowBlock, centres: RowBlock) -> tuple[NDArray, NDArray]:
     labels, least = np.empty(n_rows, np.min_scalar_type(k)), np.empty(n_rows, X.dtype)
 
     def fill(span: slice) -> None:
-        with _unbuffered():
+        with unbuffered():
             tile = to_dense(factor @ (X if len(tiles) == 1 else X[span]).T)
             tile += norms
             labels[span], least[span] = argmin_and_min(tile)
@@ -119,14 +119,6 @@ def _first_true(mask: NDArray) -> NDArray:
     return last - (mask.view(np.uint8).T * countdown).T.max(axis=0)
 
 
-@contextmanager
-def _unbuffered() -> Iterator[None]:
-    """NumPy broadcasts lines shorter than its buffer by copying them, at half the speed."""
-    with np.errstate():  # which restores the buffer's size too
-        np.setbufsize(512)
-        yield
-
-
 class _Screen:
     """Sets of centres in float32, stacked so that wide rows are read once for several of them."""
 
@@ -143,7 +135,7 @@ class _Screen:
         self._stacks = pack(ks, sum, _STACKED_CENTRES)
 
     @np.errstate(all="ignore")
-    @_unbuffered()
+    @unbuffered()
     def __call__(self, block: NDArray) -> NDArray:
         """A column of labels for each set, with `_DOUBTFUL` where rounding could decide."""
         labels = np.empty((len(self._ends) - 1, len(block)), self._dtype)

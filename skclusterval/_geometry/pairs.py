@@ -15,13 +15,12 @@ from .._data.blocks import (
     squared_norms,
     stack_rows,
     to_dense,
+    unbuffered,
     with_short_indices,
 )
 from .._data.metrics import BOOLEAN_METRICS
 from .._data.rows import Rows
-from .._data.types import (
-    RowBlock,
-)
+from .._data.types import RowBlock
 from .._threads import map_in_threads
 from .euclidean import Points, SquaredDistancesTo
 from .gower import TILE_ROWS, Gower
@@ -164,7 +163,10 @@ class Pairs:
         if self.name == "precomputed":
             tile = np.maximum(self.rows.matrix[np.ix_(sources, targets)], 0, dtype=np.float64)
         elif self._gower:
-            tile = self._gower.complete_distances(self.rows.take(sources), self.rows.take(targets))
+            few, many = map(self.rows.take, sorted([sources, targets], key=len))
+            with unbuffered():  # NumPy is quick only along the longer side
+                tile = self._gower.complete_distances(few, many)
+            tile = tile if len(sources) <= len(targets) else tile.T
         else:
             tile = self._compare(self.rows.take(sources), self.rows.take(targets))
             if not tile.min() > -1e-9 * tile.max() - 1e-12 or tile.max() == np.inf:

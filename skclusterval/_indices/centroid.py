@@ -6,10 +6,9 @@ from .._data.metrics import check_metric
 from .._data.options import check_order
 from .._data.types import ColumnLike, MetricLike, MetricParams, TableLike
 from .._partition import to_centroids
-from .._partition.batch import Needs
 from .._partition.partition import Partition
 from .evaluate import score
-from .registry import Index, register
+from .registry import index_of
 
 
 def davies_bouldin_score(
@@ -55,7 +54,7 @@ def davies_bouldin_score(
     """
     check_order("p", p)
     check_order("q", q)
-    index = _DAVIES_BOULDIN if (p, q) == (2, 1) else _DAVIES_BOULDIN.with_options(p=p, q=q)
+    index = _davies_bouldin if (p, q) == (2, 1) else _davies_bouldin.with_options(p=p, q=q)
     if p != 2 and not check_metric(metric, metric_params).has_centroids:
         raise ValueError(
             f"p={p} is for centroids, and with metric={metric!r} Davies-Bouldin measures from "
@@ -64,23 +63,16 @@ def davies_bouldin_score(
     return score(index, X, labels, sample_weight, noise, metric, metric_params)
 
 
+@index_of(
+    davies_bouldin_score,
+    greater_is_better=False,
+    value_range="0 to inf",
+    cost="n",
+    use="Round clusters; quick, and names each cluster's worst rival",
+    takes_medoids=True,
+)
 def _davies_bouldin(partition: Partition, p: float = 2, q: float = 1) -> float:
     return partition.rivals(p, q).worst_ratio.sum() / partition.n_clusters
-
-
-_DAVIES_BOULDIN = register(
-    Index(
-        name="davies_bouldin",
-        formula=_davies_bouldin,
-        function=davies_bouldin_score,
-        needs=Needs.CENTROIDS,
-        greater_is_better=False,
-        value_range="0 to inf",
-        cost="n",
-        use="Round clusters; quick, and names each cluster's worst rival",
-        takes_medoids=True,
-    )
-)
 
 
 def calinski_harabasz_score(
@@ -111,27 +103,20 @@ def calinski_harabasz_score(
     >>> calinski_harabasz_score([[0], [1], [4], [5]], [0, 0, 1, 1])
     32.0
     """
-    return score(_CALINSKI_HARABASZ, X, labels, sample_weight, noise, metric)
+    return score(_calinski_harabasz, X, labels, sample_weight, noise, metric)
 
 
+@index_of(
+    calinski_harabasz_score,
+    greater_is_better=True,
+    value_range="0 to inf",
+    cost="n",
+    use="Round clusters of similar spread, as k-means assumes",
+)
 def _calinski_harabasz(partition: Partition) -> float:
     k = partition.n_clusters
     between = partition.between_sum_of_squares / (k - 1)
     return between / (partition.within_sum_of_squares / (partition.size - k))
-
-
-_CALINSKI_HARABASZ = register(
-    Index(
-        name="calinski_harabasz",
-        formula=_calinski_harabasz,
-        function=calinski_harabasz_score,
-        needs=Needs.CENTROIDS,
-        greater_is_better=True,
-        value_range="0 to inf",
-        cost="n",
-        use="Round clusters of similar spread, as k-means assumes",
-    )
-)
 
 
 def wemmert_gancarski_score(
@@ -161,26 +146,19 @@ def wemmert_gancarski_score(
     >>> wemmert_gancarski_score([[0], [1], [4], [5]], [0, 0, 1, 1])
     0.873...
     """
-    return score(_WEMMERT_GANCARSKI, X, labels, sample_weight, noise, metric)
+    return score(_wemmert_gancarski, X, labels, sample_weight, noise, metric)
 
 
+@index_of(
+    wemmert_gancarski_score,
+    greater_is_better=True,
+    value_range="0 to 1",
+    cost="n k",
+    use="Round clusters of unequal size; judges every row",
+)
 def _wemmert_gancarski(partition: Partition) -> float:
     _, ratio_sums = partition.shared(to_centroids.nearest_centroid_sums)
     return partition.mean_over_rows(np.maximum(0, 1 - ratio_sums / partition.sizes))
-
-
-_WEMMERT_GANCARSKI = register(
-    Index(
-        name="wemmert_gancarski",
-        formula=_wemmert_gancarski,
-        function=wemmert_gancarski_score,
-        needs=Needs.CENTROIDS,
-        greater_is_better=True,
-        value_range="0 to 1",
-        cost="n k",
-        use="Round clusters of unequal size; judges every row",
-    )
-)
 
 
 def pbm_score(
@@ -211,26 +189,19 @@ def pbm_score(
     >>> pbm_score([[0], [1], [4], [5]], [0, 0, 1, 1])
     64.0
     """
-    return score(_PBM, X, labels, sample_weight, noise, metric)
+    return score(_pbm, X, labels, sample_weight, noise, metric)
 
 
+@index_of(
+    pbm_score,
+    greater_is_better=True,
+    value_range="0 to inf",
+    cost="n",
+    use="Round clusters; leans towards few",
+)
 def _pbm(partition: Partition) -> float:
     gain = partition.whole.scatter()[0] / partition.mean_over_rows(partition.scatter())
     return (gain * partition.rivals().farthest * partition.unit / partition.n_clusters) ** 2
-
-
-_PBM = register(
-    Index(
-        name="pbm",
-        formula=_pbm,
-        function=pbm_score,
-        needs=Needs.CENTROIDS,
-        greater_is_better=True,
-        value_range="0 to inf",
-        cost="n",
-        use="Round clusters; leans towards few",
-    )
-)
 
 
 def xie_beni_score(
@@ -260,22 +231,15 @@ def xie_beni_score(
     >>> xie_beni_score([[0], [1], [4], [5]], [0, 0, 1, 1])
     0.015625
     """
-    return score(_XIE_BENI, X, labels, sample_weight, noise, metric)
+    return score(_xie_beni, X, labels, sample_weight, noise, metric)
 
 
+@index_of(
+    xie_beni_score,
+    greater_is_better=False,
+    value_range="0 to inf",
+    cost="n",
+    use="Punishes the one closest pair of clusters",
+)
 def _xie_beni(partition: Partition) -> float:
     return partition.within_sum_of_squares / partition.size / partition.rivals().nearest.min() ** 2
-
-
-_XIE_BENI = register(
-    Index(
-        name="xie_beni",
-        formula=_xie_beni,
-        function=xie_beni_score,
-        needs=Needs.CENTROIDS,
-        greater_is_better=False,
-        value_range="0 to inf",
-        cost="n",
-        use="Punishes the one closest pair of clusters",
-    )
-)

@@ -4,10 +4,10 @@ import numpy as np
 
 from .._data.types import ColumnLike, TableLike
 from .._partition import moments, to_centroids
-from .._partition.batch import Batch, Needs
+from .._partition.batch import Batch
 from .._partition.partition import Partition
 from .evaluate import score
-from .registry import Index, register
+from .registry import index_of
 
 
 def wcss_score(
@@ -36,27 +36,20 @@ def wcss_score(
     >>> wcss_score([[0], [1], [4], [5]], [0, 0, 1, 1])
     1.0
     """
-    return score(_WCSS, X, labels, sample_weight, noise, metric)
+    return score(_wcss, X, labels, sample_weight, noise, metric)
 
 
+@index_of(
+    wcss_score,
+    greater_is_better=False,
+    value_range="0 to inf",
+    cost="n",
+    use="The elbow method",
+    min_clusters=1,
+    has_knee=True,
+)
 def _wcss(partition: Partition) -> float:
     return partition.within_sum_of_squares * partition.unit * partition.unit
-
-
-_WCSS = register(
-    Index(
-        name="wcss",
-        formula=_wcss,
-        function=wcss_score,
-        needs=Needs.CENTROIDS,
-        greater_is_better=False,
-        value_range="0 to inf",
-        cost="n",
-        use="The elbow method",
-        min_clusters=1,
-        has_knee=True,
-    )
-)
 
 
 def ball_hall_score(
@@ -87,27 +80,20 @@ def ball_hall_score(
     >>> ball_hall_score([[0], [1], [4], [5]], [0, 0, 1, 1])
     0.25
     """
-    return score(_BALL_HALL, X, labels, sample_weight, noise, metric)
+    return score(_ball_hall, X, labels, sample_weight, noise, metric)
 
 
+@index_of(
+    ball_hall_score,
+    greater_is_better=False,
+    value_range="0 to inf",
+    cost="n",
+    use="The elbow method, with small clusters counting equally",
+    min_clusters=1,
+    has_knee=True,
+)
 def _ball_hall(partition: Partition) -> float:
     return (partition.sum_of_squares / partition.sizes).mean() * partition.unit * partition.unit
-
-
-_BALL_HALL = register(
-    Index(
-        name="ball_hall",
-        formula=_ball_hall,
-        function=ball_hall_score,
-        needs=Needs.CENTROIDS,
-        greater_is_better=False,
-        value_range="0 to inf",
-        cost="n",
-        use="The elbow method, with small clusters counting equally",
-        min_clusters=1,
-        has_knee=True,
-    )
-)
 
 
 def banfeld_raftery_score(
@@ -139,27 +125,20 @@ def banfeld_raftery_score(
     >>> banfeld_raftery_score([[0], [1], [4], [5]], [0, 0, 1, 1])
     -5.545...
     """
-    return score(_BANFELD_RAFTERY, X, labels, sample_weight, noise, metric)
+    return score(_banfeld_raftery, X, labels, sample_weight, noise, metric)
 
 
+@index_of(
+    banfeld_raftery_score,
+    greater_is_better=False,
+    value_range="-inf to inf",
+    cost="n",
+    use="Round clusters of unequal spread, at one k",
+    min_clusters=1,
+)
 def _banfeld_raftery(partition: Partition) -> float:
     log_variances = np.log(partition.sum_of_squares / partition.sizes) + 2 * np.log(partition.unit)
     return (partition.sizes * log_variances).sum()
-
-
-_BANFELD_RAFTERY = register(
-    Index(
-        name="banfeld_raftery",
-        formula=_banfeld_raftery,
-        function=banfeld_raftery_score,
-        needs=Needs.CENTROIDS,
-        greater_is_better=False,
-        value_range="-inf to inf",
-        cost="n",
-        use="Round clusters of unequal spread, at one k",
-        min_clusters=1,
-    )
-)
 
 
 def s_dbw_score(
@@ -192,9 +171,16 @@ def s_dbw_score(
     >>> s_dbw_score([[0], [1], [4], [5]], [0, 0, 1, 1])
     0.0588...
     """
-    return score(_S_DBW, X, labels, sample_weight, noise, metric)
+    return score(_s_dbw, X, labels, sample_weight, noise, metric)
 
 
+@index_of(
+    s_dbw_score,
+    greater_is_better=False,
+    value_range="0 to inf",
+    cost="n k",
+    use="Few columns; looks for empty space between clusters",
+)
 def _s_dbw(partition: Partition) -> float:
     k = partition.n_clusters
     total_variance = partition.whole.shared(moments.variance_norms)[0]
@@ -212,17 +198,3 @@ def _s_dbw(partition: Partition) -> float:
 
 def _density_radii(batch: Batch) -> tuple[float, ...]:
     return tuple(np.sqrt(each.sum()) / len(each) for each in batch.compute(moments.variance_norms))
-
-
-_S_DBW = register(
-    Index(
-        name="s_dbw",
-        formula=_s_dbw,
-        function=s_dbw_score,
-        needs=Needs.CENTROIDS,
-        greater_is_better=False,
-        value_range="0 to inf",
-        cost="n k",
-        use="Few columns; looks for empty space between clusters",
-    )
-)

@@ -10,7 +10,7 @@ from .._partition.batch import Needs
 from .._partition.partition import Partition
 from .._partition.to_centroids import silhouette_widths
 from .evaluate import score
-from .registry import Index, register
+from .registry import index_of
 
 
 def dbcv_score(
@@ -52,12 +52,21 @@ def dbcv_score(
     """
     if n_features is not None:
         check_count("n_features", n_features, minimum=1)
-    index = _DBCV.with_options(n_features=n_features)
+    index = _dbcv.with_options(n_features=n_features)
     return score(
         index, X, labels, sample_weight, noise, metric, metric_params, sample_size, random_state
     )
 
 
+@index_of(
+    dbcv_score,
+    needs=Needs.OTHER_PAIRS,
+    greater_is_better=True,
+    value_range="-1 to 1",
+    cost="n²",
+    use="Any shape with density gaps; tuning DBSCAN and HDBSCAN",
+    max_rows=MAX_ALL_PAIRS_ROWS,
+)
 def _dbcv(partition: Partition, n_features: int | None = None) -> float:
     rows = partition.batch.rows
     if n_features is None and rows.metric.is_precomputed:
@@ -68,21 +77,6 @@ def _dbcv(partition: Partition, n_features: int | None = None) -> float:
     sparseness, separation = partition.density_bounds(n_features or rows.shape[1])
     validities = silhouette_widths(sparseness, separation)
     return partition.mean_over_rows(np.where(partition.is_singleton, 0, validities))
-
-
-_DBCV = register(
-    Index(
-        name="dbcv",
-        formula=_dbcv,
-        function=dbcv_score,
-        needs=Needs.OTHER_PAIRS,
-        greater_is_better=True,
-        value_range="-1 to 1",
-        cost="n²",
-        use="Any shape with density gaps; tuning DBSCAN and HDBSCAN",
-        max_rows=MAX_ALL_PAIRS_ROWS,
-    )
-)
 
 
 def neighbor_agreement_score(
@@ -120,26 +114,20 @@ def neighbor_agreement_score(
     0.5
     """
     check_count("n_neighbors", n_neighbors, minimum=1)
-    index = _NEIGHBOR_AGREEMENT.with_options(n_neighbors=n_neighbors)
+    index = _neighbor_agreement.with_options(n_neighbors=n_neighbors)
     return score(
         index, X, labels, sample_weight, noise, metric, metric_params, sample_size, random_state
     )
 
 
+@index_of(
+    neighbor_agreement_score,
+    needs=Needs.OTHER_PAIRS,
+    greater_is_better=True,
+    value_range="0 to 1",
+    cost="n log n to n²",
+    use="Any shape, at one k: are the cuts clean?",
+)
 def _neighbor_agreement(partition: Partition, n_neighbors: int = 10) -> float:
     shares = partition.shared(pairwise.neighbor_shares, n_neighbors)
     return partition.sum_by_cluster(shares).sum() / partition.size
-
-
-_NEIGHBOR_AGREEMENT = register(
-    Index(
-        name="neighbor_agreement",
-        formula=_neighbor_agreement,
-        function=neighbor_agreement_score,
-        needs=Needs.OTHER_PAIRS,
-        greater_is_better=True,
-        value_range="0 to 1",
-        cost="n log n to n²",
-        use="Any shape, at one k: are the cuts clean?",
-    )
-)

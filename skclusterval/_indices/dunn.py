@@ -7,18 +7,12 @@ from functools import partial
 import numpy as np
 
 from .._data.options import check_choice
-from .._data.types import (
-    ColumnLike,
-    MetricLike,
-    MetricParams,
-    RandomStateLike,
-    TableLike,
-)
+from .._data.types import ColumnLike, MetricLike, MetricParams, RandomStateLike, TableLike
 from .._partition import mean_squares, to_centroids
 from .._partition.batch import Needs
 from .._partition.partition import Partition
 from .evaluate import score
-from .registry import Index, register
+from .registry import index_of, register
 
 
 def dunn_score(
@@ -106,28 +100,24 @@ _DIAMETERS: dict[str, _Term] = {
 }
 
 
+@index_of(
+    dunn_score,
+    needs=Needs.EXTREMES,
+    greater_is_better=True,
+    value_range="0 to inf",
+    cost="n to n²",
+    use="Clusters with clear gaps; one stray row can sink it",
+)
 def _dunn(partition: Partition, separation: str = "single", diameter: str = "complete") -> float:
     return np.divide(_SEPARATIONS[separation][0](partition), _DIAMETERS[diameter][0](partition))
 
 
-_DUNN = register(
-    Index(
-        name="dunn",
-        formula=_dunn,
-        function=dunn_score,
-        needs=Needs.EXTREMES,
-        greater_is_better=True,
-        value_range="0 to inf",
-        cost="n to n²",
-        use="Clusters with clear gaps; one stray row can sink it",
-    )
-)
 _VARIANTS = {
     (separation, diameter): register(
         replace(
-            _DUNN,
+            _dunn,
             name=f"gdi{s}{d}",
-            formula=partial(_dunn, separation=separation, diameter=diameter),
+            formula=partial(_dunn.formula, separation=separation, diameter=diameter),
             needs=_SEPARATIONS[separation][1] | _DIAMETERS[diameter][1],
             variant_options={"separation": separation, "diameter": diameter},
             linear_formula=_linear_averages if separation == diameter == "average" else None,

@@ -10,13 +10,7 @@ from sklearn.exceptions import UndefinedMetricWarning
 from .._data.dataset import Dataset
 from .._data.labels import Labeling
 from .._data.metrics import check_metric
-from .._data.types import (
-    ColumnLike,
-    MetricLike,
-    MetricParams,
-    RandomStateLike,
-    TableLike,
-)
+from .._data.types import ColumnLike, MetricLike, MetricParams, RandomStateLike, TableLike
 from .measure import Sampling, check_metric_suits, find_obstacle, measure
 from .registry import DEFAULT_INDICES, Index, get_index
 

@@ -4,19 +4,13 @@ from bisect import bisect_left
 
 import numpy as np
 
-from .._data.types import (
-    ColumnLike,
-    MetricLike,
-    MetricParams,
-    RandomStateLike,
-    TableLike,
-)
+from .._data.types import ColumnLike, MetricLike, MetricParams, RandomStateLike, TableLike
 from .._geometry.pairs import MAX_ALL_PAIRS_ROWS
 from .._geometry.ranks import MAX_HELD_ROWS, SortedDistances
 from .._partition.batch import Needs
 from .._partition.partition import PairTotals, Partition
 from .evaluate import score
-from .registry import Index, register
+from .registry import index_of
 
 
 def mcclain_rao_score(
@@ -50,7 +44,7 @@ def mcclain_rao_score(
     0.25
     """
     return score(
-        _MCCLAIN_RAO,
+        _mcclain_rao,
         X,
         labels,
         sample_weight,
@@ -62,28 +56,22 @@ def mcclain_rao_score(
     )
 
 
+@index_of(
+    mcclain_rao_score,
+    needs=Needs.SUMS,
+    greater_is_better=False,
+    value_range="0 to inf",
+    cost="n²",
+    use="Comparing methods at one k; falls as k grows",
+    linear_formula=lambda partition: _ratio_of_means(partition.mean_square_totals),
+    max_rows=MAX_ALL_PAIRS_ROWS,
+)
 def _mcclain_rao(partition: Partition) -> float:
     return _ratio_of_means(partition.pair_totals)
 
 
 def _ratio_of_means(totals: PairTotals) -> float:
     return (totals.within / totals.n_within) / (totals.between / totals.n_between)
-
-
-_MCCLAIN_RAO = register(
-    Index(
-        name="mcclain_rao",
-        formula=_mcclain_rao,
-        function=mcclain_rao_score,
-        needs=Needs.SUMS,
-        greater_is_better=False,
-        value_range="0 to inf",
-        cost="n²",
-        use="Comparing methods at one k; falls as k grows",
-        linear_formula=lambda partition: _ratio_of_means(partition.mean_square_totals),
-        max_rows=MAX_ALL_PAIRS_ROWS,
-    )
-)
 
 
 def point_biserial_score(
@@ -117,7 +105,7 @@ def point_biserial_score(
     0.925...
     """
     return score(
-        _POINT_BISERIAL,
+        _point_biserial,
         X,
         labels,
         sample_weight,
@@ -129,6 +117,15 @@ def point_biserial_score(
     )
 
 
+@index_of(
+    point_biserial_score,
+    needs=Needs.SUMS | Needs.SQUARES,
+    greater_is_better=True,
+    value_range="-1 to 1",
+    cost="n²",
+    use="How well the labels summarise the distances",
+    max_rows=MAX_ALL_PAIRS_ROWS,
+)
 def _point_biserial(partition: Partition) -> float:
     n_within, n_between, within, between = partition.pair_totals
     n_pairs = n_within + n_between
@@ -138,21 +135,6 @@ def _point_biserial(partition: Partition) -> float:
         return np.nan
     contrast = between / n_between - within / n_within
     return contrast * np.sqrt(n_within / n_pairs) * np.sqrt(n_between / n_pairs / variance)
-
-
-_POINT_BISERIAL = register(
-    Index(
-        name="point_biserial",
-        formula=_point_biserial,
-        function=point_biserial_score,
-        needs=Needs.SUMS | Needs.SQUARES,
-        greater_is_better=True,
-        value_range="-1 to 1",
-        cost="n²",
-        use="How well the labels summarise the distances",
-        max_rows=MAX_ALL_PAIRS_ROWS,
-    )
-)
 
 
 def c_index_score(
@@ -187,10 +169,19 @@ def c_index_score(
     0.0
     """
     return score(
-        _C_INDEX, X, labels, sample_weight, noise, metric, metric_params, sample_size, random_state
+        _c_index, X, labels, sample_weight, noise, metric, metric_params, sample_size, random_state
     )
 
 
+@index_of(
+    c_index_score,
+    needs=Needs.OTHER_PAIRS,
+    greater_is_better=False,
+    value_range="0 to 1",
+    cost="n² log n, holds n²",
+    use="Whether clusters hold the shortest distances",
+    max_rows=MAX_HELD_ROWS,
+)
 def _c_index(partition: Partition) -> float:
     within, between, _ = partition.sorted_distances
     above_smallest = _gain_from_swaps(within, between)
@@ -214,21 +205,6 @@ def _gain_from_swaps(long: SortedDistances, short: SortedDistances) -> float:
     given = sum((weights * np.maximum(d - pivot, 0)).sum() for d, weights in long.chunks())
     taken = sum((weights * np.maximum(pivot - d, 0)).sum() for d, weights in short.chunks())
     return given + taken
-
-
-_C_INDEX = register(
-    Index(
-        name="c_index",
-        formula=_c_index,
-        function=c_index_score,
-        needs=Needs.OTHER_PAIRS,
-        greater_is_better=False,
-        value_range="0 to 1",
-        cost="n² log n, holds n²",
-        use="Whether clusters hold the shortest distances",
-        max_rows=MAX_HELD_ROWS,
-    )
-)
 
 
 def baker_hubert_gamma_score(
@@ -264,7 +240,7 @@ def baker_hubert_gamma_score(
     1.0
     """
     return score(
-        _BAKER_HUBERT_GAMMA,
+        _baker_hubert_gamma,
         X,
         labels,
         sample_weight,
@@ -276,6 +252,15 @@ def baker_hubert_gamma_score(
     )
 
 
+@index_of(
+    baker_hubert_gamma_score,
+    needs=Needs.OTHER_PAIRS,
+    greater_is_better=True,
+    value_range="-1 to 1",
+    cost="n² log n, holds n²",
+    use="Dissimilarities of which only the order is trusted",
+    max_rows=MAX_HELD_ROWS,
+)
 def _baker_hubert_gamma(partition: Partition) -> float:
     within, between, tie = partition.sorted_distances
     concordant = discordant = np.float64(0)
@@ -284,18 +269,3 @@ def _baker_hubert_gamma(partition: Partition) -> float:
         concordant += (weights * longer).sum()
         discordant += (weights * between.count_below(distances * (1 - tie))).sum()
     return (concordant - discordant) / (concordant + discordant)
-
-
-_BAKER_HUBERT_GAMMA = register(
-    Index(
-        name="baker_hubert_gamma",
-        formula=_baker_hubert_gamma,
-        function=baker_hubert_gamma_score,
-        needs=Needs.OTHER_PAIRS,
-        greater_is_better=True,
-        value_range="-1 to 1",
-        cost="n² log n, holds n²",
-        use="Dissimilarities of which only the order is trusted",
-        max_rows=MAX_HELD_ROWS,
-    )
-)

@@ -19,11 +19,11 @@ class Index:
     name: str
     formula: Callable[..., float]
     function: Callable[..., float]  # the public <name>_score
-    needs: Needs
     greater_is_better: bool
     value_range: str
     cost: str
     use: str
+    needs: Needs = Needs.CENTROIDS
     min_clusters: int = 2
     has_knee: bool = False  # improves with every k, so the bend of its curve decides
     variant_options: Mapping[str, Any] = field(default_factory=dict)  # what `function` needs for it
@@ -50,6 +50,12 @@ INDICES: dict[str, Index] = {}
 def register(index: Index) -> Index:
     INDICES[index.name] = index
     return index
+
+
+def index_of(function: Callable[..., float], **facts: Any) -> Callable[[Callable], Index]:
+    """Turn a formula into the registered index of a public ``<name>_score``."""
+    name = function.__name__.removesuffix("_score")
+    return lambda formula: register(Index(name, formula, function, **facts))
 
 
 def get_index(name: object) -> Index:

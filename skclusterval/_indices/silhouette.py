@@ -6,20 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._data.options import check_choice
-from .._data.types import (
-    ColumnLike,
-    MetricLike,
-    MetricParams,
-    RandomStateLike,
-    TableLike,
-)
+from .._data.types import ColumnLike, MetricLike, MetricParams, RandomStateLike, TableLike
 from .._geometry.pairs import MAX_ALL_PAIRS_ROWS
 from .._partition import mean_squares, to_centroids
 from .._partition.batch import Batch, Needs
 from .._partition.partition import Partition
 from .evaluate import check_inputs, score
 from .measure import check_inputs_suit
-from .registry import Index, register
+from .registry import index_of, register
 
 
 def silhouette_score(
@@ -60,7 +54,7 @@ def silhouette_score(
     0.746031746...
     """
     check_choice("average", average, ("samples", "clusters"))
-    index = _SILHOUETTE if average == "samples" else _CLUSTER_MEAN
+    index = _silhouette if average == "samples" else _CLUSTER_MEAN
     return score(
         index, X, labels, sample_weight, noise, metric, metric_params, sample_size, random_state
     )
@@ -94,15 +88,29 @@ def silhouette_samples(
     >>> silhouette_samples([[0], [1], [4], [5], [40]], [0, 0, 1, 1, -1]).round(2)
     array([0.78, 0.71, 0.71, 0.78,  nan])
     """
-    inputs = check_inputs([_SILHOUETTE], X, [labels], sample_weight, noise, metric, metric_params)
-    check_inputs_suit([_SILHOUETTE], inputs[0].rows, sampling=None)
-    batch = Batch(*inputs, _SILHOUETTE.for_metric(inputs[0].metric).needs)
+    inputs = check_inputs([_silhouette], X, [labels], sample_weight, noise, metric, metric_params)
+    check_inputs_suit([_silhouette], inputs[0].rows, sampling=None)
+    batch = Batch(*inputs, _silhouette.for_metric(inputs[0].metric).needs)
     if batch.needs == Needs.MEANS:
         return mean_squares.row_silhouettes(batch)
     partition = Partition(batch)
     return np.where(partition.row_weights > 0, partition.silhouettes, np.nan)
 
 
+def _linear_sums(partition: Partition) -> NDArray:
+    return partition.shared(mean_squares.silhouette_sums)
+
+
+@index_of(
+    silhouette_score,
+    needs=Needs.SUMS,
+    greater_is_better=True,
+    value_range="-1 to 1",
+    cost="n²",
+    use="Compact clusters in any metric; the best single guide to k",
+    max_rows=MAX_ALL_PAIRS_ROWS,
+    linear_formula=lambda partition: _linear_sums(partition).sum() / partition.size,
+)
 def _silhouette(partition: Partition) -> float:
     return partition.sum_by_cluster(partition.silhouettes).sum() / partition.size
 
@@ -111,34 +119,12 @@ def _cluster_mean(partition: Partition) -> float:
     return (partition.sum_by_cluster(partition.silhouettes) / partition.sizes).mean()
 
 
-def _linear_silhouette(partition: Partition) -> float:
-    return partition.shared(mean_squares.silhouette_sums).sum() / partition.size
-
-
-def _linear_cluster_mean(partition: Partition) -> float:
-    return (partition.shared(mean_squares.silhouette_sums) / partition.sizes).mean()
-
-
-_SILHOUETTE = register(
-    Index(
-        name="silhouette",
-        formula=_silhouette,
-        function=silhouette_score,
-        needs=Needs.SUMS,
-        greater_is_better=True,
-        value_range="-1 to 1",
-        cost="n²",
-        use="Compact clusters in any metric; the best single guide to k",
-        max_rows=MAX_ALL_PAIRS_ROWS,
-        linear_formula=_linear_silhouette,
-    )
-)
 _CLUSTER_MEAN = register(
     replace(
-        _SILHOUETTE,
+        _silhouette,
         name="silhouette_cluster_mean",
         formula=_cluster_mean,
-        linear_formula=_linear_cluster_mean,
+        linear_formula=lambda partition: (_linear_sums(partition) / partition.sizes).mean(),
         variant_options={"average": "clusters"},
     )
 )
@@ -171,23 +157,23 @@ def simplified_silhouette_score(
     >>> simplified_silhouette_score([[0], [1], [4], [5]], [0, 0, 1, 1])
     0.873...
     """
-    return score(_SIMPLIFIED_SILHOUETTE, X, labels, sample_weight, noise, metric)
+    return score(_simplified_silhouette, X, labels, sample_weight, noise, metric)
 
 
+@index_of(
+    simplified_silhouette_score,
+    greater_is_better=True,
+    value_range="-1 to 1",
+    cost="n k",
+    use="In place of the silhouette on large data",
+)
+@index_of(
+    simplified_silhouette_score,
+    greater_is_better=True,
+    value_range="-1 to 1",
+    cost="n k",
+    use="In place of the silhouette on large data",
+)
 def _simplified_silhouette(partition: Partition) -> float:
     width_sums, _ = partition.shared(to_centroids.nearest_centroid_sums)
     return width_sums[~partition.is_singleton].sum() / partition.size
-
-
-_SIMPLIFIED_SILHOUETTE = register(
-    Index(
-        name="simplified_silhouette",
-        formula=_simplified_silhouette,
-        function=simplified_silhouette_score,
-        needs=Needs.CENTROIDS,
-        greater_is_better=True,
-        value_range="-1 to 1",
-        cost="n k",
-        use="In place of the silhouette on large data",
-    )
-)

@@ -11,10 +11,7 @@ from numpy.typing import NDArray
 from .._data.blocks import squared_norms
 from .._data.dataset import Dataset
 from .._data.labels import Labeling
-from .._data.types import (
-    Column,
-    RowBlock,
-)
+from .._data.types import Column, RowBlock
 from .._geometry.pairs import Pairs
 
 Value = TypeVar("Value")

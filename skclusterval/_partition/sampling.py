@@ -9,10 +9,7 @@ from numpy.typing import NDArray
 
 from .._data.dataset import Dataset
 from .._data.labels import Labeling
-from .._data.types import (
-    RowBlock,
-    Weights,
-)
+from .._data.types import RowBlock, Weights
 from .._geometry.copies import scramble
 from .batch import Batch, Needs, SampleInfo
 
