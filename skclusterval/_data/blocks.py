@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -57,7 +56,7 @@ def stored_values(block: RowBlock) -> NDArray:
 
 def without_empty_columns(block: RowBlock) -> tuple[Any, NDArray | None]:
     """Sparse rows in the columns that store a value, and their positions. Dense rows stay whole."""
-    if is_dense(block):
+    if not sparse.issparse(block):
         return block, None
     is_used = np.zeros(block.shape[1], dtype=bool)
     is_used[block.indices] = is_used[0] = True
@@ -162,7 +161,6 @@ def cluster_sums(values: RowBlock, codes: NDArray, weights: NDArray | None, n_cl
     """
     if values.ndim == 1:
         return np.bincount(codes, values if weights is None else values * weights, n_clusters + 1)
-    n_rows = len(codes)
     if is_dense(values) and values.size <= 4096:
         # Building a sparse matrix would take longer than these sums.
         cells = np.arange((n_clusters + 1) * values.shape[1]).reshape(n_clusters + 1, -1)
@@ -177,28 +175,14 @@ def cluster_sums(values: RowBlock, codes: NDArray, weights: NDArray | None, n_cl
         return (
             np.bincount(cells, terms, shape[0] * shape[1]).astype(float, copy=False).reshape(shape)
         )
-    if is_dense(values) and values.shape[1] == 2 and n_rows <= BLOCK_CELLS // 2:
-        # As one complex column. That is quicker to begin, but keeps other threads waiting.
-        pairs = np.ascontiguousarray(values, np.float64).view(np.complex128)[:, 0]
-        sums = np.zeros(shape)
-        np.add.at(
-            sums.view(pairs.dtype)[:, 0], codes, pairs if weights is None else pairs * weights
-        )
-        return sums
     members = membership(codes, weights, n_clusters + 1)
     return members @ values if is_dense(values) else members.tocsr() @ values
 
 
 def membership(codes: NDArray, weights: NDArray | None, n_codes: int) -> sparse.csc_array:
     """A column for each row, with its weight in the line of its code."""
-    ones, steps = _ones_and_steps(len(codes))
-    entries = ones if weights is None else weights, codes, steps
-    return sparse.csc_array(entries, shape=(n_codes, len(codes)))
-
-
-@lru_cache(maxsize=4)
-def _ones_and_steps(n_rows: int) -> tuple[NDArray, NDArray]:
-    return np.ones(n_rows), np.arange(n_rows + 1)
+    values = np.ones(len(codes)) if weights is None else weights
+    return sparse.csc_array((values, codes, np.arange(len(codes) + 1)), (n_codes, len(codes)))
 
 
 def column_scatter(block: RowBlock, weights: NDArray) -> NDArray:

@@ -19,6 +19,7 @@ from .._data.blocks import (
     entry_rows,
     is_dense,
     membership,
+    norms,
     pack,
     squared_norms,
     stack_rows,
@@ -31,6 +32,10 @@ from .._data.labels import Labeling
 from .._data.rows import Merge, Rows
 from .._data.types import RowBlock, Weights
 from .euclidean import Points
+
+# A plain mean resolves lengths down to this share of its distance from zero, to ten digits.
+# Sparse rows lose twice as many digits, since their distances come from differences of squares.
+_DENSE_RESOLUTION, _SPARSE_RESOLUTION = 5e-5, 1e-2
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +54,12 @@ class Centroids:
         if self.anchors is None:
             return Points(self.means[:-1])
         return Points(self.anchors[:-1], self.means[:-1])
+
+    @cached_property
+    def resolution(self) -> NDArray:
+        """Per cluster, the shortest length that is measured right from its mean."""
+        share = _DENSE_RESOLUTION if is_dense(self.means) else _SPARSE_RESOLUTION
+        return norms(self.points.base) * (share if self.anchors is None else 0)
 
     def squared_distances(self, block: RowBlock, codes: NDArray) -> NDArray:
         """From each row to the mean that its code names. Sparse rows take dense means too."""

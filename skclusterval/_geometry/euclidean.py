@@ -10,6 +10,7 @@ from scipy import sparse
 from .._data.blocks import (
     BLOCK_CELLS,
     cells_per_row,
+    column_scatter,
     is_dense,
     norms,
     spans,
@@ -45,6 +46,13 @@ class Points:
 
     def rounded(self) -> RowBlock:
         return self.base if self.offset is None else self.base + self.offset
+
+    def scatter(self, weights: NDArray) -> float:
+        """The weighted sum of squares about the weighted mean."""
+        # Measuring from one point keeps the digits. The heaviest is nearest to the mean, but the
+        # lightest keeps sparse centroids sparse.
+        reference = weights.argmax() if is_dense(self.base) else weights.argmin()
+        return column_scatter(self - self[np.full(len(self), reference)], weights).sum()
 
 
 def paired_distances(

@@ -1,20 +1,145 @@
-"""One pass over all pairs of rows, shared by any number of labellings."""
+"""One pass over all pairs of rows, shared by any number of labellings.
+
+Rows are sorted by cluster and cut into blocks, so that a tile of distances meets few clusters.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from threading import Lock
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from .._data.blocks import spans
-from .._data.labels import Labeling
+from .._data.labels import Labeling, smallest_integer_type
 from .._threads import map_in_threads, run_in_threads, stop_if_interrupted
-from .extremes import Extremes
 from .pairs import Pairs
-from .tiling import Block, cluster_offsets, sort_into_blocks
 
 _PANEL_CELLS = 2**23
 _HELD_ROWS, _HELD_COLUMNS = 128, 5000  # a tile of a precomputed matrix that stays in the cache
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """Consecutive sorted rows, and how they belong to the clusters of every labelling."""
+
+    span: slice  # among the sorted rows
+    positions: NDArray  # among all rows
+    codes: NDArray  # (labellings, rows)
+    weights: NDArray  # (labellings, rows); zero where a labelling leaves the row out
+    clusters: NDArray  # those that occur here, numbered through all labellings
+    members: NDArray | sparse.csr_array  # (clusters, rows): the weight of each row in each of them
+
+    def sum_by_cluster(self, tile: NDArray) -> NDArray:
+        """Add up the lines of a tile that has one for each row of this block."""
+        if len(self.clusters) <= 4:  # a few matrix-vector products beat one thin matrix product
+            return (self.members[:, None] @ tile)[:, 0]
+        return self.members @ tile
+
+
+def cluster_offsets(labelings: Sequence[Labeling]) -> NDArray:
+    """Where each labelling's clusters start, and the last one's end, when numbered through."""
+    return np.cumsum([0, *(labeling.n_clusters for labeling in labelings)])
+
+
+def sort_into_blocks(labelings: Sequence[Labeling], weights: NDArray, size: int) -> list[Block]:
+    """Blocks of the rows that have weight, and that some labelling clusters."""
+    offsets = cluster_offsets(labelings)
+    codes = np.stack([labeling.codes for labeling in labelings])
+    codes = codes.astype(smallest_integer_type(int(np.diff(offsets).max())))
+    clustered = codes < np.diff(offsets)[:, None]
+    order = np.flatnonzero(np.logical_or.reduce(clustered) & (weights > 0))
+    order = order[np.lexsort(codes[::-1, order])]
+
+    def make_block(span: slice) -> Block:
+        positions = order[span]
+        block_codes, block_weights = (
+            codes[:, positions],
+            clustered[:, positions] * weights[positions],
+        )
+        labeling, row = np.nonzero(block_weights)
+        clusters, slot = np.unique(
+            offsets[labeling] + block_codes[labeling, row], return_inverse=True
+        )
+        shape, values = (len(clusters), len(positions)), block_weights[labeling, row]
+        if len(clusters) > 16 + 6 * len(labelings):  # a sparse product costs less per cluster
+            members = sparse.csr_array((values, (slot, row)), shape=shape)
+        else:
+            members = np.zeros(shape)
+            members[slot, row] = values
+        return Block(span, positions, block_codes, block_weights, clusters, members)
+
+    return [make_block(span) for span in spans(len(order), size)]
+
+
+class Pair(NamedTuple):
+    value: float
+    first: int
+    second: int
+
+
+class Extremes:
+    """The best pairs seen so far in one labelling. Threads may offer tiles in any order."""
+
+    def __init__(self) -> None:
+        self.closest = Pair(np.inf, 0, 0)
+        self.farthest = Pair(0.0, 0, 0)
+        self._lock = Lock()
+
+    def distances(self, pairs: Pairs) -> tuple[float, float]:
+        """The smallest gap and the largest diameter."""
+        return pairs.refine(*self.closest), pairs.refine(*self.farthest)
+
+    def offer_gaps(self, tile: NDArray, sources: NDArray, targets: NDArray) -> None:
+        """Consider pairs that all lie across clusters."""
+        if tile.min() < self.closest.value:
+            pair = _pair_at(tile.argmin(), tile, sources, targets)
+            with self._lock:
+                self.closest = min(self.closest, pair)
+
+    def offer_diameters(self, tile: NDArray, sources: NDArray, targets: NDArray) -> None:
+        """Consider pairs that all lie within a cluster."""
+        if tile.max() > self.farthest.value:
+            pair = _pair_at(tile.argmax(), tile, sources, targets)
+            with self._lock:
+                self.farthest = max(self.farthest, pair)
+
+    def inspect(
+        self,
+        tile: NDArray,
+        bounds: tuple[float, float],
+        source: Block,
+        target: Block,
+        labeling: int,
+    ) -> None:
+        """Consider a tile of any pairs, whose values lie within `bounds`."""
+        may_be_closer = bounds[0] < self.closest.value
+        may_be_farther = bounds[1] > self.farthest.value
+        if not (may_be_closer or may_be_farther):
+            return
+        i, j = np.flatnonzero(source.weights[labeling]), np.flatnonzero(target.weights[labeling])
+        if not (len(i) and len(j)):
+            return
+        if (len(i), len(j)) != tile.shape:
+            tile = tile[i][:, j]
+        sources, targets = source.positions[i], target.positions[j]
+        left, right = source.codes[labeling, i], target.codes[labeling, j]
+        none_same = left.max() < right.min() or right.max() < left.min()
+        all_same = left.min() == right.max() and left.max() == right.min()
+        same = all_same or (not none_same and left[:, None] == right)
+        if may_be_closer and not all_same:
+            gaps = tile if none_same else np.where(same, np.inf, tile)
+            self.offer_gaps(gaps, sources, targets)
+        if may_be_farther and not none_same:
+            diameters = tile if all_same else tile * same
+            self.offer_diameters(diameters, sources, targets)
+
+
+def _pair_at(flat: np.intp, tile: NDArray, sources: NDArray, targets: NDArray) -> Pair:
+    i, j = divmod(int(flat), tile.shape[1])
+    return Pair(tile[i, j], sources[i], targets[j])
 
 
 @dataclass(eq=False)

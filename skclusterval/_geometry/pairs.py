@@ -32,6 +32,11 @@ _DENSIFIED_CELLS = 2**21
 TileMaker = Callable[[NDArray], NDArray]
 
 
+def can_pair(rows: Rows) -> bool:
+    """Whether any two rows can be compared. Dask rows are read only chunk by chunk."""
+    return not rows.is_lazy
+
+
 def check_all_pairs_limit(
     n_rows: int, limit: int = MAX_ALL_PAIRS_ROWS, n_pairs: float = np.inf
 ) -> None:

@@ -9,9 +9,8 @@ from operator import or_
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
-from .._data.blocks import BLOCK_CELLS, with_short_indices
+from .._data.blocks import BLOCK_CELLS, cells_per_row, without_empty_columns
 from .._data.dataset import Dataset
 from .._data.distances import looks_like_distances
 from .._data.labels import Labeling
@@ -19,7 +18,7 @@ from .._data.metrics import Metric
 from .._data.options import check_count, draw_seed
 from .._data.rows import Rows
 from .._data.types import RandomStateLike
-from .._geometry.pairs import MAX_ALL_PAIRS_ROWS, check_all_pairs_limit
+from .._geometry.pairs import MAX_ALL_PAIRS_ROWS, can_pair, check_all_pairs_limit
 from .._geometry.ranks import MAX_HELD_ROWS
 from .._partition.batch import Batch, Needs
 from .._partition.partition import Partition
@@ -129,7 +128,7 @@ def check_inputs_suit(indices: Sequence[Index], rows: Rows, sampling: Sampling |
             f'diagonal. Pass metric="precomputed" to one of {_names_for_any_metric()}. If its '
             "columns are meant as features, centre them first: X - X.mean(axis=0)."
         )
-    if sampling is None and rows.is_lazy:
+    if sampling is None and not can_pair(rows):
         for index in indices:
             if index.for_metric(rows.metric).needs & Needs.PAIRS:
                 raise ValueError(
@@ -188,9 +187,8 @@ def _partitions(
     if not labelings:
         return
     rows = data.rows
-    if sampling and needs & Needs.PAIRS and (sampling.size < len(rows) or rows.is_lazy):
-        if not rows.is_lazy:  # Dask chunks are checked as they are sampled
-            rows.require_finite()
+    if sampling and needs & Needs.PAIRS and (sampling.size < len(rows) or not can_pair(rows)):
+        data = replace(data, rows=rows.checked())
         for sample in sample_each(data, labelings, needs, sampling.size, sampling.seed):
             if len(sample.positions) > max(MAX_ALL_PAIRS_ROWS, sampling.size):
                 raise ValueError(
@@ -202,8 +200,8 @@ def _partitions(
         for labeling in labelings:
             yield Partition(Batch(data, [labeling], needs))
     else:
-        if rows.is_sparse and rows.metric.name in ("euclidean", "sqeuclidean", "cosine"):
-            data = data if needs & Needs.PAIRS else _without_empty_columns(data)
+        if rows.metric.name in ("euclidean", "sqeuclidean", "cosine") and not needs & Needs.PAIRS:
+            data = _without_empty_columns(data)
         batch = Batch(data, labelings, needs)
         for position in range(len(labelings)):
             yield Partition(batch, position)
@@ -211,10 +209,9 @@ def _partitions(
 
 def _without_empty_columns(data: Dataset) -> Dataset:
     """Hashed features leave most columns empty, and each costs memory for every labelling."""
-    X = data.rows.matrix
-    if X.shape[1] < 2 * X.nnz or not X.nnz:
+    rows = data.rows
+    if rows.shape[1] < 2 * len(rows) * cells_per_row(rows.matrix):
         return data
-    data.rows.require_finite()  # while its errors can name the right columns
-    columns, indices = np.unique(X.indices, return_inverse=True)
-    narrow = sparse.csr_array((X.data, indices, X.indptr), (X.shape[0], len(columns)))
-    return replace(data, rows=replace(data.rows, matrix=with_short_indices(narrow), names=None))
+    rows.require_finite()  # while its errors can name the right columns
+    narrow, _ = without_empty_columns(rows.matrix)
+    return replace(data, rows=replace(rows, matrix=narrow, names=None))

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._data.blocks import spans
-from .._geometry.extremes import Extremes
+from .._geometry.pair_pass import Extremes
 from .._geometry.pairs import check_all_pairs_limit
 from .._threads import map_in_threads
 from .partition import Partition

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from .._data.blocks import group_rows
 from .._geometry.medoids import distances_to_medoid, find_medoids
-from .._geometry.pairs import Pairs
+from .._geometry.pairs import Pairs, can_pair
 from .batch import Batch, Needs
 from .pairwise import pair_sums
 from .sampling import sample_each
@@ -38,7 +38,7 @@ class Medoids(NamedTuple):
 
 
 def medoids(batch: Batch) -> list[Medoids]:
-    if batch.rows.is_lazy:
+    if not can_pair(batch.rows):
         samples = sample_each(batch.data, batch.labelings, Needs.CENTROIDS, LAZY_SAMPLE_SIZE, 0)
         return [medoids(sample.batch)[0] for sample in samples]
     pairs, weights, results = batch.pairs, batch.row_weights, []

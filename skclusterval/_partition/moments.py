@@ -7,23 +7,18 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data.blocks import cluster_sums, column_scatter, is_dense, norms, squared_norms
+from .._data.blocks import cluster_sums, column_scatter, squared_norms
 from .._data.labels import Labeling
 from .._data.rows import Merge
 from .._data.types import RowBlock, Weights
 from .._geometry.centroids import Centroids, find_centroids, reduce_own_distances
 from .batch import Batch
 
-# A plain mean resolves lengths down to this share of its distance from zero, to ten digits.
-# Sparse rows lose twice as many digits, since their distances come from differences of squares.
-_DENSE_RESOLUTION, _SPARSE_RESOLUTION = 5e-5, 1e-2
-
 
 class Moments(NamedTuple):
     centroids: Centroids
     sum_of_squares: NDArray
     sum_of_distances: NDArray
-    resolution: NDArray  # per cluster, the shortest length that these figures get right
 
 
 def moments(batch: Batch) -> list[Moments]:
@@ -42,7 +37,7 @@ def moments(batch: Batch) -> list[Moments]:
 
 
 def _is_blurred(result: Moments, labeling: Labeling, is_weighted: bool) -> bool:
-    is_tight = labeling.sizes * np.square(result.resolution) > result.sum_of_squares
+    is_tight = labeling.sizes * np.square(result.centroids.resolution) > result.sum_of_squares
     # The plain mean of one unweighted row is exact.
     return bool((is_tight if is_weighted else is_tight & (labeling.counts > 1)).any())
 
@@ -104,19 +99,11 @@ def _spreads(
     counts = [labeling.n_clusters for labeling in labelings]
 
     def summarize(position: int, squared: NDArray, codes: NDArray, weights: Weights) -> NDArray:
-        both = np.empty((len(squared), 2))
-        both[:, 0] = squared
-        np.sqrt(squared, out=both[:, 1])
-        return cluster_sums(both, codes, weights, counts[position])[:-1]
+        terms, codes = (squared, np.sqrt(squared)), codes.astype(np.intp, copy=False)
+        return np.array([cluster_sums(t, codes, weights, counts[position])[:-1] for t in terms])
 
     totals = reduce_own_distances(batch.rows, labelings, batch.weights, centroids, summarize)
-    return [*map(_moments, centroids, totals)]
-
-
-def _moments(centroids: Centroids, sums: NDArray) -> Moments:
-    share = _DENSE_RESOLUTION if is_dense(centroids.means) else _SPARSE_RESOLUTION
-    resolution = norms(centroids.points.base) * (share if centroids.anchors is None else 0)
-    return Moments(centroids, sums[:, 0], sums[:, 1], resolution)
+    return [Moments(own, *total) for own, total in zip(centroids, totals)]
 
 
 def radii(batch: Batch) -> list[NDArray]:

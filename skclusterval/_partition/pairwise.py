@@ -5,12 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._geometry.crowded import search_crowded
-from .._geometry.extremes import Extremes
+from .._geometry.extremes import search_extremes
 from .._geometry.neighbor_votes import own_cluster_shares
-from .._geometry.pair_pass import PairSums, scan_pairs, sum_pairs
+from .._geometry.pair_pass import Extremes, PairSums, scan_pairs, sum_pairs
 from .._geometry.pairs import check_all_pairs_limit
-from .._geometry.pruning import PrunedSearch, pays_to_prune
 from .batch import Batch, Needs
 from .moments import all_centroids
 
@@ -60,11 +58,12 @@ def _search_extremes(batch: Batch) -> list[Extremes]:
     pairs, labelings = batch.pairs, batch.labelings
 
     def search_quickly(position: int) -> Extremes | None:
-        labeling = labelings[position]
-        found = search_crowded(pairs, labeling, batch.row_weights)
-        if found is None and pays_to_prune(pairs, labeling):
-            return PrunedSearch(pairs, labeling, all_centroids(batch)[position].points).run()
-        return found
+        return search_extremes(
+            pairs,
+            labelings[position],
+            batch.row_weights,
+            lambda: all_centroids(batch)[position].points,
+        )
 
     pruned = [search_quickly(position) for position in range(len(labelings))]
     found = [extremes or Extremes() for extremes in pruned]

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data.blocks import column_scatter, group_rows
+from .._data.blocks import group_rows
 from .._geometry.centroids import find_centroids
 from .._geometry.euclidean import Points, distance_strips
 from .._geometry.linkage import smallest_linkages
@@ -84,17 +84,10 @@ class Partition:
         if split := self.shared(moments.one_pass_splits):
             return split[0]
 
-        def measure(centroids: Points) -> float:
-            # Measuring from one centroid keeps the digits. The heaviest is nearest to the mean,
-            # but the lightest keeps sparse centroids sparse.
-            reference = self.sizes.argmin() if self.batch.rows.is_sparse else self.sizes.argmax()
-            moved = centroids - centroids[np.full(self.n_clusters, reference)]
-            return column_scatter(moved, self.sizes).sum()
-
-        between = measure(self.centroids)
+        between = self.centroids.scatter(self.sizes)
         if self._resolves((between / self.size) ** 0.5):
             return between
-        return measure(self._anchored_centroids)
+        return self._anchored_centroids.scatter(self.sizes)
 
     def scatter(self, q: float = 1) -> NDArray:
         """Per cluster, the mean of order q of the distances to its centroid, or else its medoid."""
@@ -129,7 +122,7 @@ class Partition:
 
     def _resolves(self, lengths: NDArray | float) -> bool:
         """Whether `centroids` are precise enough for such lengths between them."""
-        return bool((lengths >= self.shared(moments.moments).resolution).all())
+        return bool((lengths >= self.shared(moments.moments).centroids.resolution).all())
 
     @cached_property
     def _anchored_centroids(self) -> Points:

@@ -11,6 +11,7 @@ from .._data.dataset import Dataset
 from .._data.labels import Labeling
 from .._data.types import RowBlock, Weights
 from .._geometry.copies import scramble
+from .._geometry.pairs import can_pair
 from .batch import Batch, Needs, SampleInfo
 
 _EVEN_SHARE = 0.25  # of the sample is split evenly among clusters, so that small ones are seen
@@ -30,7 +31,7 @@ def sample_each(
     if it is heavy, and each cluster takes its rows with the smallest keys. Labellings therefore
     share rows as far as possible, wherever X is stored.
     """
-    rows, is_lazy = data.rows, data.rows.is_lazy
+    rows, must_collect = data.rows, not can_pair(data.rows)
     quotas = [_quotas(labeling.counts, sample_size) for labeling in labelings]
     # Rows with keys above these cut-offs all but never make the quota, and are not collected.
     cutoffs = [
@@ -57,16 +58,16 @@ def sample_each(
     # A second read may bring Dask rows in another order, so they are collected with their codes.
     numbers = rows.positions()
     columns = [numbers.matrix[:, 0], data.weights, *[labeling.codes for labeling in labelings]]
-    source = rows.checked() if is_lazy else numbers
+    source = rows.checked() if must_collect else numbers
     *shortlists, listed, values = source.reduce(shortlist, *columns, merge=_one_below_the_other)
-    pool = replace(rows, matrix=values) if is_lazy else rows
+    pool = replace(rows, matrix=values) if must_collect else rows
 
     samples = []
     for labeling, entries, quota in zip(labelings, shortlists, quotas):
         positions, codes, own, chances = _draw(entries, quota)
         scaled = own / chances * (labeling.sizes / np.bincount(codes, own / chances))[codes]
         sampled = replace(labeling, codes=codes, counts=np.bincount(codes), sums=None)
-        subset = pool.subset(np.searchsorted(listed, positions) if is_lazy else positions)
+        subset = pool.subset(np.searchsorted(listed, positions) if must_collect else positions)
         batch = Batch(Dataset(subset, scaled), [sampled], needs, SampleInfo(sample_size, own))
         samples.append(Sample(positions, batch))
     return samples

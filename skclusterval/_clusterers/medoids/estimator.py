@@ -1,5 +1,10 @@
-"""The k-medoids estimator."""
+"""The k-medoids estimator, and its fits for many k, which share their distances."""
 
+import time
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -8,9 +13,13 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from ..._data.blocks import spans
 from ..._data.dataset import Dataset
-from ..._data.lazy import is_lazy
+from ..._data.labels import smallest_integer_type
+from ..._data.lazy import require_in_memory
+from ..._data.metrics import Metric
 from ..._data.options import check_count, draw_seed
+from ..._data.rows import Rows
 from ..._data.types import (
     ColumnLike,
     MetricLike,
@@ -20,8 +29,15 @@ from ..._data.types import (
     TableLike,
 )
 from ..._data.weights import check_weights, weight_unit
+from ..._geometry.copies import find_copies
+from ..._geometry.pairs import Pairs, distances_to
+from ..._pool import Pool
 from ..._saving import Saved
-from .fits import MedoidFit, fit_medoids, nearest_medoids, reason_to_refuse
+from ..._threads import single_threaded_blas
+from ..candidate import Candidate
+from .search import MAX_K, choose_medoids
+
+_STRIP_CELLS = 2**22
 
 
 class KMedoids(Saved, ClusterMixin, BaseEstimator):
@@ -97,10 +113,10 @@ class KMedoids(Saved, ClusterMixin, BaseEstimator):
         """
         check_count("n_clusters", self.n_clusters, minimum=1)
         data = Dataset.of(X, sample_weight, self.metric, self.metric_params)
-        if reason := reason_to_refuse(self.n_clusters, len(data)):
+        if reason := _reason_to_refuse(self.n_clusters, len(data)):
             raise ValueError(reason)
-        fits = fit_medoids(data, [self.n_clusters], draw_seed(self.random_state))
-        self._keep(data, fits[self.n_clusters])
+        rows, found = _fit_medoids(data, [self.n_clusters], draw_seed(self.random_state))
+        self._keep(data, rows, found[self.n_clusters])
         self.inertia_ *= weight_unit(sample_weight)
         return self
 
@@ -152,8 +168,7 @@ class KMedoids(Saved, ClusterMixin, BaseEstimator):
     def _nearest(self, X: TableLike) -> tuple[NDArray, NDArray]:
         """Each row's nearest medoid, and its distance to it."""
         check_is_fitted(self)
-        if is_lazy(X):
-            raise ValueError("k-medoids needs X in memory. Pass X.compute(), or a part at a time.")
+        require_in_memory(X, "k-medoids", "Pass X.compute(), or a part at a time")
         if self._points is None:
             distances = check_array(X)
             if distances.shape[1] != self.n_features_in_:
@@ -162,23 +177,33 @@ class KMedoids(Saved, ClusterMixin, BaseEstimator):
                     f"{self.n_features_in_} features as input: with a precomputed metric, the "
                     "distances from each new row to every fitted row."
                 )
-            distances = distances[:, self.medoid_indices_]
-            return distances.argmin(axis=1).astype(np.int32), distances.min(axis=1)
+            return self._assign(Rows(distances))
         if self._points.ndim == 2:  # series may have any length
             self._check_columns(X, reset=False)
-        rows = Dataset.of(X, None, *self._fitted_metric).rows
-        return nearest_medoids(rows.checked(), self._points)
+        return self._assign(Dataset.of(X, None, *self._fitted_metric).rows.checked())
+
+    def _assign(self, rows: Rows) -> tuple[NDArray, NDArray]:
+        labels, nearest = np.empty(len(rows), np.int32), np.empty(len(rows))
+        for strip in spans(len(rows), _STRIP_CELLS // len(self.medoid_indices_)):
+            if self._points is None:
+                distances = rows.matrix[strip, self.medoid_indices_]
+            else:
+                distances = distances_to(replace(rows, matrix=rows.matrix[strip]), self._points)
+            labels[strip], nearest[strip] = distances.argmin(axis=1), distances.min(axis=1)
+        return labels, nearest
 
     def _check_columns(self, X: TableLike, reset: bool) -> None:
         shape = X.shape if hasattr(X, "shape") else np.shape(np.asarray(X, dtype=object))
         if len(shape) > 1:  # a callable metric's rows, such as series, need have no columns
             validate_data(self, X, reset=reset, skip_check_array=True)
 
-    def _keep(self, data: Dataset, fit: MedoidFit) -> Self:
-        self._check_columns(data.rows.matrix if data.table is None else data.table, reset=True)
-        self.medoid_indices_, self.inertia_ = fit.medoids, fit.loss
-        self.labels_ = fit.labels.astype(np.int32)
-        self._points, self._fitted_metric = fit.points, (fit.metric.name, dict(fit.metric.params))
+    def _keep(self, data: Dataset, rows: Rows, medoids: NDArray) -> Self:
+        self._check_columns(rows.matrix if data.table is None else data.table, reset=True)
+        self.medoid_indices_ = medoids
+        self._points = None if rows.metric.is_precomputed else rows.matrix[medoids]
+        self._fitted_metric = rows.metric.name, dict(rows.metric.params)
+        self.labels_, distances = self._assign(rows)
+        self.inertia_ = float((distances * (1 if data.weights is None else data.weights)).sum())
         self._has_coordinates = data.rows.has_coordinates
         return self
 
@@ -187,3 +212,56 @@ class KMedoids(Saved, ClusterMixin, BaseEstimator):
         if not self._has_coordinates:
             raise AttributeError("These medoids have no coordinates. Use medoid_indices_.")
         return self._points
+
+
+@dataclass(frozen=True)
+class KMedoidsSweep:
+    """The default candidates of ClusterCountSearch where rows cannot be averaged."""
+
+    k_values: Sequence[int]
+    metric_params: MetricParams = None  # as the user gave them, for a clone of the winner
+
+    def __call__(self, data: Dataset, seed: int, pool: Pool) -> list[Candidate]:
+        began = time.perf_counter()
+        pool.announce(len(self.k_values))
+        errors = {k: _reason_to_refuse(k, len(data)) for k in self.k_values}
+        rows, found = _fit_medoids(data, sorted(k for k in errors if not errors[k]), seed)
+        seconds = time.perf_counter() - began
+
+        def record(k: int) -> Candidate:
+            blank = partial(Candidate, {"n_clusters": k}, "KMedoids", k)
+            if errors[k]:
+                return blank(error=errors[k])
+            model = KMedoids(
+                k, metric=data.metric.name, metric_params=self.metric_params, random_state=seed
+            )._keep(data, rows, found[k])
+            labels = model.labels_.astype(smallest_integer_type(k))
+            return blank(labels, partial(copy, model), seconds / len(found))
+
+        pool.count(len(self.k_values))
+        return [*map(record, self.k_values)]
+
+
+def _reason_to_refuse(k: int, n_rows: int) -> str | None:
+    """Why there can be no k medoids, if so."""
+    if k > n_rows:
+        return f"n_samples={n_rows} should be >= n_clusters={k}."
+    if k > MAX_K:
+        return f"k-medoids finds at most {MAX_K:,} clusters. For more, use TableEncoder and KMeans."
+    return None
+
+
+def _fit_medoids(data: Dataset, ks: Sequence[int], seed: int) -> tuple[Rows, dict[int, NDArray]]:
+    """The rows, with the variances that their metric took from them, and each k's medoids."""
+    require_in_memory(data.rows.matrix, "k-medoids", "Pass X.compute(), or that of a sample")
+    rows = data.rows.checked()
+    weights = np.ones(len(rows)) if data.weights is None else data.weights
+    pairs, positions = Pairs(rows, weights), np.flatnonzero(weights)
+    weights = weights[positions]
+    if not (rows.metric.is_precomputed or rows.holds_cells):  # there copies are slow to find
+        positions, sets = find_copies(rows, positions)
+        weights = np.bincount(sets, weights)
+    with single_threaded_blas():
+        found = choose_medoids(pairs, positions, weights, ks, seed)
+    metric = Metric(rows.metric.name, {**rows.metric.params, **pairs.params})
+    return replace(rows, metric=metric), found

@@ -8,10 +8,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..._geometry.copies import priority_sample
 from ..._geometry.pairs import Pairs
-from .sample import Sample
+from ..._threads import map_in_threads
 from .swaps import Assignment, blocks_of, descend, grow
 
+_N_PIVOTS = 8
 MAX_K = 1_000
 _SAMPLE_ROWS = 20_000  # their loss decides
 _ELIGIBLE_ROWS = 5_000  # of those, the ones that can become medoids
@@ -23,6 +25,67 @@ _MIN_SHORTLIST = 8
 _SMALL_K = 10  # those sizes suit up to this k; beyond it, rows grow and trials shrink in proportion
 _NEGLIGIBLE_GAIN = 1e-3  # of a round of swaps, as a share of the loss
 _LOSS = attrgetter("loss")
+
+
+class _RankedRows:
+    """Rows in such a random order that the first of them, however many, stand in for all.
+
+    Far rows tend to come early, with less weight, so that a small, far cluster is not missed.
+    """
+
+    def __init__(
+        self,
+        pairs: Pairs,
+        positions: NDArray,
+        weights: NDArray,
+        size: int,
+        rng: np.random.Generator,
+    ) -> None:
+        shares = weights / weights.sum()
+        to_pivots = pairs.to(np.unique(rng.choice(positions, _N_PIVOTS, p=shares)))
+        strips = pairs.strips(len(positions), _N_PIVOTS)
+        remoteness = np.concatenate(
+            map_in_threads(lambda strip: to_pivots(positions[strip]).mean(axis=1), strips)
+        )
+        self._unit = float(shares @ remoteness) or 1.0  # keeps distances within float32's range
+        importance = shares * (1 + remoteness / self._unit)
+        order, self._thresholds = priority_sample(importance, size, rng)
+        self.order, self._positions, self._pairs = order, positions[order], pairs
+        self._shares, self._importance = shares[order], importance[order]
+        self._lines: dict[int, NDArray] = {}
+
+    def __len__(self) -> int:
+        return len(self._positions)
+
+    def weights(self, size: int) -> NDArray:
+        """The weights with which the first `size` rows stand in for all."""
+        inclusion = np.maximum(1, self._thresholds[size] / self._importance[:size])
+        return (self._shares[:size] * inclusion).astype(np.float32)
+
+    def table(self, members: NDArray, n_rows: int) -> NDArray:
+        """Distances to the first `n_rows`, in float32 and in units of a typical one.
+
+        Gower's distance skips missing cells, which would bring a row with many gaps near to all
+        others and make it every cluster's medoid. So a member's gaps count as a typical distance.
+        """
+        pairs, sources = self._pairs, self._positions[members]
+        table = np.empty((len(sources), n_rows), np.float32)
+        to_rows = pairs.to(self._positions[:n_rows])
+
+        def fill(strip: slice) -> None:
+            np.divide(to_rows(sources[strip]), self._unit, out=table[strip], casting="same_kind")
+
+        map_in_threads(fill, pairs.strips(len(sources), n_rows))
+        if pairs.rows.metric.name == "gower":
+            gaps = np.isnan(pairs.rows.matrix[sources]).mean(axis=1, dtype=np.float32)
+            table += gaps[:, None] * (1 - table)
+        return table
+
+    def lines(self, members: NDArray) -> NDArray:
+        """The distances from some distinct rows to the whole sample. Each is measured once."""
+        if new := [member for member in members if member not in self._lines]:
+            self._lines.update(zip(new, self.table(np.array(new), len(self))))
+        return np.array([self._lines[member] for member in members])
 
 
 class Solution(NamedTuple):
@@ -42,9 +105,9 @@ def choose_medoids(
     ks = [k for k in ks if k not in trivial]
     if not ks:
         return trivial
-    sample = Sample(pairs, positions, weights, _SAMPLE_ROWS, rng)
+    sample = _RankedRows(pairs, positions, weights, _SAMPLE_ROWS, rng)
     n_eligible = min(len(sample), _ELIGIBLE_ROWS)
-    panel = sample.table(n_eligible, min(n_eligible, _more(_PANEL_ROWS, ks[-1])))
+    panel = sample.table(np.arange(n_eligible), min(n_eligible, _more(_PANEL_ROWS, ks[-1])))
 
     best: dict[int, Solution] = {}
     smaller = np.empty(0, np.intp)
@@ -60,7 +123,7 @@ def choose_medoids(
 
 
 def _starts(
-    sample: Sample, panel: NDArray, smaller: NDArray, k: int, rng: np.random.Generator
+    sample: _RankedRows, panel: NDArray, smaller: NDArray, k: int, rng: np.random.Generator
 ) -> list[NDArray]:
     """A smaller k's medoids with some added, and the best of a few fresh starts."""
     size = min(panel.shape[1], _more(_START_ROWS, k))
@@ -84,14 +147,14 @@ def _fewer(effort: int, k: int) -> int:
     return math.ceil(effort * min(1, _SMALL_K / k))
 
 
-def _without_one(sample: Sample, medoids: NDArray) -> NDArray:
+def _without_one(sample: _RankedRows, medoids: NDArray) -> NDArray:
     """The medoids, less the one that is missed least."""
     assignment = Assignment(sample.lines(medoids), sample.weights(len(sample)))
     removal_losses = (assignment.second - assignment.nearest) @ assignment.membership
     return np.delete(medoids, removal_losses.argmin())
 
 
-def _refine(sample: Sample, panel: NDArray, medoids: NDArray) -> Solution:
+def _refine(sample: _RankedRows, panel: NDArray, medoids: NDArray) -> Solution:
     """Let the panel shortlist replacements, and the whole sample choose, while that gains."""
     panel = panel[:, : _more(_PANEL_ROWS, len(medoids))]
     weights, panel_weights = sample.weights(len(sample)), sample.weights(panel.shape[1])
