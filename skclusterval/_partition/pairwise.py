@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .._geometry.euclidean import Points
 from .._geometry.extremes import search_extremes
 from .._geometry.neighbor_votes import own_cluster_shares
 from .._geometry.pair_pass import Extremes, PairSums, scan_pairs, sum_pairs
@@ -58,12 +59,10 @@ def _search_extremes(batch: Batch) -> list[Extremes]:
     pairs, labelings = batch.pairs, batch.labelings
 
     def search_quickly(position: int) -> Extremes | None:
-        return search_extremes(
-            pairs,
-            labelings[position],
-            batch.row_weights,
-            lambda: all_centroids(batch)[position].points,
-        )
+        def centroids() -> Points:
+            return all_centroids(batch)[position].points
+
+        return search_extremes(pairs, labelings[position], batch.row_weights, centroids)
 
     pruned = [search_quickly(position) for position in range(len(labelings))]
     found = [extremes or Extremes() for extremes in pruned]

@@ -26,7 +26,7 @@ from .ward import merged_clusters
 _SMALL_K, _MANY_CLUSTERS, _MAX_K_FOR_TRIALS = 10, 20, 32
 _FEW_ROWS, _BRIEF_SAMPLE, _USUAL_SAMPLE = 4_096, 10_000, 25_000
 # Centres fitted on m rows each have about 1 / m more inertia, and more where clusters overlap.
-_ROWS_PER_CENTRE = 256
+_ROWS_PER_CENTRE = 100, 256  # the most, unless that would take much memory
 # Lloyd's iteration takes many steps where no clusters are distinct. A larger sample gains there,
 # unless the columns are too few to fit its noise. It gets about a second of work at most.
 _MANY_STEPS, _GROWTH, _FEW_COLUMNS = 10, 4, 4
@@ -45,8 +45,10 @@ def find_centres(
     """A fit for each of the rising `ks`."""
     is_brief = ks[-1] > _MANY_CLUSTERS and len(data) > _FEW_ROWS
     is_thorough = not (quick or is_brief)
-    size = max(_BRIEF_SAMPLE if is_brief else _USUAL_SAMPLE, _ROWS_PER_CENTRE * ks[-1])
-    is_sampled, width = len(data) > max(size, _USUAL_SAMPLE), cells_per_row(data.rows.matrix)
+    width = cells_per_row(data.rows.matrix)
+    per_centre = np.clip(2 * _MAX_SAMPLE_CELLS // (width * ks[-1]), *_ROWS_PER_CENTRE)
+    size = max(_BRIEF_SAMPLE if is_brief else _USUAL_SAMPLE, per_centre * ks[-1])
+    is_sampled = len(data) > max(size, _USUAL_SAMPLE)
     may_grow = is_sampled and is_thorough and data.rows.shape[1] > _FEW_COLUMNS
     growth = np.clip(_MAX_SAMPLE_CELLS / width / size, 1, _GROWTH if may_grow else 1)
     draw = draw_samples(data, size, growth, rng) if is_sampled else lambda _: read_rows(data)

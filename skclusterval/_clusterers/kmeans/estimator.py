@@ -22,6 +22,7 @@ from ..._geometry.assignment import (
 )
 from ..._geometry.centroids import Centroids
 from ..._geometry.euclidean import Points, SquaredDistancesTo
+from ..._geometry.pairs import can_pair
 from ..._saving import Saved
 
 _FEW_PRODUCTS = 2**18  # up to here, plain subtraction takes less time than choosing a faster way
@@ -66,7 +67,7 @@ def predict_kmeans(model: KMeans, X: TableLike) -> Column:
     """The model's cluster for each row, for any X that a search takes; lazy where X is."""
     rows, centres = Rows.of(X), model.cluster_centers_
     validate_data(model, header(X), reset=False, skip_check_array=True)
-    if not rows.is_lazy and (len(rows) - 1) * centres.size <= _FEW_PRODUCTS:
+    if can_pair(rows) and (len(rows) - 1) * centres.size <= _FEW_PRODUCTS:
         block = to_dense(rows.take(slice(None)))
         distances = cdist(block, to_block_units(rows, centres), "sqeuclidean")
         # NaN, and rows so far out that all centres seem equally far, need the careful way.
