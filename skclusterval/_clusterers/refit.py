@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from .._data.dataset import Dataset
 from .._data.rows import Rows
 from .._data.types import Column
+from .._geometry.assignment import nearest_centre
 from .._pool import Pool
 from .candidate import Candidate, Sweep
 from .kmeans import KMeansFit
-from .kmeans.assignment import nearest_centre
 
 
 @dataclass(frozen=True, eq=False)

@@ -171,8 +171,6 @@ def _sharing_groups(
     indices: Sequence[Index], rows: Rows, sampling: Sampling | None
 ) -> list[tuple[list[int], Needs]]:
     """Indices that see the same rows at the same distances, and what they need together."""
-    if len(indices) == 1:
-        return [([0], indices[0].needs)]
     groups: dict[tuple[bool, bool], list[int]] = {}
     for number, index in enumerate(indices):
         is_sampled = bool(sampling and index.needs & Needs.PAIRS)

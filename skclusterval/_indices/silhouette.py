@@ -167,13 +167,6 @@ def simplified_silhouette_score(
     cost="n k",
     use="In place of the silhouette on large data",
 )
-@index_of(
-    simplified_silhouette_score,
-    greater_is_better=True,
-    value_range="-1 to 1",
-    cost="n k",
-    use="In place of the silhouette on large data",
-)
 def _simplified_silhouette(partition: Partition) -> float:
     width_sums, _ = partition.shared(to_centroids.nearest_centroid_sums)
     return width_sums[~partition.is_singleton].sum() / partition.size

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from .._data.blocks import group_rows
 from .._data.variables import Kind, Table, title_of
-from .._partition.columns import Contrast
+from .._geometry.column_summaries import Contrast
 from .sources import MEASURED, ClusteredTables
 from .wording import Value, in_units, one_line, quantities
 

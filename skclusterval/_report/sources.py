@@ -22,10 +22,9 @@ from .._data.types import ColumnLike, Estimator, RowBlock, TableLike, Weights
 from .._data.variables import Role, Source, Table, has_lazy_text, is_documents, is_table
 from .._estimators.pipelines import steps_of
 from .._estimators.trace import Trace
-from .._geometry.column_summaries import group_medians
+from .._geometry.column_summaries import Contrast, contrast_columns, group_medians
 from .._indices.measure import Sampling
 from .._partition.batch import Needs
-from .._partition.columns import Contrast, contrast_columns
 from .._partition.sampling import sample_each
 from .._tables import TableEncoder, column_roles
 from .wording import split_words

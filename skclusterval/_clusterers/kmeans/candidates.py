@@ -31,8 +31,7 @@ class KMeansFit(Candidate):
     def estimator(self) -> KMeans:
         """What the search has tallied of a Dask collection saves the inertia a read."""
         assert self.build is not None, self.error
-        found = [self.found] if self.__dataclass_fields__["found"].init else []
-        return self.build(*found)
+        return self.build(self.found)
 
 
 @dataclass(frozen=True)
@@ -65,12 +64,10 @@ class KMeansSweep:
             centres = from_block_units(data.rows, fits[k].centres)
 
             def build(found: Labeling | None = None) -> KMeans:
-                found = found or getattr(fit, "found", None)
                 tallied = found if is_euclidean else None  # else its sums are of other rows
                 return fitted_kmeans(data, centres, labels[k], fits[k].n_iter, seed, tallied)
 
-            fit = blank(labels[k], build, seconds * k / sum(ks), centres=centres)
-            return fit
+            return blank(labels[k], build, seconds * k / sum(ks), centres=centres)
 
         return [*map(record, self.k_values)]
 

@@ -114,14 +114,14 @@ def draw_samples(
     )
     if largest >= _OVERFLOWED:
         rows.require_finite()
-    drawn = stack_rows(blocks)
     drawn_weights, chances, uniform, drawn_strata = map(np.concatenate, zip(*columns))
 
     def sample(growth: float) -> tuple[RowBlock, NDArray]:
         # Giving each stratum the weight and the mean of all its rows removes most of the sampling
         # error, and all of it for clusters that lie well apart.
         kept = np.flatnonzero(uniform < growth * chances)
-        X, strata = take_rows(drawn, kept), drawn_strata[kept]
+        X = stack_rows([b[u < growth * c] for b, (_, c, u, _) in zip(blocks, columns)])
+        strata = drawn_strata[kept]
         weights = drawn_weights[kept] / np.minimum(growth * chances[kept], 1)
         # A far row that became a pivot is at distance 0, and so unlikely to be drawn.
         missed = np.setdiff1d(np.flatnonzero(totals[:n_pivots]), strata)

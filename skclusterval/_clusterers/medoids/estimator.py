@@ -43,9 +43,9 @@ _STRIP_CELLS = 2**22
 class KMedoids(Saved, ClusterMixin, BaseEstimator):
     """Cluster around k of the rows, chosen so that the sum of distances to them is small.
 
-    It works in any metric and needs no distance matrix. Above 5,000 distinct rows the medoids
-    come from a sample. The fitted model keeps the medoids' rows, and for a mixed table the
-    levels of its categories, since `predict` needs them.
+    It works in any metric and needs no distance matrix. Above 5,000 distinct rows, or 2,000
+    under a callable, the medoids come from a sample. The fitted model keeps the medoids' rows, and
+    for a mixed table the levels of its categories, since `predict` needs them.
 
     Parameters
     ----------

@@ -16,11 +16,12 @@ from .swaps import Assignment, blocks_of, descend, grow
 _N_PIVOTS = 8
 MAX_K = 1_000
 _SAMPLE_ROWS = 20_000  # their loss decides
+_CALLABLE_SAMPLE_ROWS = 2_000  # in their place, where each distance is a call in Python
 _ELIGIBLE_ROWS = 5_000  # of those, the ones that can become medoids
 _PANEL_ROWS = 800  # they shortlist the eligible rows
 _START_ROWS = 400  # fresh starts are fitted to these
 _N_STARTS = 5
-_SHORTLIST = 40  # replacements per medoid
+_SHORTLIST = 20  # replacements per medoid
 _MIN_SHORTLIST = 8
 _SMALL_K = 10  # those sizes suit up to this k; beyond it, rows grow and trials shrink in proportion
 _NEGLIGIBLE_GAIN = 1e-3  # of a round of swaps, as a share of the loss
@@ -105,7 +106,8 @@ def choose_medoids(
     ks = [k for k in ks if k not in trivial]
     if not ks:
         return trivial
-    sample = _RankedRows(pairs, positions, weights, _SAMPLE_ROWS, rng)
+    size = _CALLABLE_SAMPLE_ROWS if callable(pairs.name) else _SAMPLE_ROWS
+    sample = _RankedRows(pairs, positions, weights, max(size, 2 * ks[-1]), rng)
     n_eligible = min(len(sample), _ELIGIBLE_ROWS)
     panel = sample.table(np.arange(n_eligible), min(n_eligible, _more(_PANEL_ROWS, ks[-1])))
 
