@@ -60,10 +60,11 @@ class _SharedContext:
                 self._stack.close()
 
 
-@cache
+_all_libraries = cache(ThreadpoolController)  # finding them takes milliseconds
+
+
 def _libraries(*apis: str) -> ThreadpoolController:
-    """The loaded libraries of some kinds. Finding them takes milliseconds, so it is done once."""
-    return ThreadpoolController().select(user_api=list(apis))
+    return _all_libraries().select(user_api=list(apis))
 
 
 def _limits(*apis: str) -> list[int]:

@@ -4,18 +4,13 @@ The loop fits `KMeans(k, n_init=...)` for k = 2..10 and calls `davies_bouldin_sc
 rows, which that function refuses, it only fits. faiss fits and labels, but does not score.
 "Excess" is inertia above that of `n_init=10`: the mean and the worst over the nine k.
 
-The second table has many clusters. Ten starts would take too long there, so inertia is compared
-with that of one start, and with faiss's.
-
 Arguments select the cases whose name contains one of them; "growth", "predict" and "hashed" select
-the last tables. An argument that is a folder with `text__clinc150.npz`, sentence embeddings of the
-CLINC150 queries in an array `X`, adds that case.
+the last tables. `random_shapes.py` has the sweeps to many clusters.
 """
 
 import sys
 import warnings
 from functools import partial
-from pathlib import Path
 
 import faiss
 import numpy as np
@@ -25,7 +20,7 @@ from sklearn import datasets
 from sklearn.cluster import KMeans
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.metrics import davies_bouldin_score
-from sklearn.preprocessing import normalize, scale
+from sklearn.preprocessing import scale
 from timing import duration, peak_megabytes, print_table, race, ratio, side_by_side
 
 from skclusterval import ClusterCountSearch
@@ -55,14 +50,6 @@ def documents(n_rows, n_words):
     return TfidfTransformer().fit_transform(sparse.csr_matrix((np.ones(words.size), entries)))
 
 
-def embeddings(n_rows, n_columns, n_clusters):
-    """Rows of length 1 around planted centres, with a Davies-Bouldin index of about 1.8."""
-    rng = np.random.default_rng(0)
-    centres = rng.standard_normal((n_clusters, n_columns), np.float32)
-    scatter = 1.2 * rng.standard_normal((n_rows, n_columns), np.float32)
-    return normalize(centres[rng.integers(n_clusters, size=n_rows)] + scatter)
-
-
 CASES = {
     "small: iris": lambda: datasets.load_iris().data,
     "small: wine, standardised": lambda: scale(datasets.load_wine().data),
@@ -82,20 +69,15 @@ CASES = {
     "large: 7 blobs": partial(blobs, 1_000_000, 64, 7, np.float32),
     "sparse: TF-IDF": partial(documents, 40_000, 200_000),
 }
-TENS = range(10, 201, 10)
-MANY_CLUSTERS = {
-    "many: 15 blobs": (partial(blobs, 5_000, 16, 15), range(2, 101)),
-    "many: 80 planted clusters": (partial(embeddings, 100_000, 384, 80), TENS),
-}
 
 
 def search(X, k_values=K_VALUES):
     return ClusterCountSearch(k_values=k_values, random_state=0).fit(X)
 
 
-def loop(X, n_init, k_values=K_VALUES):
+def loop(X, n_init):
     labelings = []
-    for k in k_values:
+    for k in K_VALUES:
         labelings.append(KMeans(k, n_init=n_init, random_state=0).fit(X).labels_)
         if not sparse.issparse(X):
             davies_bouldin_score(X, labelings[-1])
@@ -150,25 +132,6 @@ def compare(name, X):
     ]
 
 
-def compare_many(name, X, k_values):
-    contenders = {"search": search, "faiss": faiss_loop}
-    if X.size < 10_000_000:  # beyond this the loop takes minutes
-        contenders["one"] = partial(loop, n_init=1)
-    times, results = race(**{n: partial(f, X, k_values=k_values) for n, f in contenders.items()})
-    labelings = results["search"].candidate_labels_
-    return [
-        *describe(name, X),
-        f"{len(k_values)} from {k_values[0]} to {k_values[-1]}",
-        results["search"].best_k_,
-        duration(times["search"]),
-        *(ratio(times[n], times["search"]) if n in times else "" for n in ("one", "faiss")),
-        *(
-            excess(X, labelings, inertias(X, results[n])) if n in results else ""
-            for n in ("one", "faiss")
-        ),
-    ]
-
-
 def predict_one_row(name, X):
     fitted = search(X)
     models, row = (fitted, KMeans(fitted.best_k_).fit(X)), X[:1]
@@ -194,13 +157,7 @@ def growth(n_rows):
     return [f"{n_rows:,} x 16 float32", f"{X.nbytes / 1e6:.0f}", duration(seconds), f"{peak:.0f}"]
 
 
-def main(arguments=()):
-    patterns = [each for each in arguments if not Path(each).is_dir()]
-    many = dict(MANY_CLUSTERS)
-    for folder in set(arguments) - set(patterns):
-        X = np.load(Path(folder) / "text__clinc150.npz")["X"]
-        many["many: CLINC150"] = partial(X.astype, np.float32), TENS
-
+def main(patterns=()):
     def is_selected(name):
         return not patterns or any(pattern in name for pattern in patterns)
 
@@ -208,11 +165,6 @@ def main(arguments=()):
     header += ["excess", "`n_init=1` excess", "faiss excess", "peak MB"]
     print_table(
         header, (compare(name, make()) for name, make in CASES.items() if is_selected(name))
-    )
-    header = ["data", "shape", "k", "best k", "search", "vs `n_init=1`", "vs faiss"]
-    header += ["inertia above `n_init=1`", "above faiss"]
-    print_table(
-        header, (compare_many(n, make(), ks) for n, (make, ks) in many.items() if is_selected(n))
     )
     if is_selected("predict"):
         X = blobs(2_000, 16, 8)

@@ -1,5 +1,6 @@
-"""The indices beside scikit-learn, genieclust and hdbscan."""
+"""The indices beside scikit-learn, genieclust and hdbscan. "centroid" prints only its rows."""
 
+import sys
 from collections.abc import Iterator
 from functools import partial
 
@@ -63,13 +64,8 @@ def centroid() -> Iterator[tuple]:
     for index in ("davies_bouldin", "calinski_harabasz"):
         yield race(index, blobs(200, 4, 3), {"scikit-learn": PEERS[index]["scikit-learn"]})
         for shape in [
-            *[
-                (100_000, 3, 8),
-                (500_000, 2, 2),
-                (62_500, 16, 8),
-                (8_000, 128, 8),
-                (20_000, 768, 20),
-            ],
+            *[(100_000, 3, 8), (500_000, 2, 2), (62_500, 16, 8)],
+            *[(8_000, 128, 8), (20_000, 768, 20)],
             *[(1_000_000, 16, 8), (100_000, 20, 400), (200_000, 32, 1_000)],
             *[(200_000, 32, 8, "float32"), (200_000, 32, 8, "frame")],
         ]:
@@ -204,7 +200,12 @@ def growth() -> Iterator[tuple]:
         yield index, *cells
 
 
-def main() -> None:
+def main(only: str | None = None) -> None:
+    # Once it has freed a large array, glibc reuses memory, as in any loop that users write. Until
+    # then a peer that copies X pays for fresh pages at each call.
+    np.ones(30_000_000, np.uint8)
+    if only == "centroid":
+        return print_table(HEADER, centroid())
     tables = (centroid, silhouette, dunn, dbcv, shared_work)
     print_table(HEADER, (row for table in tables for row in table()))
     print_table(["index", "data", "time, peak memory"], without_a_peer())
@@ -214,4 +215,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

@@ -7,6 +7,7 @@ from pathlib import Path
 # One process each, so that no benchmark inherits another's threads, workers or memory.
 for script, *arguments in [
     ["default_search.py"],
+    ["random_shapes.py"],
     ["own_estimator.py"],
     ["indices.py"],
     ["distances.py"],

@@ -185,7 +185,7 @@ class PerThreadBlas(threading.local):
 def load_only(monkeypatch, *libraries):
     controller = ThreadpoolController()
     controller.lib_controllers = list(libraries)
-    monkeypatch.setattr(_threads, "_libraries", lambda *apis: controller.select(user_api=[*apis]))
+    monkeypatch.setattr(_threads, "_all_libraries", lambda: controller)
     monkeypatch.setattr(_threads, "usable_cores", lambda: 4)
 
 
