@@ -122,3 +122,12 @@ def test_a_copy_is_a_search_of_its_own():
     search = scv.ClusterCountSearch(random_state=0).fit(da.from_array(X))
     twin = copy.copy(search).fit(NEW_ROWS)
     assert (len(search.labels_), len(twin.labels_)) == (len(X), len(NEW_ROWS))
+
+
+@pytest.mark.parametrize("name", ["default", "kmeans"])
+def test_an_old_search_says_what_needs_a_new_fit(format_1, name):
+    search, _ = joblib.load(format_1 / f"{name}.joblib")
+    for method in (search.score_samples, search.predict_proba):
+        with pytest.raises(ValueError, match="need a new fit"):
+            method(X)
+    assert search.choose(X, k=4).best_k_ == 4

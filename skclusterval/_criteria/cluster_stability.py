@@ -27,9 +27,8 @@ from .._geometry.neighbors import NeighborSearch
 from .._geometry.pairs import Pairs
 from .._pool import Pool
 from .._threads import quiet, settings_kept
-from .agreement import best_matches
 from .copies import draw_units, resampling_units
-from .repeats import labelings_of, present_rows, representative_rows
+from .resampling import best_matches, labelings_of, present_rows, representative_rows
 
 _STAND_INS = 500  # per cluster, for the rows that were not resampled; more would be slow
 
@@ -44,7 +43,8 @@ class ClusterStability:
         The clusters' labels, sorted, without noise.
     jaccard : ndarray of shape (n_clusters,)
         Each cluster's mean Jaccard similarity with its best match in a resample. Above 0.85 a
-        cluster is very stable, and below 0.5 it dissolves.
+        cluster is very stable, and below 0.5 it dissolves. A resample that has none of its rows
+        counts as 0.
     confidence : ndarray of shape (n_samples,)
         For each row, the share of resamples in which it fell in its own cluster's match. It is
         NaN for noise, strays and rows of zero weight.
@@ -171,17 +171,15 @@ def _resample(
     rounds = pool.map(
         _find_again, [(refit, rows, half, labeling, draw_seed(rng)) for half in halves]
     )
-    similarities = np.ma.masked_invalid([jaccard for jaccard, _ in rounds])
     drawn, is_kept = np.concatenate(halves), np.concatenate([kept for _, kept in rounds])
-    return similarities.mean(axis=0).filled(np.nan), np.bincount(drawn, is_kept) / np.bincount(
-        drawn
-    )
+    confidence = np.bincount(drawn, is_kept) / np.bincount(drawn)
+    return np.mean([jaccard for jaccard, _ in rounds], axis=0), confidence
 
 
 def _find_again(
     refit: Refit, rows: Resample, half: NDArray, labeling: Labeling, seed: int
 ) -> tuple[NDArray, NDArray]:
-    """Per cluster its similarity, NaN if the half lacks it; per row, whether it is in its match."""
+    """Per cluster its similarity, 0 if the half lacks it; per row, whether it is in its match."""
     half_rows = rows.take(half)
     with quiet():
         (candidate,) = refit.fit(half_rows, seed)
@@ -190,7 +188,7 @@ def _find_again(
     (original,) = labelings_of(half_rows, [labeling])
     (refound,) = half_rows.data.encode([candidate.labels], "ignore")
     similarities, matches = best_matches(original, refound, half_rows.data.weights)
-    jaccard = np.full(labeling.n_clusters, np.nan)
+    jaccard = np.zeros(labeling.n_clusters)
     jaccard[original.names] = similarities
     return jaccard, np.append(matches, -1)[original.codes] == refound.codes
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from numbers import Real
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,11 +22,12 @@ from .._partition.batch import Batch, Needs
 from .._partition.partition import Partition
 from .base import Criterion, Measurement, Trial
 from .curves import curve_points
-from .references import REFERENCES, Reference
-from .repeats import Repeat, labelings_of, rows_to_resample, run_repeats
+from .references import REFERENCES, AlongAxes, Reference, UnimodalReference
+from .resampling import Repeat, labelings_of, rows_to_resample, run_repeats
 
 MAX_CELLS = 100_000_000
-MAX_UNIMODAL_COLUMNS = 2_000
+# The unimodal reference relates all pairs of columns. Past so many, it takes principal axes.
+_MOST_COLUMNS, _AXES = 2_000, 50
 _BY_CHANCE = 0.1  # what this share of the references does too is no evidence
 
 
@@ -44,8 +46,8 @@ class GapStatistic(Criterion):
         The number of reference data sets. Every candidate is fitted to each.
     reference : {"unimodal", "box", "pca"}, default="unimodal"
         ``"unimodal"`` is the nearest one-peaked distribution per column, with the data's
-        correlations and total dispersion. The others are the paper's: uniform over the ranges
-        of the columns, or of the principal components.
+        correlations and total dispersion; past 2,000 columns, on 50 principal axes. The others
+        are the paper's: uniform over the ranges of the columns, or of the principal components.
     rule : str, default="unbeaten"
         ``"unbeaten"`` takes the smallest k whose gap no larger k clearly exceeds. The others
         are those of R's ``clusGap``: ``"Tibs2001SEmax"`` (the paper's), ``"firstSEmax"``,
@@ -92,7 +94,7 @@ class GapStatistic(Criterion):
         if not isinstance(factor, (int, float, Real)) or not 0 <= float(factor) < np.inf:
             raise ValueError(f"se_factor must be a finite number of at least 0, not {factor!r}.")
         require_in_memory(rows.matrix, f'scoring="{self.name}"')
-        _check_can_be_simulated(rows, self.reference)
+        _check_can_be_simulated(rows)
 
     def measure(self, trial: Trial) -> Measurement:
         everything = rows_to_resample(trial, fraction=1)
@@ -101,7 +103,11 @@ class GapStatistic(Criterion):
         data, labelings = everything.data, labelings_of(everything, found)
         X = np.asarray(to_dense(data.rows.matrix), dtype=np.float64)
         weights = np.ones(len(X)) if data.weights is None else data.weights
-        reference = REFERENCES[self.reference](X, weights, max(trial.k))
+        if self.reference == "unimodal" and X.shape[1] > _MOST_COLUMNS:
+            reference: Any = AlongAxes(UnimodalReference, _AXES, X, weights, max(trial.k))
+            data = Dataset(Rows.of(reference.flatten(X), data.metric), data.weights)
+        else:
+            reference = REFERENCES[self.reference](X, weights, max(trial.k))
         del X
         observed, total = _log_dispersions(data, labelings)
         # Filling in valleys narrows the columns, which says nothing about clusters.
@@ -134,7 +140,7 @@ class GapStatistic(Criterion):
         return int(positions[point])
 
 
-def _check_can_be_simulated(rows: Rows, reference: str) -> None:
+def _check_can_be_simulated(rows: Rows) -> None:
     n_rows, n_columns = rows.shape
     resample = 'Use scoring="prediction_strength" or "stability"'
     reduce = "reduce the columns with PCA or TruncatedSVD in a Pipeline"
@@ -147,11 +153,6 @@ def _check_can_be_simulated(rows: Rows, reference: str) -> None:
         raise ValueError(
             f"gap draws dense data of the shape of X, and {n_rows:,} x {n_columns:,} is past its "
             f"limit of {MAX_CELLS:,} cells. {resample}, sample the rows, or {reduce}."
-        )
-    if reference == "unimodal" and n_columns > MAX_UNIMODAL_COLUMNS:
-        raise ValueError(
-            f"The unimodal reference relates all pairs of columns, and {n_columns:,} are past its "
-            f'limit of {MAX_UNIMODAL_COLUMNS:,}. Pass GapStatistic(reference="box"), or {reduce}.'
         )
     if not rows.metric.has_centroids:
         check_all_pairs_limit(n_rows)

@@ -13,11 +13,10 @@ from .._data.rows import Rows
 from .._geometry.neighbors import NeighborSearch
 from .._geometry.pairs import Pairs
 from .._indices.measure import Score
-from .agreement import pairs_kept_together
 from .base import Criterion, Measurement, Trial
 from .copies import draw_units, resampling_units
 from .curves import curve_points
-from .repeats import Repeat, check_share, rows_to_resample, run_repeats
+from .resampling import Repeat, check_share, pairs_kept_together, rows_to_resample, run_repeats
 
 
 class PredictionStrength(Criterion):

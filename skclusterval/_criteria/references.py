@@ -1,7 +1,9 @@
 """Distributions that resemble the data but hold no clusters, for the gap statistic."""
 
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Protocol
 
 import numpy as np
@@ -38,15 +40,26 @@ class BoxReference:
         return rng.uniform(self.low, self.high, self.shape)
 
 
-class PCAReference:
-    """Uniform over a box aligned with the principal components."""
+class AlongAxes:
+    """Another reference, fitted along some principal axes."""
 
-    def __init__(self, X: Floats, weights: Floats, max_k: int = 0) -> None:
-        self.axes, self.n_columns = principal_axes(X, X.shape[1], weights), X.shape[1]
-        self.box = BoxReference(project(X, self.axes), weights)
+    def __init__(
+        self,
+        kind: Callable[..., Reference],
+        n_axes: int,
+        X: Floats,
+        weights: Floats,
+        max_k: int = 0,
+    ) -> None:
+        self.axes, self.n_columns = principal_axes(X, min(n_axes, X.shape[1]), weights), X.shape[1]
+        self.inner = kind(project(X, self.axes), weights, max_k)
 
     def draw(self, rng: np.random.Generator) -> Floats:
-        return project_back(self.box.draw(rng), self.axes, self.n_columns)
+        return project_back(self.inner.draw(rng), self.axes, self.n_columns)
+
+    def flatten(self, X: Floats) -> Floats:
+        """The rows without what the axes leave out, to be compared with the draws."""
+        return project_back(project(X, self.axes), self.axes, self.n_columns)
 
 
 class UnimodalReference:
@@ -59,9 +72,13 @@ class UnimodalReference:
     def __init__(self, X: Floats, weights: Floats, max_k: int = 0) -> None:
         originals, self.copies = copied_rows(X, max_k + 1)
         X, weights = X[originals], np.bincount(self.copies, weights).astype(np.float64)
+        X, self.categories = _fold_one_hot(X, weights)
         self.shape = X.shape
         self.columns = [Unimodal.nearest_to(column, weights) for column in X.T]
-        self.mixing = _unit_root(_normal_correlations(self.columns, _correlations(X, weights)))
+        correlations = _correlations(X, weights)
+        unordered = [j for j, levels in self.categories.items() if len(levels) > 2]
+        correlations[unordered] = correlations[:, unordered] = 0  # their numbers mean nothing
+        self.mixing = _unit_root(_normal_correlations(self.columns, correlations))
 
     def draw(self, rng: np.random.Generator) -> Floats:
         scores = self.mixing.T @ rng.standard_normal(self.shape).T
@@ -71,14 +88,44 @@ class UnimodalReference:
                 own[:] = column.from_normal(own)
 
         map_in_threads(bend, spans(len(scores), _TASK_CELLS // self.shape[0] + 1))
-        return np.ascontiguousarray(scores.T).take(self.copies, axis=0)
+        columns = [
+            self.categories[j][column.astype(np.intp)] if j in self.categories else column
+            for j, column in enumerate(scores)
+        ]
+        return np.column_stack(columns).take(self.copies, axis=0)
 
 
 REFERENCES: dict[str, Callable[..., Reference]] = {
     "unimodal": UnimodalReference,
     "box": BoxReference,
-    "pca": PCAReference,
+    "pca": partial(AlongAxes, BoxReference, sys.maxsize),
 }
+
+
+def _fold_one_hot(X: Floats, weights: Floats) -> tuple[Floats, dict[int, Floats]]:
+    """X with one column for each run of one-hot columns, and by that column its levels' rows.
+
+    Drawn one by one, such columns would put a row in several levels, and the data would look more
+    clustered than its reference. Levels are numbered by frequency, which gives them one peak.
+    """
+    is_high = X.max(axis=0) == X
+    is_flag = (is_high | (X.min(axis=0) == X)).all(axis=0) & ~is_high.all(axis=0)
+    columns, categories, start = list[Floats](), {}, 0
+    while start < X.shape[1]:
+        stop, n_high = start + 1, is_high[:, start].astype(int)
+        while (
+            stop < X.shape[1] and is_flag[[start, stop]].all() and n_high.max() == 1 > n_high.min()
+        ):
+            stop, n_high = stop + 1, n_high + is_high[:, stop]
+        if stop > start + 1 and (n_high == 1).all():
+            by_frequency = start + np.argsort(-weights @ is_high[:, start:stop], kind="stable")
+            categories[len(columns)] = X[is_high[:, by_frequency].argmax(axis=0), start:stop]
+            columns.append(is_high[:, by_frequency].argmax(axis=1).astype(float))
+        else:
+            columns.append(X[:, start])
+            stop = start + 1
+        start = stop
+    return np.column_stack(columns), categories
 
 
 def _unit_columns(X: Floats, weights: Floats) -> Floats:

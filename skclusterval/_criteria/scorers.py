@@ -1,4 +1,4 @@
-"""Scorers, and a model's own information criteria, as criteria: one call per candidate."""
+"""Scorers as criteria: one call per candidate."""
 
 import inspect
 from collections.abc import Callable
@@ -10,10 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.metrics import make_scorer
 
 from .._clusterers.candidate import Candidate, describe_error
-from .._data.lazy import require_in_memory
-from .._data.rows import Rows
-from .._data.types import Column, ColumnLike, Estimator, TableLike, Weights
-from .._estimators.pipelines import last_step
+from .._data.types import Column, ColumnLike, TableLike, Weights
 from .._estimators.scorer import ClusterScorer, index_of
 from .base import Criterion, Measurement, Trial
 from .indices import IndexCriterion
@@ -128,25 +125,3 @@ def _takes_y(third: inspect.Parameter, y: ColumnLike) -> bool:
     return (
         y is not None and third.default in (None, third.empty) and third.kind < third.KEYWORD_ONLY
     )
-
-
-class InformationCriterion(Criterion):
-    """The clusterer's own `bic` or `aic`."""
-
-    greater_is_better = False
-
-    def __init__(self, name: str) -> None:
-        self.name = name
-
-    def check(self, rows: Rows) -> None:
-        require_in_memory(rows.matrix, f'scoring="{self.name}"')
-
-    def score_candidate(self, candidate: Candidate, trial: Trial) -> float:
-        clusterer: Estimator = last_step(candidate.estimator)
-        if not hasattr(clusterer, self.name):
-            raise ValueError(
-                f"{type(clusterer).__name__} has no {self.name} method. Use an estimator that "
-                "has one, such as GaussianMixture, or another scoring."
-            )
-        options = {} if trial.fit_weights is None else {"sample_weight": trial.fit_weights}
-        return float(getattr(clusterer, self.name)(trial.data.table, **options))

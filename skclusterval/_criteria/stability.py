@@ -11,16 +11,16 @@ from .._data.lazy import require_in_memory
 from .._data.options import check_count
 from .._data.rows import Rows
 from .._indices.measure import Score
-from .agreement import worst_overlap
 from .base import Criterion, Measurement, Trial
 from .copies import draw_units, resampling_units
 from .curves import curve_points
-from .repeats import (
+from .resampling import (
     Repeat,
     check_share,
     labelings_of,
     rows_to_resample,
     run_repeats,
+    worst_overlap,
 )
 
 
@@ -98,9 +98,12 @@ def _recover_clusters(
 ) -> list[Score]:
     subsample = everything.take(np.flatnonzero(draw_units(units, fraction, repeat.rng)))
     scores = []
-    for original, refound in zip(labelings_of(subsample, labelings), repeat.cluster(subsample)):
+    originals = labelings_of(subsample, labelings)
+    for whole, original, refound in zip(labelings, originals, repeat.cluster(subsample)):
         if refound.error:
             scores.append(Score(np.nan, f"The fit to a subsample failed. {refound.error}"))
+        elif original.n_clusters < whole.n_clusters:
+            scores.append(Score(0.0))  # a cluster that the subsample lacks is not found again
         else:
             overlap = worst_overlap(original, refound.labeling, subsample.data.weights)
             scores.append(Score(overlap * (1 - original.penalty)))

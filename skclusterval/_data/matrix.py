@@ -13,6 +13,7 @@ from sklearn.utils import (
     check_array,
 )
 
+from .arrow import with_plain_arrow_types
 from .lazy import as_lazy_array, header, is_lazy, is_lazy_frame
 from .types import (
     Column,
@@ -178,7 +179,7 @@ def _convert_frame(frame: TableLike) -> Any:
 def _as_frame(X: TableLike) -> nw.DataFrame:
     if hasattr(X, "set_axis"):  # pandas allows repeated names, and narwhals does not
         X = X.set_axis([*map(str, range(X.shape[1]))], axis=1)
-    return nw.from_native(X, eager_only=True)
+    return nw.from_native(with_plain_arrow_types(X), eager_only=True)
 
 
 def _text_columns(frame: nw.DataFrame) -> list[int]:
@@ -217,7 +218,7 @@ def take_table(X: TableLike, positions: NDArray, is_square: bool = False) -> Tab
         return None
     if is_square:  # a distance matrix loses the columns of the other rows too
         return np.asarray(X)[np.ix_(positions, positions)]
-    return _safe_indexing(X.tocsr() if sparse.issparse(X) else X, positions)
+    return _safe_indexing(X.tocsr() if sparse.issparse(X) else with_plain_arrow_types(X), positions)
 
 
 def keep_rows(

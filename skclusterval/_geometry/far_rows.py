@@ -65,7 +65,7 @@ def find_far_rows(data: Dataset, min_cluster_size: float | None) -> FarRows:
     everyone = measure_all(_FAR * radius)
     is_far = (everyone > _FAR * radius) & (everyone < np.inf)
     if data.weights is not None and len(is_far):  # a row of next to no weight pulls no centre
-        is_far &= np.sqrt(data.weights) * everyone > _NEGLIGIBLE * radius
+        is_far = is_far & (np.sqrt(data.weights) * everyone > _NEGLIGIBLE * radius)
     if not len(positions := computed(np.flatnonzero(is_far))):
         return FarRows()
     is_grouped = _find_groups(data, rows, positions, _FAR * radius, min_cluster_size)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClusterMixin
 
-from .._criteria.scorers import InformationCriterion
+from .._criteria.information import InformationCriterion
 from .._data.labels import check_labelings
 from .._data.matrix import column_names, count_rows, reject_query
 from .._data.order import check_same_order, has_fixed_order

@@ -13,7 +13,7 @@ from sklearn.utils.validation import validate_data
 from .._clusterers.candidate import Candidate, Sweep
 from .._clusterers.refit import OwnRefit, Refit
 from .._criteria.base import Criterion
-from .._criteria.scorers import InformationCriterion
+from .._criteria.information import InformationCriterion
 from .._data.dataset import Dataset
 from .._data.identifiers import has_one_wide_column
 from .._data.lazy import header

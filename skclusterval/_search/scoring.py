@@ -9,11 +9,11 @@ from .._criteria.base import Criterion
 from .._criteria.consensus import Consensus
 from .._criteria.gap import GapStatistic
 from .._criteria.indices import SHAREABLE_OPTIONS, IndexCriterion
+from .._criteria.information import InformationCriterion
 from .._criteria.prediction_strength import PredictionStrength
 from .._criteria.scorers import (
     SCORER_OF_SCIKIT_LEARN,
     CallableScorer,
-    InformationCriterion,
     LabelScorer,
     PredictionScorer,
 )

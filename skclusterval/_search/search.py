@@ -15,6 +15,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._clusterers.candidate import Candidate
+from .._clusterers.membership import fit_membership
 from .._criteria import strays
 from .._criteria.alternatives import find_alternatives
 from .._criteria.base import Criterion, Measurement, Trial
@@ -43,6 +44,7 @@ from .._report.remarks import BY_HAND, describe_strays
 from .._report.report import ClusterReport
 from .._report.wording import listing
 from .._threads import settings_kept
+from .compare import Comparison, compare_ks
 from .plan import OwnPlan, Plan, check_own_input, plan_estimators
 from .results import (
     SELECT_RULES,
@@ -149,7 +151,7 @@ class BaseSearch(FittedSearch):
                 "is_weighted": data.weights is not None,
                 "seed": seed,
             }
-            self._keep_winner(row, candidates[row], plan, prepared)
+            self._keep_winner(row, candidates[row], plan, prepared, fitted)
         for message in self._warnings(X, data, far, candidates, deciding, measurements):
             warnings.warn(message, UserWarning, stacklevel=2)
         return self
@@ -213,9 +215,9 @@ class BaseSearch(FittedSearch):
         record, chosen = self.record_, copy.copy(self)
         row = find_row(self.results_, k, index)
         with settings_kept():
-            prepared, plan, candidate = self._fit_again(X, y, params, row)
+            prepared, fitted, plan, candidate = self._fit_again(X, y, params, row)
             if candidate:
-                chosen._keep_winner(row, candidate, plan, prepared)
+                chosen._keep_winner(row, candidate, plan, prepared, fitted)
             else:
                 wanted = self.results_["params"][row]
                 chosen.select = lambda results: row_with(results, wanted, row)
@@ -225,6 +227,35 @@ class BaseSearch(FittedSearch):
             doubt = f"{BY_HAND} The search preferred k = {record.best_k}."
         chosen._record = chosen._record | {"doubt": doubt}
         return chosen
+
+    def compare(
+        self, X: TableLike, y: ColumnLike = None, *, outcomes: Any = None, **params: Any
+    ) -> Comparison:
+        """A line for each k, to weigh the winner against a k that may be of more use.
+
+        The search is run again on 20 random halves of the rows, or on 10,000 of many rows.
+
+        Parameters
+        ----------
+        X, y, **params
+            As they were given to `fit`.
+        outcomes : column, table or dict of columns, optional
+            What the clusters should tell apart, such as churn. As in the report.
+
+        Returns
+        -------
+        dict of columns
+            It prints as a table, and is ready for ``pandas.DataFrame``. For the best candidate
+            of each ``k`` it has the deciding ``score``; the share of the halves in which this k
+            ``wins``; the ``smallest_share`` of a cluster; the lowest ``stability`` of a cluster,
+            as in `cluster_stability`; the report's ``verdict``; and its ``index`` in `results_`.
+            ``<outcome> min`` and ``<outcome> max`` are an outcome's lowest and highest mean in a
+            cluster.
+        """
+        check_is_fitted(self)
+        with settings_kept():
+            _, params = self._check_same_fit(X, y, params)
+            return compare_ks(self, X, y, outcomes, params)
 
     def report(self, X: TableLike, **options: Any) -> ClusterReport:
         """Why this k won, and what its clusters are. X holds the rows of the fit.
@@ -359,7 +390,9 @@ class BaseSearch(FittedSearch):
             trial.data, ranked, candidates.index(best), min_size
         ), doubt
 
-    def _keep_winner(self, row: int, winner: Candidate, plan: Plan, X: TableLike) -> None:
+    def _keep_winner(
+        self, row: int, winner: Candidate, plan: Plan, X: TableLike, fitted: Dataset
+    ) -> None:
         self.results_ = with_first(self.results_, row)
         self.best_index_, self.best_params_ = row, self.results_["params"][row]
         self.best_score_ = float(self.results_[next(iter(self.greater_is_better_))][row])
@@ -371,6 +404,7 @@ class BaseSearch(FittedSearch):
             self.labels_ = fitted_labels(self.labels_, partial(predict_labels, estimator), X)
         self.strays_ = strays.find_strays(winner, self._record["set_aside"])
         self._record = self._record | plan.describe(estimator)
+        self._membership = fit_membership(fitted, winner) if self.estimator is None else None
         self.best_estimator_ = estimator
 
     def _warnings(
@@ -418,32 +452,36 @@ class BaseSearch(FittedSearch):
 
     # The same steps again, for a search that is fitted.
 
-    def _fit_again(
-        self, X: TableLike, y: ColumnLike, params: dict, row: int
-    ) -> tuple[TableLike, Plan, Candidate | None]:
-        """The prepared X, the plan, and the row's candidate unless its new fit has other labels."""
-        record, params = self.record_, self._check_arguments(X, y, params)
-        prepared = self._preprocess(X)
-        if not matches(record.content_hash, prepared, is_transformed=True):
+    def _check_same_fit(self, X: TableLike, y: ColumnLike, params: dict) -> tuple[TableLike, dict]:
+        """The prepared X and the checked arguments, which must be those of the fit."""
+        params, prepared = self._check_arguments(X, y, params), self._preprocess(X)
+        if not matches(self._record["content_hash"], prepared, is_transformed=True):
             raise ValueError(
                 "This needs the rows that the search was fitted on, in the same order. If the "
                 "search ends a Pipeline, pass pipeline[:-1].transform(X), or fit it with "
                 "preprocessor= instead, so that it takes the raw table."
             )
+        if self._record["is_weighted"] and not params:
+            raise ValueError("The search was fitted with sample_weight. Pass the same.")
+        return prepared, params
+
+    def _fit_again(
+        self, X: TableLike, y: ColumnLike, params: dict, row: int
+    ) -> tuple[TableLike, Dataset, Plan, Candidate | None]:
+        """The prepared X, the fitted rows, the plan, and the row's candidate if it comes back."""
+        record, (prepared, params) = self.record_, self._check_same_fit(X, y, params)
         data, plan = self._plan(prepared, y, params, self._check_options(), record.seed)
-        if record.is_weighted != (data.weights is not None):
-            fitted_with = "with" if record.is_weighted else "without"
-            raise ValueError(f"The search was fitted {fitted_with} sample_weight. Pass the same.")
-        if not has_fixed_order(prepared):
-            return prepared, plan, None
+        if data.weights is not None and not record.is_weighted:
+            raise ValueError("The search was fitted without sample_weight, so choose takes none.")
         data, fitted = _set_aside(data, FarRows(record.far_rows, record.set_aside), plan)
-        pool = Pool(workers_for(prepared, self.n_jobs))
-        for candidate in plan.fit(fitted, record.seed or 0, pool, only=row):
+        pool, seed = Pool(workers_for(prepared, self.n_jobs)), record.seed or 0
+        candidates = plan.fit(fitted, seed, pool, only=row) if has_fixed_order(prepared) else []
+        for candidate in candidates:
             if not candidate.error and are_alike(candidate.params, self.results_["params"][row]):
                 candidate = self._review_again(candidate, data, is_fitted=True)[0]
                 if computed((integer_labels(candidate) == self.candidate_labels_[row]).all()):
-                    return prepared, plan, candidate
-        return prepared, plan, None
+                    return prepared, fitted, plan, candidate
+        return prepared, fitted, plan, None
 
     def _review_again(
         self, candidate: Candidate, data: Dataset, is_fitted: bool

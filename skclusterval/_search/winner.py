@@ -8,11 +8,13 @@ from typing import Any, Self, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClusterMixin, MetaEstimatorMixin, TransformerMixin
+from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .._data.lazy import back_in_dask, computed, require_in_memory
+from .._clusterers.membership import Model, probabilities, score_rows
+from .._data.lazy import back_in_dask, computed, header, require_in_memory
 from .._data.matrix import column_names
 from .._data.rows import Rows
 from .._data.types import Column, ColumnLike, Estimator, MetricLike, TableLike
@@ -33,10 +35,13 @@ _RECORDED = (
 
 def clusterer_has(method: str) -> Callable[["FittedSearch"], bool]:
     def check(search: "FittedSearch") -> bool:
+        is_ours = search.estimator is None and method in ("predict_proba", "score_samples")
         knows_winner = search.estimator is not None and search.__sklearn_is_fitted__()
         for estimator in [search.best_estimator_] if knows_winner else search._templates():
             *transformers, clusterer = search._all_steps(estimator)
-            if not hasattr(clusterer, method) or any(map(is_transductive, transformers)):
+            if not (is_ours or hasattr(clusterer, method)) or any(
+                map(is_transductive, transformers)
+            ):
                 return False
         return True
 
@@ -60,6 +65,7 @@ class FittedSearch(Saved, ClusterMixin, TransformerMixin, MetaEstimatorMixin, Ba
     preprocessor_: Estimator
     best_estimator_: Estimator
     _record: dict[str, Any]
+    _membership: Model | None = None  # of our own clusterers
 
     def _templates(self) -> list[Estimator]:
         """Unfitted estimators that have the methods which any winner will have."""
@@ -90,9 +96,26 @@ class FittedSearch(Saved, ClusterMixin, TransformerMixin, MetaEstimatorMixin, Ba
 
     @available_if(clusterer_has("predict_proba"))
     def predict_proba(self, X: TableLike) -> NDArray:
-        """The winner's probability of each cluster, for each row."""
+        """Each row's probability of each cluster. The largest is that of `predict`."""
         check_is_fitted(self)
-        return self.best_estimator_.predict_proba(self._preprocess(X))
+        X = self._preprocess(X)
+        if self.estimator is not None:
+            return self.best_estimator_.predict_proba(X)
+        labels = predict_like_input(self.best_estimator_, X)
+        return probabilities(self._fitted_membership(), X, labels)
+
+    @available_if(clusterer_has("score_samples"))
+    def score_samples(self, X: TableLike) -> NDArray:
+        """How well each row belongs to any of the clusters. Greater is better.
+
+        With the default estimator, about 1% of new rows like the fitted ones score below 0.
+        """
+        check_is_fitted(self)
+        X = self._preprocess(X)
+        if self.estimator is not None:
+            return self.best_estimator_.score_samples(X)
+        validate_data(self.best_estimator_, header(X), reset=False, skip_check_array=True)
+        return score_rows(self._fitted_membership(), X)
 
     def transform(self, X: TableLike) -> TableLike:
         """The winner's transform; for KMeans, the distance to each centre."""
@@ -127,6 +150,14 @@ class FittedSearch(Saved, ClusterMixin, TransformerMixin, MetaEstimatorMixin, Ba
             has_column_names=hasattr(self, "feature_names_in_"),
             **self._record,
         )
+
+    def _fitted_membership(self) -> Model:
+        if self._membership is None:
+            raise NotFittedError(
+                "This search was saved by an earlier release. predict_proba and score_samples "
+                "need a new fit."
+            )
+        return self._membership
 
     def _preprocess(self, X: TableLike) -> TableLike:
         for _, step in steps_of(self.preprocessor_):

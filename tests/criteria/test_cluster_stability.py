@@ -92,3 +92,12 @@ def test_many_rows_are_sampled_and_a_small_cluster_is_kept():
     assert found.jaccard.min() > 0.95
     assert (found.confidence[blob == 2] == 1).all()
     assert np.isfinite(found.confidence).all()
+
+
+@pytest.mark.parametrize(("n_far", "expected"), [(1, 0.5), (2, 0.75)])
+def test_a_cluster_that_a_half_lacks_counts_as_dissolved(n_far, expected):
+    X = np.random.default_rng(0).normal(size=(100, 2))
+    X[:n_far] += 50
+    model = KMeans(2, n_init=10, random_state=0).fit(X)
+    stability = cluster_stability(model, X, n_resamples=60, random_state=0)
+    assert stability.jaccard[model.labels_[0]] == pytest.approx(expected, abs=0.1)

@@ -269,8 +269,26 @@ def test_data_that_cannot_be_simulated_is_refused():
         fit(distances, AgglomerativeClustering(metric="precomputed", linkage="single"))
     with pytest.raises(ValueError, match="100,000,000 cells.*TruncatedSVD"):
         fit(sparse.eye_array(20_000))
-    with pytest.raises(ValueError, match='limit of 2,000.*reference="box"'):
-        fit(np.eye(5, 2001))
+
+
+@pytest.mark.parametrize("k", [1, 3])
+def test_thousands_of_columns(k):
+    rng = np.random.default_rng(k)
+    X = rng.normal(size=(120, 2100)) + rng.normal(size=(k, 2100))[np.arange(120) % k] / 2
+    assert fit(X, n_references=5).best_k_ == k
+
+
+@pytest.mark.parametrize("n_levels", [(2, 2), (2, 4), (3, 3)])
+@pytest.mark.parametrize("n_rows", [300, 3000])
+def test_independent_one_hot_categories_are_no_clusters(n_levels, n_rows):
+    rng = np.random.default_rng(0)
+    X = np.hstack([np.eye(n)[rng.choice(n, n_rows, p=rng.dirichlet([9] * n))] for n in n_levels])
+    assert fit(X, k_values=range(1, 11)).best_k_ == 1
+    assert fit(X / X.std(axis=0), k_values=range(1, 11)).best_k_ == 1
+
+
+def test_one_hot_categories_that_go_together_are_clusters():
+    assert fit(np.tile(np.eye(3), 2).repeat(40, axis=0)).best_k_ == 3
 
 
 @pytest.mark.filterwarnings("ignore:.* strays?, at position")

@@ -24,7 +24,7 @@ from skclusterval import (
     PredictionStrength,
     Stability,
 )
-from skclusterval._criteria.agreement import pairs_kept_together, worst_overlap
+from skclusterval._criteria.resampling import pairs_kept_together, worst_overlap
 from skclusterval._data.labels import check_labelings
 
 # Two of the blobs are neighbours, so that k = 2 is just as reproducible as k = 3.

@@ -1,0 +1,157 @@
+"""A line for each k of a fitted search, to choose one that can be used."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import clone
+
+from .._criteria.resampling import best_matches
+from .._data.labels import check_labelings
+from .._data.lazy import require_in_memory
+from .._data.matrix import take_table
+from .._data.options import draw_seed
+from .._data.types import ColumnLike, Estimator, TableLike
+from .._estimators.pipelines import are_alike
+from .._estimators.routing import Arguments, for_rows
+from .._estimators.trace import trace
+from .._indices.measure import Sampling
+from .._pool import Pool
+from .._report.render import Grid, as_html, as_text
+from .._report.report import summarize_labels
+from .._report.wording import number, one_line, percent, quantities
+from .._threads import quiet
+
+_N_RESAMPLES = 20
+# More rows in a resample would hardly change its winner. The portfolio is slower, and gets fewer.
+_ENOUGH_ROWS, _PORTFOLIO_ROWS, _ROWS_PER_CLUSTER = 10_000, 1_500, 10
+_JUDGED_ROWS = 10_000
+_OWN_COLUMNS = ("k", "score", "wins", "smallest_share", "stability", "verdict", "index")
+
+
+class Comparison(dict[str, Any]):
+    """Columns by name, ready for ``pandas.DataFrame``. It prints as a table."""
+
+    def __repr__(self) -> str:
+        return as_text([self._grid()])
+
+    def _repr_html_(self) -> str:
+        return as_html([self._grid()])
+
+    def _grid(self) -> Grid:
+        columns = {
+            "k": [*map(str, self["k"])],
+            "score": [*map(number, self["score"])],
+            "wins": [f"{share:.0%}" for share in self["wins"]],
+            "smallest": [*map(percent, self["smallest_share"])],
+            "stability": [f"{value:.2f}" for value in self["stability"]],
+            "verdict": self["verdict"],
+        }
+        header, cells = list(columns), list(columns.values())
+        for name in [name for name in self if name not in _OWN_COLUMNS][::2]:
+            name = name.removesuffix(" min")
+            lows, highs = np.split(
+                np.array(quantities(np.append(self[f"{name} min"], self[f"{name} max"]))), 2
+            )
+            header.append(one_line(name, 30))
+            cells.append([f"{low} to {high}" for low, high in zip(lows, highs)])
+        alignments = ">>>>><".ljust(len(header), ">")
+        footer = "wins: share of resamples. smallest, stability: of the cluster where it is lowest."
+        return Grid("Each k", alignments, [*zip(*cells)], header, footer, n_name_columns=1)
+
+
+def compare_ks(
+    search: Estimator, X: TableLike, y: ColumnLike, outcomes: Any, params: Arguments
+) -> Comparison:
+    """The table of `compare`, for a search and the checked arguments of its fit."""
+    fitted, record = trace(search, X), search.record_
+    prepared, results = fitted.stages[fitted.search_stage], record.results
+    require_in_memory(prepared, "compare")
+    by_rank = [row for row in results["rank"].argsort() if not results["error"][row]]
+    k, firsts = np.unique(results["k"][by_rank], return_index=True)
+    rows, weights = np.array(by_rank)[firsts], params.get("sample_weight")
+
+    labelings = record.candidate_labels[rows]
+    labelings[:, record.strays] = -1
+    winners, stabilities = _resample(search, prepared, y, params, rows, labelings)
+    sampling = Sampling(_JUDGED_ROWS, record.seed or 0)
+    doubts = [record.doubt if row == record.best_index else None for row in rows]
+    verdicts, ranges = zip(
+        *(
+            summarize_labels(fitted, record.candidate_labels[row], outcomes, weights, sampling, d)
+            for row, d in zip(rows, doubts)
+        )
+    )
+    total = labelings.shape[1] if weights is None else np.sum(weights)
+    table = Comparison(
+        k=k,
+        score=results[record.scoring][rows],
+        wins=(winners[:, None] == k).mean(axis=0),
+        smallest_share=np.array([_smallest(labels, weights) / total for labels in labelings]),
+        stability=stabilities,
+        verdict=list(verdicts),
+        index=rows,
+    )
+    for name in ranges[0]:
+        lows, highs = zip(*(each.get(name, (np.nan, np.nan)) for each in ranges))
+        table |= {f"{name} min": np.array(lows), f"{name} max": np.array(highs)}
+    return table
+
+
+def _smallest(labels: NDArray, weights: ColumnLike) -> float:
+    sizes = np.bincount(labels.clip(min=-1).astype(np.intp) + 1, weights)[1:]
+    return sizes[sizes > 0].min()
+
+
+def _resample(
+    search: Estimator,
+    X: TableLike,
+    y: ColumnLike,
+    params: Arguments,
+    rows: NDArray,
+    labelings: NDArray,
+) -> tuple[NDArray, NDArray]:
+    """Run the search on halves of X: the k that wins each, and each row's lowest stability."""
+    record, n_rows = search.record_, labelings.shape[1]
+    template = clone(search).set_params(preprocessor=None, n_jobs=None, verbose=0)
+    size, wanted = _ENOUGH_ROWS, [record.results["params"][row] for row in rows]
+    if search.estimator is None and not record.varies_k:
+        size, template.k_values = _PORTFOLIO_ROWS, np.unique(record.results["k"]).tolist()
+    size = min(n_rows // 2, max(size, _ROWS_PER_CLUSTER * record.results["k"].max()))
+    if search.min_cluster_size != "auto" and search.min_cluster_size > 1:
+        template.min_cluster_size = max(search.min_cluster_size * size / n_rows, 1)
+    is_square = search.__sklearn_tags__().input_tags.pairwise or search.metric == "precomputed"
+
+    rng, tasks = np.random.default_rng(record.seed or 0), []
+    for _ in range(_N_RESAMPLES):
+        half = np.sort(rng.choice(n_rows, size, replace=False))
+        again = clone(template).set_params(random_state=draw_seed(rng))
+        given = take_table(X, half, is_square), take_table(y, half), for_rows(params, half, n_rows)
+        tasks.append((again, *given, wanted, labelings[:, half], labelings.max(axis=1) + 1))
+    winners, similarities = zip(*Pool(search.n_jobs).map(_search_again, tasks))
+    means = [np.mean(each, axis=0) for each in zip(*similarities)]
+    present = [np.bincount(each[each >= 0]) > 0 for each in labelings]
+    return np.array(winners), np.array([each[own].min() for each, own in zip(means, present)])
+
+
+def _search_again(
+    search: Estimator,
+    X: TableLike,
+    y: ColumnLike,
+    params: Arguments,
+    wanted: list[dict[str, Any]],
+    originals: NDArray,
+    n_labels: NDArray,
+) -> tuple[int, list[NDArray]]:
+    """The k that wins, and per original cluster its Jaccard similarity with its best match."""
+    with quiet():
+        results = search.fit(X, y, **params).results_
+    weights, similarities = params.get("sample_weight"), []
+    weights = None if weights is None else np.asarray(weights, float)
+    for own_params, labels, n_own in zip(wanted, originals, n_labels):
+        row = next(row for row, p in enumerate(results["params"]) if are_alike(p, own_params))
+        pair = [labels, np.where(labels < 0, -1, search.candidate_labels_[row])]
+        original, refound = check_labelings(pair, labels, weights, "ignore")
+        similarities.append(np.zeros(n_own))  # a cluster that the half lacks has dissolved
+        similarities[-1][original.names] = best_matches(original, refound, weights)[0]
+    return results["k"][search.best_index_], similarities
