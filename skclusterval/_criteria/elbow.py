@@ -1,7 +1,5 @@
 """The elbow method: where a dispersion, which falls with every k, stops falling fast."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -30,18 +28,11 @@ def elbow_context(trial: Trial) -> NDArray:
     if not trial.data.metric.has_centroids:
         return np.full((len(k), 2), np.nan)
     cloud = _STEEPER * _log_share_in_cloud(trial.data, coarsest, k)
-    first_cut = -_log_shares_within(trial.data, [coarsest])[0]
+    partition = Partition(Batch(trial.data, [coarsest]))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        ratio = np.divide(partition.between_sum_of_squares, partition.within_sum_of_squares)
     cloud -= _OVERFIT * k / coarsest.counts.sum()
-    return np.column_stack([cloud, np.full(len(k), first_cut)])
-
-
-def is_one_cloud(data: Dataset, labelings: Sequence[Labeling]) -> bool:
-    """Whether no labelling is tighter than a Gaussian of the rows' shape could be cut."""
-    if not data.metric.has_centroids:
-        return False
-    k = np.array([labeling.n_clusters for labeling in labelings])
-    cloud = _log_share_in_cloud(data, labelings[0], k) - _OVERFIT * k / labelings[0].counts.sum()
-    return bool((_log_shares_within(data, labelings) >= cloud).all())
+    return np.column_stack([cloud, np.full(len(k), np.log1p(ratio))])
 
 
 def find_elbow(k: NDArray, dispersions: NDArray, context: NDArray) -> tuple[int, str | None]:
@@ -81,17 +72,11 @@ def find_elbow(k: NDArray, dispersions: NDArray, context: NDArray) -> tuple[int,
     )
 
 
-@np.errstate(divide="ignore", invalid="ignore")
-def _log_shares_within(data: Dataset, labelings: Sequence[Labeling]) -> NDArray:
-    """Per labelling, the log of the share of the variance that is left within its clusters."""
-    batch = Batch(data, labelings)
-    partitions = [Partition(batch, position) for position in range(len(labelings))]
-    between = [each.between_sum_of_squares for each in partitions]
-    return -np.log1p(np.divide(between, [each.within_sum_of_squares for each in partitions]))
-
-
 def _log_share_in_cloud(data: Dataset, labeling: Labeling, k: NDArray) -> NDArray:
-    """The same for a Gaussian, by Shannon's bound: cuts go to the widest axes first."""
+    """The log of the share of its variance that k clusters leave in a Gaussian of the rows' shape.
+
+    This is Shannon's bound: cuts go to the widest axes, until all are equally wide.
+    """
     (sample,) = sample_each(data, [labeling], Needs.CENTROIDS, _SHAPE_ROWS, seed=0)
     block, weights = sample.batch.rows.take(slice(None)), sample.batch.weights
     shares = principal_axes(block, _SHAPE_AXES, weights)["shares"]

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from scipy.special import ndtri
 
-from .._data.blocks import is_dense, norms, to_dense
+from .._data.blocks import is_dense, norms, standardize, to_dense
 from .._data.dataset import Dataset
 from .._data.lazy import computed
 from .._data.metrics import EUCLIDEAN, Metric
@@ -16,6 +17,7 @@ from .._data.rows import Rows
 from .._data.types import Column, RowBlock
 from .euclidean import Points, SquaredDistancesTo
 from .pairs import Pairs
+from .projection import principal_axes, project
 
 _FAR = 3  # in radii of the other rows
 _OUTSIDE_RADIUS = 0.05  # the share of the rows, and so the most that can be far
@@ -25,6 +27,9 @@ _PROBES = 63  # rows that are enough to find the middle, or a group that is larg
 # several, which would use up the search's k: a placeholder makes such a group in every column.
 _GROUP_SHARE, _GROUP_ROWS, _SHARE_OF_FAR_ROWS = 0.01, 30, 1 / 3
 _TIGHT = 0.9  # of the rows around a tight group, this share lie within half the distance
+# 2,000 Gaussian rows stay within these along their main axes, and any clear clusters do not.
+_TESTED_AXES, _MOST_SHIFT, _MOST_EXCESS_KURTOSIS = 3, 0.1, 0.3
+_LEVELS = np.linspace(0.05, 0.95, 19)
 
 # These are measured by the Euclidean distance, which is quicker and finds the same rows.
 _LIKE_EUCLIDEAN = (
@@ -70,6 +75,20 @@ def find_far_rows(data: Dataset, min_cluster_size: float | None) -> FarRows:
         return FarRows()
     is_grouped = _find_groups(data, rows, positions, _FAR * radius, min_cluster_size)
     return FarRows(positions, positions[~is_grouped])
+
+
+def is_one_gaussian(data: Dataset) -> bool:
+    """Whether the rows plainly have no clusters. Too few rows to tell seldom pass."""
+    if not data.metric.has_centroids:
+        return False
+    pilot = data.pilot
+    weights = np.ones(len(pilot)) if pilot.weights is None else pilot.weights
+    block, weights = pilot.rows.take(np.flatnonzero(weights)), weights[weights > 0]
+    along = standardize(project(block, principal_axes(block, _TESTED_AXES, weights)), weights)
+    quantiles = np.quantile(along, _LEVELS, axis=0, weights=weights, method="inverted_cdf")
+    excess = np.average(along**4, axis=0, weights=weights) - 3
+    is_normal = (abs(quantiles.T - ndtri(_LEVELS)) < _MOST_SHIFT).all()
+    return bool(is_normal and (abs(excess) < _MOST_EXCESS_KURTOSIS).all())
 
 
 def _to_measure(rows: Rows, pilot: Dataset) -> Rows:

@@ -19,7 +19,6 @@ from .._clusterers.membership import fit_membership
 from .._criteria import strays
 from .._criteria.alternatives import find_alternatives
 from .._criteria.base import Criterion, Measurement, Trial
-from .._criteria.elbow import is_one_cloud
 from .._criteria.indices import IndexCriterion, measure_all
 from .._data.content_hash import hash_rows, matches
 from .._data.dataset import SMALL_TABLE, Dataset
@@ -37,7 +36,7 @@ from .._estimators.preprocessing import Preprocessed, fit_preprocessor
 from .._estimators.routing import FIT_TO_FIT, FIT_TO_SCORE, Arguments, is_routing, weight_request
 from .._estimators.sweep import Setting
 from .._estimators.trace import trace
-from .._geometry.far_rows import FarRows, find_far_rows
+from .._geometry.far_rows import FarRows, find_far_rows, is_one_gaussian
 from .._indices.registry import INDICES
 from .._pool import Pool, progress_bar
 from .._report.remarks import BY_HAND, describe_strays
@@ -363,9 +362,9 @@ class BaseSearch(FittedSearch):
 
     def _far_rows_mislead(self, candidates: list[Candidate], near: Dataset, far: FarRows) -> bool:
         """Whether to score without far rows, whose clusters would hide those of the other rows."""
-        divisions = [c.labeling for c in candidates if not c.error and c.labeling.n_clusters > 1]
+        is_divided = any(not c.error and c.labeling.n_clusters > 1 for c in candidates)
         has_group = len(far.positions) > len(far.scattered)
-        if not divisions or (has_group and is_one_cloud(near, divisions)):
+        if not is_divided or (has_group and is_one_gaussian(near)):
             return False  # the other rows have no clusters to hide
         # Far rows that a user's estimator leaves inside its clusters are scored as it saw them.
         return self.estimator is None or any(map(strays.parts_far_rows, candidates))

@@ -10,8 +10,9 @@ import pytest
 from cases import close
 from scipy import sparse
 from sklearn.cluster import DBSCAN, KMeans
-from sklearn.datasets import make_blobs
+from sklearn.datasets import load_breast_cancer, make_blobs
 from sklearn.metrics import adjusted_rand_score, pairwise_distances, silhouette_score
+from sklearn.preprocessing import scale
 
 import skclusterval as scv
 from skclusterval import ClusterCountSearch, ClusterSearch
@@ -105,6 +106,13 @@ def test_among_many_rows(kind, convert):
     rows, truth = make_blobs(100_000, 5, centers=4, random_state=3)
     search = ClusterCountSearch(random_state=0)
     assert assert_undisturbed(search, convert(with_far(kind, rows)), truth) == 0
+
+
+def test_a_far_group_leaves_even_weak_clusters_as_they_were():
+    rows = scale(load_breast_cancer().data[:, :4])
+    search = ClusterCountSearch(k_values=range(2, 6), random_state=0)
+    with_group = np.vstack([rows, np.random.default_rng(0).normal(90, 0.5, (6, 4))])
+    assert assert_undisturbed(search, with_group, search.fit(rows).labels_) == 1
 
 
 def test_a_given_k_counts_a_far_group():
