@@ -15,7 +15,7 @@ _RELATED = 0.1  # the share of a column's variance that the others explain, for 
 _DEPENDENT = 0.02  # the dependence from which a category is no stray at all
 _SIGNIFICANCE = 0.002
 _RIDGE = 0.1  # one-hot columns sum to one, so their covariance cannot be inverted as it is
-_N_BINS = 5
+_N_BINS, _BIN_WIDTH = 5, 0.9  # in standard deviations
 _FEW_VALUES = 7  # a quantity with no more splits the rows as a category does
 _MAX_WIDTH = 2_000  # the work grows with its square, and one column in so many matters little
 
@@ -26,7 +26,7 @@ def relevance(values: Sequence[NDArray], blocks: Sequence[NDArray]) -> NDArray:
         return np.ones(len(blocks))
     is_discrete = np.array([*map(_is_discrete, values, blocks)])
     explained = _explained_variance(blocks)
-    dependence = _dependence([*map(_bins, values, is_discrete)])
+    dependence = _dependence([*map(_bins, values, blocks, is_discrete)])
     related = np.clip(np.maximum(explained, dependence / (_N_BINS - 1)) / _RELATED, 0, 1)
     weights = _UNRELATED_WEIGHT + (1 - _UNRELATED_WEIGHT) * related
     dependent = np.clip(dependence / _DEPENDENT, 0, 1)
@@ -54,15 +54,15 @@ def _explained_variance(blocks: Sequence[NDArray]) -> NDArray:
     return explained - (width - np.diff(edges)) / n_rows
 
 
-def _bins(values: NDArray, is_discrete: bool) -> NDArray:
-    """Flags for each row's bin: a common level, or a fifth of the rows. A gap is in no bin."""
-    known = values[~np.isnan(values)]
-    if is_discrete:
-        levels, counts = np.unique_counts(known)
-        return values[:, None] == levels[counts > len(known) / 400]
-    edges = np.unique(np.quantile(known, np.arange(1, _N_BINS) / _N_BINS, method="lower"))
-    bins = np.where(np.isnan(values), -1, np.searchsorted(edges, values))
-    return bins[:, None] == np.arange(len(edges) + 1)
+def _bins(values: NDArray, block: NDArray, is_discrete: bool) -> NDArray:
+    """Flags for each row's bin: a common level, or a stretch of the encoded values.
+
+    A gap is in no bin. Bins of equal width cut fewer segments in two than bins of equal size.
+    """
+    if not is_discrete:
+        values = np.clip(np.round(block[:, 0] / _BIN_WIDTH), -(_N_BINS // 2), _N_BINS // 2)
+    levels, counts = np.unique_counts(values[~np.isnan(values)])
+    return values[:, None] == levels[counts > counts.sum() / 400]
 
 
 def _dependence(bins: Sequence[NDArray]) -> NDArray:
