@@ -198,10 +198,16 @@ class ProfileDisplay:
                 "There are no columns to draw, as X holds distances or series. Pass a table that "
                 "describes the rows, as features."
             )
+        # A word that none of the shown clusters has would be an empty line.
+        clusters = self.profile.shown[:-1]
+        useful = [
+            at
+            for at in self.profile.ranking
+            if at not in repeats
+            and (features[at].variable.kind != "word" or features[at].values[clusters].any())
+        ]
         chosen = []
-        for at in sorted(
-            [at for at in self.profile.ranking if at not in repeats][: self.max_columns]
-        ):
+        for at in sorted(useful[: self.max_columns]):
             alike = {features[each].variable.source for each in repeats if repeats[each] == at}
             name = one_line(features[at].name, 36) + f" (+{len(alike)} alike)" * bool(alike)
             chosen.append(features[at]._replace(name=name))

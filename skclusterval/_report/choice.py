@@ -82,9 +82,8 @@ def describe_choice(
         for name, scores in added.items():
             if not np.isnan(scores).all():
                 positions, losses = curve_points(k, scores, INDICES[name].greater_is_better)
-                preferred_k[name] = int(
-                    k[positions[best_position(losses, greater_is_better=False)]]
-                )
+                best = positions[best_position(losses, greater_is_better=False)]
+                preferred_k[name] = int(k[best])
     others = [] if search.varies_k else find_alternatives(search)[1:]
     alternatives = [_contender(search, position) for position in others]
     return Choice(
@@ -101,7 +100,7 @@ def describe_choice(
     )
 
 
-def index_name(scoring: str) -> str | None:
+def _index_name(scoring: str) -> str | None:
     """The index behind a column of `results_`, if it is one or its negation."""
     name = scoring.removeprefix("neg_")
     return name if name in INDICES else None
@@ -158,12 +157,11 @@ def _is_winners_partition(search: SearchRecord, position: int) -> bool:
     if _count_clusters(search, position) != _count_clusters(search, search.best_index):
         return False
     step = search.candidate_labels.shape[1] // _COMPARED_ROWS + 1
-    own, winners = computed(search.candidate_labels[:, ::step][both]).astype(np.int64)
-    if has_strays or _is_crowded(search):
-        # Shedding or swapping a few rows is no alternative either, and among many some always do.
-        codes = [np.unique(each, return_inverse=True)[1] for each in (own, winners)]
-        return adjusted_rand_index(cross_table(codes[0], codes[1])) > _NEARLY_THE_SAME
-    return len(np.unique((own << 32) + winners)) == len(np.unique(own)) == len(np.unique(winners))
+    labels = computed(search.candidate_labels[:, ::step][both])
+    own, winners = (np.unique(each, return_inverse=True)[1] for each in labels)
+    # Shedding or swapping a few rows is no alternative either, and among many some always do.
+    least = _NEARLY_THE_SAME if has_strays or _is_crowded(search) else 1 - 1e-12
+    return adjusted_rand_index(cross_table(own, winners)) > least
 
 
 def _count_clusters(search: SearchRecord, position: int) -> int:
@@ -178,7 +176,7 @@ def _score_defaults(
     search: SearchRecord, positions: NDArray, searched: Clustering, sampling: Sampling | None
 ) -> tuple[dict[str, NDArray], dict[str, int]]:
     rows = searched.rows
-    present = {index_name(name) for name in search.greater_is_better}
+    present = {_index_name(name) for name in search.greater_is_better}
     indices = [
         INDICES[name]
         for name in DEFAULT_INDICES

@@ -129,10 +129,6 @@ class Coordinates:
         return np.sqrt(self.weights @ np.square(values - self._cluster_means(values)[self.codes]))
 
 
-def has_few_levels(n_levels: int, n_rows: int) -> bool:
-    return 1 < n_levels <= min(FEW_LEVELS, n_rows / _ROWS_PER_LEVEL)
-
-
 def _read_coordinates(rows: Rows) -> tuple[NDArray, Sequence[int]]:
     """The columns, with a flag for each category, and for each the position of its source."""
     metric = rows.metric

@@ -105,7 +105,8 @@ def as_page(report: "ClusterReport", plots: Plots) -> str:
 def _picture(title: str, display: Any, report: "ClusterReport") -> str:
     """As SVG that keeps its text, since a browser has fonts for more scripts than matplotlib."""
     plt, svg = pyplot(), BytesIO()
-    if hasattr(display, "names"):
+    is_crowded = isinstance(display, ClusterDisplay) and len(report.names) > _SHOWN_CLUSTERS
+    if hasattr(display, "names") and not is_crowded:
         display.names = report.names
     with quiet(), plt.ioff(), plt.rc_context({"svg.fonttype": "none", "svg.hashsalt": title}):
         figure = display.plot().figure_

@@ -2,19 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import chain
 from numbers import Real
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data.blocks import cluster_sums, to_dense
-from .._data.variables import Table
+from .._data.variables import FEW_LEVELS, Table
 from .._estimators.record import SearchRecord
 from .._estimators.trace import Trace
 from .._geometry.cross_table import cross_table
 from .choice import Choice, compares_labelings, short_params
 from .clustering import Clustering, Figures
-from .coordinates import has_few_levels
 from .sources import ClusteredTables, dropped_columns
 from .wording import NAME_WIDTH, listing, number, one_line, percent
 
@@ -24,7 +23,7 @@ _NEAR_TIE = 0.02  # of the winner's score
 _NEAR_TIE_IN_INFORMATION = 2.0  # BIC and AIC have no natural zero, so only differences count
 _NEARLY_ALL_VARIANCE = 0.9
 _NEARLY_ALL_ERRORS = 0.95  # in guessing a row's cluster go once its level is known
-_PROBED_ROWS = 200
+_PROBED_ROWS, _ROWS_PER_LEVEL = 200, 5
 
 BY_HAND = "This candidate was chosen by hand."
 
@@ -142,10 +141,12 @@ def remark_on_variance(scatter: NDArray | None, names: list[str] | None) -> Iter
 
 
 def remark_on_levels(clustered: ClusteredTables) -> Iterator[str]:
-    k = clustered.labeling.n_clusters
-    names = []
-    for name, sizes in (each for t in clustered.tables for each in _sizes_by_level(clustered, t)):
-        sizes = sizes[:k]
+    (codes, weights, _), k, names = clustered.groups, clustered.labeling.n_clusters, []
+    for name, values in chain.from_iterable(map(_levels, clustered.tables)):
+        levels, level_of = np.unique(values, return_inverse=True)
+        if not 1 < len(levels) <= min(FEW_LEVELS, len(values) / _ROWS_PER_LEVEL):
+            continue
+        sizes = cross_table(codes, level_of, weights, (k + 1, len(levels))).toarray()[:k]
         errors = sizes.sum() - sizes.max(axis=0).sum()
         if errors < (1 - _NEARLY_ALL_ERRORS) * (sizes.sum() - sizes.sum(axis=1).max()):
             names.append(name)
@@ -159,26 +160,16 @@ def remark_on_levels(clustered: ClusteredTables) -> Iterator[str]:
         )
 
 
-def _sizes_by_level(clustered: ClusteredTables, table: Table) -> Iterator[tuple[str, NDArray]]:
-    """For each column of few values, the weight of each level in each cluster."""
-    codes, weights, k = clustered.labeling.codes, clustered.weights, clustered.labeling.n_clusters
+def _levels(table: Table) -> Iterator[tuple[str, NDArray]]:
+    """Each column that may have few values, with a number for each row's value."""
     if not table.is_mostly_zero:
         for variable, values in zip(table.variables, table.matrix.T):
             if len(np.unique(values[:_PROBED_ROWS])) <= _PROBED_ROWS / 2:
-                levels, level_of = np.unique(values, return_inverse=True)
-                if has_few_levels(len(levels), len(values)):
-                    sizes = cross_table(codes, level_of, weights, (k + 1, len(levels)))
-                    yield variable.name, sizes.toarray()
+                yield variable.name, values
     elif table.variables[0].kind in ("category", "missing"):
         sources = np.array([variable.source for variable in table.variables])
-        totals = cluster_sums(weights, codes, None, k)
-        for source, first, count in zip(*np.unique(sources, return_index=True, return_counts=True)):
-            if has_few_levels(count + 1, len(codes)):
-                sizes = to_dense(
-                    cluster_sums(table.matrix[:, sources == source], codes, weights, k)
-                )
-                # The last level is for the rows that have none of the others.
-                yield table.variables[first].name, np.c_[sizes, totals - sizes.sum(axis=1)]
+        for columns in map(np.flatnonzero, np.unique(sources)[:, None] == sources):
+            yield table.variables[columns[0]].name, table.matrix[:, columns] @ (columns + 1)
 
 
 def _remark_on_method(clustering: Clustering, figures: Figures) -> Iterator[str]:

@@ -23,7 +23,9 @@ _MOST_UNJUDGED = 0.25  # of the rows may be noise, or in tiny clusters, around c
 _NEARLY_ALL, _RARE = 0.85, 0.01  # one cluster is all there is, if the others are tiny or this rare
 # Gaps are in standard deviations. The halves of a normal cloud have 2.6, and of a uniform one 3.5.
 _CLEAR_GAP, _REAL_GAP, _CUT_GAP = 4.5, 4.0, 3.5
-_OUTLIER_ROWS = 12  # so few, beside a large cluster, may be its tail, and need twice the gap
+# So few rows beside a large cluster may be its tail, and need twice the gap: to show that there
+# are clusters at all, and once that is shown, to be clear.
+_TAIL_ROWS, _TAIL_ROWS_AMONG_CLUSTERS = 12, 3
 # Links between two clusters, as a share of those across one. An arbitrary cut has about as many.
 _CLEAR_CONTACT, _REAL_CONTACT = 0.15, 0.4
 _ODD_LINKS = 3  # from a row or two that lie off on their own
@@ -237,17 +239,17 @@ class _Evidence:
     @cached_property
     def are_apart(self) -> NDArray:
         """Whether the border is real: more than a cut through a cloud, or its tail, would give."""
-        return self._are_apart(self.gaps)
+        return self._exceed_chance(self.gaps, _TAIL_ROWS) | self._have_little_contact
 
     @cached_property
     def are_clear(self) -> NDArray:
         between, across = self.links.contact
         barely_touch = self._have_little_contact & (between <= _CLEAR_CONTACT * across + _ODD_LINKS)
-        clear = barely_touch | (self.gaps >= _CLEAR_GAP) & self.are_apart
+        clear = barely_touch | self._are_wide(self.gaps)
         rows, codes, weights, _ = self.sample
         if np.triu(~clear, 1).any() and (sphered := Coordinates(rows, codes, weights).sphered()):
             gaps = Axes(_DistanceSample.of(sphered, codes, weights).squared, codes, weights).gaps()
-            clear |= (gaps >= _CLEAR_GAP) & self._are_apart(gaps)
+            clear |= self._are_wide(gaps)
         return clear
 
     @property
@@ -269,7 +271,10 @@ class _Evidence:
         between, across = self.links.contact
         return between + 1 <= _REAL_CONTACT * (across + 1)
 
-    def _are_apart(self, gaps: NDArray) -> NDArray:
+    def _are_wide(self, gaps: NDArray) -> NDArray:
+        return (gaps >= _CLEAR_GAP) & self._exceed_chance(gaps, _TAIL_ROWS_AMONG_CLUSTERS)
+
+    def _exceed_chance(self, gaps: NDArray, tail_rows: int) -> NDArray:
         error = np.sqrt(1 / self.counts + 1 / self.counts[:, None]) / 2  # relative, of a gap
-        imbalance = _OUTLIER_ROWS * abs(1 / self.counts - 1 / self.counts[:, None])
-        return (gaps * (1 - error) >= _REAL_GAP * (1 + imbalance)) | self._have_little_contact
+        imbalance = tail_rows * abs(1 / self.counts - 1 / self.counts[:, None])
+        return gaps * (1 - error) >= _REAL_GAP * (1 + imbalance)

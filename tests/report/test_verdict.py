@@ -303,3 +303,13 @@ def test_pca_does_not_hide_a_coin_flip(k, verdict):
     model = make_pipeline(StandardScaler(), PCA(2), KMeans(k, n_init=5, random_state=0))
     report = ClusterReport.from_estimator(model.fit(frame), frame)
     assert (report.verdict, "column coin" in report.reason) == (verdict, k == 4)
+
+
+def test_a_small_blob_is_clear_beside_others_and_a_tail_is_not():
+    rng, labels = np.random.default_rng(0), np.repeat([0, 1, 2], [200, 200, 12])
+    X = 6 * np.eye(3)[labels] + rng.normal(size=(412, 3))
+    assert cluster_report(X, labels).verdict == "clear"
+    for _ in range(5):
+        X = rng.exponential(size=(800, 3)) - 40 * (np.arange(800) < 300)[:, None]
+        labels = (X[:, 0] > 0) * 1 + (X[:, 0] >= np.sort(X[:, 0])[-7])
+        assert cluster_report(X, labels).verdict == "overlapping"
