@@ -82,7 +82,8 @@ def _standardized(columns: NDArray) -> NDArray:
 def _find_in_frame(X: TableLike) -> tuple[NDArray, dict[int, str]]:
     """The probed rows of a raw frame as numbers, and the running numbers' names by position."""
     probes = np.column_stack([*map(_as_numbers, read_columns(X, _probed(len(X))))])
-    suspects = [at for at in _mostly_distinct(probes) if is_whole(_known(probes[:, at]))]
+    distinct = _mostly_distinct(np.sort(probes, axis=0))
+    suspects = [at for at in distinct if is_whole(_known(probes[:, at]))]
     return probes, {
         at: column.name
         for at, column in zip(suspects, read_columns(X, columns=suspects))
@@ -100,13 +101,14 @@ def _find_in_matrix(data: Dataset, probes: NDArray) -> dict[int, str]:
     """The name of each running number by position, also if it was scaled before we saw it."""
     names, matrix = data.rows.names, data.rows.matrix
     named, unnamed = list[int](), list[int]()
-    is_scaled = _is_scaled(probes) & (len(matrix) >= _MIN_UNNAMED_ROWS)
-    for at in _mostly_distinct(probes):
+    ordered = np.sort(probes.T.copy()).T
+    is_scaled = _is_scaled(ordered) & (len(matrix) >= _MIN_UNNAMED_ROWS)
+    for at in _mostly_distinct(ordered):
         name = names[at] if names else ""
-        if is_whole(_known(probes[:, at])):
+        if is_whole(_known(ordered[:, at])):
             if _is_running(name, _known(matrix[:, at])):
                 (named if names else unnamed).append(at)
-        elif is_scaled[at] and _is_scaled_count(name, matrix[:, at]):
+        elif is_scaled[at] and _is_scaled_count(name, matrix[:, at], ordered[:, at]):
             (named if is_named_as_id(name) else unnamed).append(at)
     if unnamed and len(matrix) >= _MIN_UNNAMED_ROWS and not _is_grid(probes, unnamed):
         named += unnamed
@@ -117,9 +119,9 @@ def _known(values: NDArray) -> NDArray:
     return values[np.isfinite(values)]
 
 
-def _mostly_distinct(probes: NDArray) -> list[int]:
-    n_distinct = 1 + (np.diff(np.sort(probes, axis=0), axis=0) > 0).sum(axis=0)
-    return np.flatnonzero(n_distinct > len(probes) / 2).tolist()
+def _mostly_distinct(ordered: NDArray) -> list[int]:
+    n_distinct = 1 + (ordered[1:] > ordered[:-1]).sum(axis=0)
+    return np.flatnonzero(n_distinct > len(ordered) / 2).tolist()
 
 
 def _is_running(name: str, known: NDArray) -> bool:
@@ -130,27 +132,39 @@ def _is_running(name: str, known: NDArray) -> bool:
 
 @np.errstate(all="ignore")
 def _is_scaled(probes: NDArray) -> NDArray:
-    """Which columns bear the mark of a scaler, and share it with another."""
-    lower, median, upper = np.quantile(probes, [0.25, 0.5, 0.75], axis=0)
+    """Which sorted columns bear the mark of a scaler, and share it with another."""
+    lower, median, upper = probes[len(probes) * np.arange(1, 4) // 4]
     marks = np.array(
         [
             abs(probes.mean(axis=0)) + abs(probes.std(axis=0) - 1),
             abs(median) + abs(upper - lower - 1),
-            abs(probes.max(axis=0) - 1),
+            abs(probes[-1] - 1),
         ]
     )
     has_mark = marks < np.array([[0.15], [0.15], [1e-6 if len(probes) < _N_PROBES / 2 else 0.15]])
     return has_mark[has_mark.sum(axis=1) > 1].any(axis=0)
 
 
-def _is_scaled_count(name: str, values: NDArray) -> bool:
+def _is_scaled_count(name: str, values: NDArray, ordered_probes: NDArray) -> bool:
     """Whether the values are whole steps apart, and as such would be running numbers."""
-    distinct, ranks = np.unique(_known(values).astype(np.float64), return_inverse=True)
+    # Most columns are ruled out by their tails, or else by a narrow band, with no sort of all rows.
+    n_probes = len(ordered_probes)
+    if not is_even(ordered_probes, 0.05 + 1 / np.sqrt(n_probes)):
+        return False
+    low, high = ordered_probes[[0, min(n_probes - 1, 2 + 200 * n_probes // len(values))]]
+    if low < high and _as_count(values[values <= high]) is None:
+        return False
+    count = _as_count(_known(values))
+    return count is not None and _is_running(name, count)
+
+
+def _as_count(values: NDArray) -> NDArray | None:
+    """How many steps each value lies above the least, if they are whole steps apart."""
+    distinct, ranks = np.unique(values.astype(np.float64), return_inverse=True)
     gaps = np.diff(distinct)
     steps = gaps / gaps[gaps < 1.5 * gaps.min()].mean()
-    if np.mean(abs(steps - steps.round()) < 0.2) < 0.95:
-        return False
-    return _is_running(name, np.append(0, steps.round().cumsum())[ranks])
+    is_stepwise = np.mean(abs(steps - steps.round()) < 0.2) >= 0.95
+    return np.append(0, steps.round().cumsum())[ranks] if is_stepwise else None
 
 
 def _is_grid(probes: NDArray, running: list[int]) -> bool:
