@@ -5,11 +5,10 @@ import inspect
 import pytest
 from sklearn.cluster import AgglomerativeClustering, KMeans
 from sklearn.mixture import GaussianMixture
-from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks
 
 import skclusterval
-from skclusterval import ClusterCountSearch, ClusterSearch
+from skclusterval import ClusterCountSearch, ClusterSearch, TableEncoder
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore:The best k", "ignore:.* strays?, at position", "ignore:Number of distinct clusters"
@@ -23,7 +22,7 @@ CHECKS = estimator_checks.parametrize_with_checks(
         ClusterCountSearch(AgglomerativeClustering()),
         ClusterCountSearch(GaussianMixture()),
         ClusterSearch(KMeans(), {"n_clusters": [2, 3]}),
-        ClusterCountSearch(preprocessor=StandardScaler(with_mean=False)),
+        ClusterCountSearch(preprocessor=TableEncoder()),
         *(kind() for kind in PUBLIC if hasattr(kind, "fit") and kind is not ClusterCountSearch),
     ]
 )

@@ -39,11 +39,14 @@ def fit_membership(data: Dataset, winner: Candidate) -> Model:
     counts = np.zeros(estimator.n_clusters)
     counts[winner.found.names] = winner.found.sizes
     if isinstance(estimator, KMedoids):
-        rows, points = _with_fitted_metric(data), _prototypes_at(data, estimator.medoid_indices_)
+        rows = _with_fitted_metric(data, data.pilot_positions)
+        points = _prototypes_at(data, estimator.medoid_indices_)
+        weights = data.all_weights[data.pilot_positions]
         counts[:] = np.inf  # a medoid is not drawn towards each of its rows, as a mean is
     else:
         rows, points = Rows.of(data.pilot.rows.matrix), estimator.cluster_centers_
-    return _fit(rows, data.pilot.weights, points, np.arange(len(counts)), counts)
+        weights = data.pilot.all_weights
+    return _fit(rows, weights, points, np.arange(len(counts)), counts)
 
 
 def score_rows(model: Model, X: TableLike) -> NDArray:
@@ -61,7 +64,7 @@ def probabilities(model: Model, X: TableLike, labels: NDArray) -> NDArray:
 def _fit_to_any_shape(data: Dataset, labels: NDArray) -> Model:
     firsts = np.unique(labels, return_index=True)[1]  # the pilot may miss a small cluster
     positions = np.union1d(data.pilot_positions, firsts)
-    weights = np.ones(len(positions)) if data.weights is None else data.weights[positions]
+    weights = data.all_weights[positions]
     weights = np.maximum(weights, 1e-9 * weights.max() * np.isin(positions, firsts))
     positions, weights = positions[weights > 0], weights[weights > 0]
     rows, labels = _with_fitted_metric(data, positions), labels[positions].astype(np.intp)
@@ -87,14 +90,13 @@ def _fit_to_any_shape(data: Dataset, labels: NDArray) -> Model:
 
 def _fit(
     rows: Rows,
-    weights: NDArray | None,
+    weights: NDArray,
     points: RowBlock,
     owners: NDArray,
     counts: NDArray,
     labels: NDArray | None = None,
 ) -> Model:
     """`owners` is each prototype's cluster, and `counts` the rows that it is the mean of."""
-    weights = np.ones(len(rows)) if weights is None else weights
     squared, weights = squared_distances(rows, points)[weights > 0], weights[weights > 0]
     nearest, by_cluster = squared.argmin(axis=1), _by_cluster(squared, owners)
     slopes = _fit_slopes(by_cluster, owners[nearest] if labels is None else labels, weights)
@@ -158,11 +160,9 @@ def _measure(model: Model, X: TableLike) -> NDArray:
     return squared_distances(read_like(X, Metric(*model["metric"]), model["unit"]), model["points"])
 
 
-def _with_fitted_metric(data: Dataset, positions: NDArray | None = None) -> Rows:
-    """Some rows, by default the pilot's. Of a distance matrix, all columns stay."""
-    positions = data.pilot_positions if positions is None else positions
-    weights = np.ones(len(data)) if data.weights is None else data.weights
-    metric = Metric(data.metric.name, Pairs(data.rows, weights).params)
+def _with_fitted_metric(data: Dataset, positions: NDArray) -> Rows:
+    """Some rows, with any variances that the metric took from all. A distance matrix stays wide."""
+    metric = Metric(data.metric.name, Pairs(data.rows, data.all_weights).params)
     return replace(data.rows, matrix=data.rows.matrix[positions], metric=metric, origin=None)
 
 

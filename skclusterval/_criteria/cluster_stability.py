@@ -23,11 +23,11 @@ from .._estimators.preprocessing import Preprocessed
 from .._estimators.routing import Arguments, fit_arguments, takes_weights
 from .._estimators.sweep import EstimatorSweep, Setting
 from .._estimators.trace import trace
+from .._geometry.copied_rows import draw_units, resampling_units
 from .._geometry.neighbors import NeighborSearch
 from .._geometry.pairs import Pairs
 from .._pool import Pool
 from .._threads import quiet, settings_kept
-from .copies import draw_units, resampling_units
 from .resampling import best_matches, labelings_of, present_rows, representative_rows
 
 _STAND_INS = 500  # per cluster, for the rows that were not resampled; more would be slow

@@ -102,7 +102,7 @@ class GapStatistic(Criterion):
         found = [candidate.found for candidate in trial.candidates]
         data, labelings = everything.data, labelings_of(everything, found)
         X = np.asarray(to_dense(data.rows.matrix), dtype=np.float64)
-        weights = np.ones(len(X)) if data.weights is None else data.weights
+        weights = data.all_weights
         if self.reference == "unimodal" and X.shape[1] > _MOST_COLUMNS:
             reference: Any = AlongAxes(UnimodalReference, _AXES, X, weights, max(trial.k))
             data = Dataset(Rows.of(reference.flatten(X), data.metric), data.weights)

@@ -10,11 +10,11 @@ from .._clusterers.refit import Resample
 from .._data.lazy import require_in_memory
 from .._data.options import check_count
 from .._data.rows import Rows
+from .._geometry.copied_rows import draw_units, resampling_units
 from .._geometry.neighbors import NeighborSearch
 from .._geometry.pairs import Pairs
 from .._indices.measure import Score
 from .base import Criterion, Measurement, Trial
-from .copies import draw_units, resampling_units
 from .curves import curve_points
 from .resampling import Repeat, check_share, pairs_kept_together, rows_to_resample, run_repeats
 

@@ -25,7 +25,7 @@ class LabelScorer(Criterion):
     scores_alone = True
 
     def __init__(self, scorer: ClusterScorer) -> None:
-        self.scorer, self.name = scorer, scorer.name
+        self.scorer, self.name = scorer, scorer.name if scorer.name.isidentifier() else "score"
         index = index_of(scorer.score_func)
         is_usual = index and index.greater_is_better == scorer.greater_is_better
         # An index keeps its own rule, such as the knee, whatever its options.

@@ -10,9 +10,9 @@ from .._data.labels import Labeling
 from .._data.lazy import require_in_memory
 from .._data.options import check_count
 from .._data.rows import Rows
+from .._geometry.copied_rows import draw_units, resampling_units
 from .._indices.measure import Score
 from .base import Criterion, Measurement, Trial
-from .copies import draw_units, resampling_units
 from .curves import curve_points
 from .resampling import (
     Repeat,

@@ -77,6 +77,11 @@ class Dataset:
     def column_names(self) -> list[str] | None:
         return column_names(self.table)
 
+    @property
+    def all_weights(self) -> NDArray:
+        """The weights of rows in memory, with ones in place of None."""
+        return np.ones(len(self)) if self.weights is None else self.weights
+
     @cached_property
     def size(self) -> float:
         """The weight of all rows."""

@@ -71,8 +71,8 @@ def are_alike(first: object, second: object) -> bool:
         return are_alike([*first.items()], [*second.items()])
     if isinstance(first, (list, tuple)) and isinstance(second, (list, tuple)):
         return len(first) == len(second) and all(map(are_alike, first, second))
-    if isinstance(first, (FunctionType, type)):
-        return False
+    if isinstance(first, (FunctionType, type, str, int)):
+        return first == second
     try:
         return joblib.hash(first) == joblib.hash(second)
     except PicklingError:  # it holds a lambda or a local class, so its parts are compared

@@ -1,13 +1,15 @@
 """Users' estimators as candidates, each fitted exactly as a loop over them would fit it."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple
 
+import joblib
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.cluster import AgglomerativeClustering
 
 from .._clusterers.candidate import Candidate, describe_error
 from .._clusterers.refit import Resample
@@ -23,7 +25,6 @@ from .pipelines import are_alike, steps_of
 from .preprocessing import Preprocessed, preprocess
 from .routing import Arguments, fit_arguments, for_rows, predict_arguments
 from .trace import transform
-from .trees import share_trees
 
 
 class Setting(NamedTuple):
@@ -169,3 +170,36 @@ def _fit_one(
     except Exception as error:
         return clusterer, None, time.perf_counter() - began, describe_error(error)
     return clusterer, as_array(labels), time.perf_counter() - began, None
+
+
+class _TreeMemory:
+    """Stands in for a `joblib.Memory`, and holds the tree in memory."""
+
+    def __init__(self) -> None:
+        self._trees: dict[tuple[int | None, bool], Any] = {}
+
+    def cache(self, build_tree: Callable[..., Any]) -> Callable[..., Any]:
+        def build_once(X: TableLike, **options: Any) -> Any:
+            # n_clusters is None unless the tree stops early, which only a connectivity allows.
+            key = options["n_clusters"], options["return_distance"]
+            if key not in self._trees:
+                self._trees[key] = build_tree(X, **options)
+            return self._trees[key]
+
+        return build_once
+
+
+def share_trees(clusterers: Sequence[Estimator]) -> set[int]:
+    """Give clusterers that would build the same tree one memory, and return their positions."""
+    alike: dict[str, list[int]] = {}
+    for position, clusterer in enumerate(clusterers):
+        if type(clusterer) is AgglomerativeClustering and clusterer.memory is None:
+            settings = [clusterer.linkage, clusterer.metric, clusterer.connectivity]
+            key = joblib.hash([id(each) if callable(each) else each for each in settings])
+            alike.setdefault(key, []).append(position)
+    groups = [group for group in alike.values() if len(group) > 1]
+    for group in groups:
+        memory = _TreeMemory()
+        for position in group:
+            clusterers[position].memory = memory
+    return {position for group in groups for position in group}

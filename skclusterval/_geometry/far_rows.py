@@ -1,6 +1,5 @@
 """Far rows: those more than three times as far from the middle as the 95th percentile of rows."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -45,32 +44,22 @@ class FarRows(NamedTuple):
     scattered: NDArray = np.empty(0, np.intp)  # those that lie in no tight group
 
 
-@np.errstate(invalid="ignore")
 def find_far_rows(data: Dataset, min_cluster_size: float | None) -> FarRows:
     """The far rows. A tight group needs `min_cluster_size`, or else a size that suits the data."""
-    rows, pilot = _to_measure(data.rows, data.pilot), data.pilot
-    weights = np.ones(len(pilot)) if pilot.weights is None else pilot.weights
+    rows = _to_measure(data)
     if rows.metric.has_centroids:
-        sample = replace(rows, matrix=pilot.rows.matrix)
-        distances, measure_all = _from_median(data, rows, sample, weights)
+        distances, radius = _from_median(data, rows)
     elif rows.is_lazy:
         return FarRows()  # nothing scores all rows of a Dask collection in such a metric
     else:
-        everyone = _from_medoid(rows, data.weights)
-        distances, measure_all = everyone[data.pilot_positions], lambda limit: everyone
-    weights = weights * np.isfinite(distances)  # NaN is an error, which a later pass names
-    if not weights.any():
+        distances = _from_medoid(rows, data.all_weights)
+        radius = _radius(distances, data.all_weights, data.size)
+    if distances is None or not radius > 0:  # if most rows are equal, the rest must be clustered
         return FarRows()
-
-    # In a small table, one or two rows are more than the usual share.
-    outside = np.clip(2 / data.size, _OUTSIDE_RADIUS, 2 * _OUTSIDE_RADIUS) + 1e-9
-    radius = np.quantile(distances, 1 - outside, weights=weights, method="inverted_cdf")
-    if not radius > 0:  # most rows are equal, and the others are all that there is to cluster
-        return FarRows()
-    everyone = measure_all(_FAR * radius)
-    is_far = (everyone > _FAR * radius) & (everyone < np.inf)
-    if data.weights is not None and len(is_far):  # a row of next to no weight pulls no centre
-        is_far = is_far & (np.sqrt(data.weights) * everyone > _NEGLIGIBLE * radius)
+    distances = np.where(distances < np.inf, distances, 0)  # a later pass names NaN as an error
+    is_far = distances > _FAR * radius
+    if data.weights is not None:  # a row of next to no weight pulls no centre
+        is_far = is_far & (np.sqrt(data.weights) * distances > _NEGLIGIBLE * radius)
     if not len(positions := computed(np.flatnonzero(is_far))):
         return FarRows()
     is_grouped = _find_groups(data, rows, positions, _FAR * radius, min_cluster_size)
@@ -81,9 +70,8 @@ def is_one_gaussian(data: Dataset) -> bool:
     """Whether the rows plainly have no clusters. Too few rows to tell seldom pass."""
     if not data.metric.has_centroids:
         return False
-    pilot = data.pilot
-    weights = np.ones(len(pilot)) if pilot.weights is None else pilot.weights
-    block, weights = pilot.rows.take(np.flatnonzero(weights)), weights[weights > 0]
+    weights = data.pilot.all_weights
+    block, weights = data.pilot.rows.take(np.flatnonzero(weights)), weights[weights > 0]
     along = standardize(project(block, principal_axes(block, _TESTED_AXES, weights)), weights)
     quantiles = np.quantile(along, _LEVELS, axis=0, weights=weights, method="inverted_cdf")
     excess = np.average(along**4, axis=0, weights=weights) - 3
@@ -91,15 +79,16 @@ def is_one_gaussian(data: Dataset) -> bool:
     return bool(is_normal and (abs(excess) < _MOST_EXCESS_KURTOSIS).all())
 
 
-def _to_measure(rows: Rows, pilot: Dataset) -> Rows:
+def _to_measure(data: Dataset) -> Rows:
     """The rows, with the metric that tells which are far."""
+    rows = data.rows
     if rows.metric.name in _LIKE_EUCLIDEAN:
         return replace(rows, metric=EUCLIDEAN)
     if rows.metric.name != "gower":
         return rows
     # A far row widens a column's range, and so hides itself. Take the ranges of most rows.
     scales = []
-    for scale, values in zip(rows.metric.params["columns"], pilot.rows.matrix.T):
+    for scale, values in zip(rows.metric.params["columns"], data.pilot.rows.matrix.T):
         if scale["span"] and len(known := values[np.isfinite(values)]):
             ends = np.quantile(known, [_OUTSIDE_RADIUS, 1 - _OUTSIDE_RADIUS])
             scale = scale | {"span": float(np.ptp(ends)) or scale["span"]}
@@ -107,11 +96,18 @@ def _to_measure(rows: Rows, pilot: Dataset) -> Rows:
     return replace(rows, metric=Metric("gower", {"columns": scales}))
 
 
-def _from_median(
-    data: Dataset, rows: Rows, sample: Rows, weights: NDArray
-) -> tuple[NDArray, Callable[[float], Column]]:
-    """The sample's distances from its median, and the means to measure all rows."""
-    median = _median(sample.take(_spread_evenly(weights)))
+def _radius(distances: NDArray, weights: NDArray, total: float) -> float:
+    """The 95th percentile, or in a small table the distance that all but one or two rows have."""
+    if not (weights := weights * np.isfinite(distances)).any():
+        return 0.0
+    outside = np.clip(2 / total, _OUTSIDE_RADIUS, 2 * _OUTSIDE_RADIUS) + 1e-9
+    return np.quantile(distances, 1 - outside, weights=weights, method="inverted_cdf")
+
+
+def _from_median(data: Dataset, rows: Rows) -> tuple[Column | None, float]:
+    """Each row's distance from the pilot's median, unless none can be far, and their radius."""
+    pilot, weights = replace(rows, matrix=data.pilot.rows.matrix), data.pilot.all_weights
+    median = _median(pilot.take(_spread_evenly(weights)))
     to_sparse_median = None if is_dense(median) else SquaredDistancesTo(Points(median))
 
     def measure(block: RowBlock) -> NDArray:
@@ -120,15 +116,13 @@ def _from_median(
                 return np.sqrt(to_sparse_median(Points(block))[:, 0])
             return norms(block - median)
 
-    def measure_all(limit: float) -> Column:
-        if len(sample) == len(rows):
-            return distances
-        if rows.metric == EUCLIDEAN and data.is_known_to_lie_within(limit, of=median):
-            return np.empty(0)
-        return rows.map_rows(measure, like=np.empty(0), n_visits=2)
-
-    distances = sample.map_rows(measure, like=np.empty(0))
-    return distances, measure_all
+    distances = pilot.map_rows(measure, like=np.empty(0))
+    radius = _radius(distances, weights, data.size)
+    if len(pilot) == len(rows):
+        return distances, radius
+    if rows.metric == EUCLIDEAN and data.is_known_to_lie_within(_FAR * radius, of=median):
+        return None, radius
+    return rows.map_rows(measure, like=np.empty(0), n_visits=2), radius
 
 
 @np.errstate(over="ignore", invalid="ignore")
@@ -142,9 +136,8 @@ def _median(block: RowBlock) -> RowBlock:
     return sparse.csr_array((values, columns, [0, len(columns)]), (1, block.shape[1]))
 
 
-def _from_medoid(rows: Rows, weights: NDArray | None) -> NDArray:
+def _from_medoid(rows: Rows, weights: NDArray) -> NDArray:
     """Each row's distance from the most central of a few."""
-    weights = np.ones(len(rows)) if weights is None else weights
     probes, pairs = np.unique(_spread_evenly(weights)), Pairs(rows.checked(), weights)
     to_medoid = pairs.to(probes[[pairs.to(probes)(probes).sum(axis=1).argmin()]])
     everyone = np.arange(len(rows))
@@ -157,7 +150,7 @@ def _find_groups(
 ) -> NDArray:
     """Per far row, whether it lies in a large group that is no wider than the other rows."""
     far = replace(data, rows=rows).subset(positions)
-    weights = np.ones(len(far)) if far.weights is None else far.weights
+    weights = far.all_weights
     if min_size is None:
         by_share = _GROUP_SHARE * (data.size - weights.sum())
         by_count = max(_GROUP_ROWS * data.row_weight, _SHARE_OF_FAR_ROWS * weights.sum())

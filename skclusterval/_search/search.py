@@ -102,7 +102,7 @@ class BaseSearch(FittedSearch):
         for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
             delattr(self, name)  # a fit that fails leaves no half-old search
         criteria, seed = self._check_options(), draw_seed(self.random_state)
-        params = self._check_arguments(X, y, params)
+        deciding, params = next(iter(criteria.values())), self._check_arguments(X, y, params)
         bar = progress_bar(type(self).__name__) if self.verbose else None
         with settings_kept(), nullcontext() if bar is None else bar:
             # Prepare X.
@@ -116,7 +116,9 @@ class BaseSearch(FittedSearch):
 
             # Set far rows aside, and fit the candidates.
             far = self._find_far_rows(data, plan)
-            data, fitted = _set_aside(data, far, plan)
+            set_aside = far.scattered if self.estimator is None else far.scattered[:0]
+            data = self._in_units_of_near_rows(data, far.positions)
+            fitted = data.without(set_aside)
             candidates = plan.fit(fitted, seed, pool)
 
             # Score those that may win.
@@ -125,22 +127,20 @@ class BaseSearch(FittedSearch):
             refit = plan.refit(viable, far_rows)
             trial = Trial(scored, viable, self.noise, seed, settled, y, fitted.weights, pool, refit)
             measurements = dict(zip(criteria, measure_all([*criteria.values()], trial)))
-            deciding = next(iter(criteria.values()))
             results = tabulate(candidates, measurements, deciding.greater_is_better)
             require_a_winner(candidates, results["error"])
 
             # Choose one, and keep the record.
             row, doubt = self._choose(results, candidates, trial, deciding, measurements, min_size)
-            self.preprocessor_ = preprocessor
-            self.results_ = results
+            self.preprocessor_, self.results_ = preprocessor, results
             self.greater_is_better_ = {n: each.greater_is_better for n, each in criteria.items()}
-            most_clusters = max(results["k"])
-            self.candidate_labels_ = stack_labels([*map(integer_labels, candidates)], most_clusters)
+            labelings = [*map(integer_labels, candidates)]
+            self.candidate_labels_ = stack_labels(labelings, max(results["k"]))
             self._record = {
                 "varies_k": self._varies_k,
                 "noise": self.noise,
                 "min_cluster_size": min_size,
-                "set_aside": far_rows[:0] if fitted is data else far.scattered,
+                "set_aside": set_aside,
                 "far_rows": far_rows,
                 "metric_name": data.metric.name if data.is_read else None,
                 "metric_params": dict(data.metric.params),
@@ -339,6 +339,12 @@ class BaseSearch(FittedSearch):
             data = replace(data, rows=Rows.of(data.rows.matrix))
         return find_far_rows(data, min_size)
 
+    def _in_units_of_near_rows(self, data: Dataset, far_rows: NDArray) -> Dataset:
+        """Far rows would widen Gower's ranges. A user's estimator is scored as it measures."""
+        if self.estimator is not None or not len(far_rows):
+            return data
+        return replace(data, rows=data.rows.with_ranges_of(data.without(far_rows).weights))
+
     def _review(
         self, candidates: Sequence[Candidate], data: Dataset, fitted: Dataset, far: FarRows
     ) -> tuple[list[Candidate], Dataset, NDArray, float]:
@@ -385,9 +391,8 @@ class BaseSearch(FittedSearch):
         position, doubt = apply_rule(self.select, deciding, np.array(trial.k), measurement)
         rows = [row for row in results["rank"].argsort().tolist() if not results["error"][row]]
         ranked, best = {row: candidates[row] for row in rows}, trial.candidates[position]
-        return strays.with_fewest_strays(
-            trial.data, ranked, candidates.index(best), min_size
-        ), doubt
+        row = strays.with_fewest_strays(trial.data, ranked, candidates.index(best), min_size)
+        return row, doubt
 
     def _keep_winner(
         self, row: int, winner: Candidate, plan: Plan, X: TableLike, fitted: Dataset
@@ -472,7 +477,8 @@ class BaseSearch(FittedSearch):
         data, plan = self._plan(prepared, y, params, self._check_options(), record.seed)
         if data.weights is not None and not record.is_weighted:
             raise ValueError("The search was fitted without sample_weight, so choose takes none.")
-        data, fitted = _set_aside(data, FarRows(record.far_rows, record.set_aside), plan)
+        data = self._in_units_of_near_rows(data, record.far_rows)
+        fitted = data.without(record.set_aside)
         pool, seed = Pool(workers_for(prepared, self.n_jobs)), record.seed or 0
         candidates = plan.fit(fitted, seed, pool, only=row) if has_fixed_order(prepared) else []
         for candidate in candidates:
@@ -494,14 +500,6 @@ class BaseSearch(FittedSearch):
             [candidate], fitted, scored, data.size, record.noise, [min_size], varies_k=False
         )
         return candidate, scored.without_left_out([candidate.found]), fitted
-
-
-def _set_aside(data: Dataset, far: FarRows, plan: Plan) -> tuple[Dataset, Dataset]:
-    """All rows, and those to fit. Our own clusterers see no far rows but tight groups."""
-    if not (isinstance(plan, OwnPlan) and len(far.positions)):
-        return data, data
-    data = replace(data, rows=data.rows.with_ranges_of(data.without(far.positions).weights))
-    return data, data.without(far.scattered)
 
 
 def _preferred_k(

@@ -23,6 +23,7 @@ from .._estimators.pipelines import last_step, steps_of, with_steps
 from .._estimators.record import SearchRecord
 from .._estimators.trace import is_transductive, trace, transform
 from .._saving import Saved, State
+from .._tables import TableEncoder
 
 Class = TypeVar("Class", bound=type)
 
@@ -182,6 +183,8 @@ class FittedSearch(Saved, ClusterMixin, TransformerMixin, MetaEstimatorMixin, Ba
             for steps in pipelines
             for step in steps
         )
+        if isinstance(self.preprocessor, TableEncoder):  # whatever it takes, it gives numbers
+            tags.input_tags = get_tags(self.preprocessor).input_tags
         is_direct = self.preprocessor is None
         tags.input_tags.pairwise = (is_direct and self.metric == "precomputed") or any(
             "precomputed" in (getattr(step, "metric", None), getattr(step, "affinity", None))

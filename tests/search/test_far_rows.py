@@ -31,6 +31,7 @@ FAR = {
     "5 placeholders": lambda rng: np.full((5, 5), -999.0),
     "40 cells": lambda rng: placeholder_cells(rng, 40),
     "80 cells": lambda rng: placeholder_cells(rng, 80),
+    "40 wild cells": lambda rng: placeholder_cells(rng, 40) * rng.uniform(1, 2, (40, 5)),
     "40 scattered": lambda rng: rng.normal(0, 200, (40, 5)),
     "80 scattered": lambda rng: rng.normal(0, 200, (80, 5)),
     "a wide group": lambda rng: rng.normal(1e6, 1e4, (60, 5)),
@@ -91,7 +92,7 @@ def test_the_portfolio(kind):
     assert assert_undisturbed(ClusterSearch(random_state=0), with_far(kind)) == ("group" in kind)
 
 
-@pytest.mark.parametrize("kind", ["40 cells", "a tight group"])
+@pytest.mark.parametrize("kind", ["40 wild cells", "a tight group"])
 @pytest.mark.parametrize("metric", ["manhattan", "cosine", "gower", "precomputed", "canberra"])
 def test_every_metric(kind, metric):
     rows = pairwise_distances(with_far(kind)) if metric == "precomputed" else with_far(kind)

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._data.rows import Rows
-from .._geometry.copies import find_copies
+from .copies import find_copies
 
 _ROWS_PER_CLUSTER = 4
 
