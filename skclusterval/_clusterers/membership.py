@@ -4,6 +4,7 @@ Both come from the row's distances to a few prototypes, which are a cluster's ce
 several points of a cluster that has another shape. The model is plain data, so that it pickles.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -11,13 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 
-from .._data.blocks import cluster_sums, divide_rows, group_rows
+from .._data.blocks import cluster_sums, divide_rows, group_rows, spans
 from .._data.dataset import Dataset
 from .._data.metrics import Metric
 from .._data.rows import Rows
 from .._data.types import Estimator, RowBlock, TableLike
 from .._geometry.pairs import Pairs
 from .._geometry.prototypes import read_like, squared_distances
+from .._threads import map_in_threads
 from .candidate import Candidate
 from .medoids import KMedoids
 from .portfolio import PortfolioClusterer
@@ -28,7 +30,8 @@ _BELOW_ZERO = 0.01  # the share of ordinary rows whose score is negative
 _ROUND = 0.85  # round clusters have at least this share of their rows nearest to their own mean
 _PIECES = 64  # that clusters of other shapes are cut into, in all
 _IMAGINED_ROWS = 2  # of the usual spread, so that a prototype with few rows has some
-_STEPS = 15
+_STEPS = 15  # of the fit of a folded normal
+_STRIP_ROWS = 8_192
 
 
 def fit_membership(data: Dataset, winner: Candidate) -> Model:
@@ -50,15 +53,22 @@ def fit_membership(data: Dataset, winner: Candidate) -> Model:
 
 
 def score_rows(model: Model, X: TableLike) -> NDArray:
-    return model["limit"] - (_measure(model, X) / model["spreads"] + model["handicaps"]).min(axis=1)
+    def score(squared: NDArray, strip: slice) -> NDArray:
+        return model["limit"] - (squared / model["spreads"] + model["handicaps"]).min(axis=1)
+
+    return _map_strips(score, model, X)
 
 
 def probabilities(model: Model, X: TableLike, labels: NDArray) -> NDArray:
     """A column for each cluster. The largest is that of the row's label."""
-    nearest = _by_cluster(_measure(model, X), model["owners"])
-    logits = (nearest.min(axis=1, keepdims=True) - nearest) * model["slopes"][labels, None]
-    logits[np.arange(len(labels)), labels] = 1e-9
-    return softmax(logits, axis=1)
+
+    def weigh(squared: NDArray, strip: slice) -> NDArray:
+        nearest, own = _by_cluster(squared, model["owners"]), labels[strip]
+        logits = (nearest.min(axis=1, keepdims=True) - nearest) * model["slopes"][own, None]
+        logits[np.arange(len(own)), own] = 1e-9
+        return softmax(logits, axis=1)
+
+    return _map_strips(weigh, model, X)
 
 
 def _fit_to_any_shape(data: Dataset, labels: NDArray) -> Model:
@@ -156,8 +166,15 @@ def _by_cluster(squared: NDArray, owners: NDArray) -> NDArray:
     return np.minimum.reduceat(squared, np.unique(owners, return_index=True)[1], axis=1)
 
 
-def _measure(model: Model, X: TableLike) -> NDArray:
-    return squared_distances(read_like(X, Metric(*model["metric"]), model["unit"]), model["points"])
+def _map_strips(work: Callable[[NDArray, slice], NDArray], model: Model, X: TableLike) -> NDArray:
+    """`work` on the squared distances to the prototypes, for a strip of the rows at a time."""
+    rows = read_like(X, Metric(*model["metric"]), model["unit"])
+
+    def measure(strip: slice) -> NDArray:
+        part = replace(rows, matrix=rows.matrix[strip])
+        return work(squared_distances(part, model["points"]), strip)
+
+    return np.concatenate(map_in_threads(measure, spans(len(rows), _STRIP_ROWS)))
 
 
 def _with_fitted_metric(data: Dataset, positions: NDArray) -> Rows:

@@ -50,8 +50,10 @@ class Comparison(dict[str, Any]):
         header, cells = list(columns), list(columns.values())
         for name in [name for name in self if name not in _OWN_COLUMNS][::2]:
             name = name.removesuffix(" min")
-            lows, highs = np.split(
-                np.array(quantities(np.append(self[f"{name} min"], self[f"{name} max"]))), 2
+            ends = np.append(self[f"{name} min"], self[f"{name} max"])
+            is_share = ends.dtype.kind == "f" and not ((ends < 0) | (ends > 1)).any()
+            lows, highs = np.reshape(
+                [*map(percent, ends)] if is_share else quantities(ends), (2, -1)
             )
             header.append(one_line(name, 30))
             cells.append([f"{low} to {high}" for low, high in zip(lows, highs)])
