@@ -1,6 +1,8 @@
 """Columns that would decide the distances though they should not, such as running numbers."""
 
+from collections.abc import Callable
 from contextlib import suppress
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,22 +34,24 @@ def running_number_columns(data: Dataset, X: TableLike = None) -> list[str]:
         data = Dataset.of(head, None, data.metric) if len(head) else data
     if (scored := _probes(data)) is None:
         return []
-    has_raw_frame = X is not data.table and column_names(X) and not is_lazy(X)
-    if has_raw_frame and len(X) == len(data):
-        given, found = _find_in_frame(X)
+    if X is not data.table and column_names(X) and not is_lazy(X) and len(X) == len(data):
+        given = np.column_stack([*map(_as_numbers, read_columns(X, _probed(len(X))))])
+        names = column_names(X)
+        found = _find(given, names, lambda at: _quantities(next(read_columns(X, columns=[at]))))
     else:
-        given, found = scored, _find_in_matrix(data, scored)
+        given, names = scored, data.rows.names
+        found = _find(given, names, lambda at: data.rows.matrix[:, at])
     if not found:
         return []
     with np.errstate(all="ignore"):
         variances = np.nan_to_num(scored.var(axis=0))
     likeness = abs(_standardized(given).T @ _standardized(scored)) / len(scored)
     # A date can rise with the customer number, and be there though the number was dropped.
-    rivals = np.delete(likeness, [*found], axis=0).max(axis=0, initial=0)
-    is_copy = likeness[[*found]] > np.maximum(_COPY, rivals + 1e-12)
+    rivals = np.delete(likeness, found, axis=0).max(axis=0, initial=0)
+    is_copy = likeness[found] > np.maximum(_COPY, rivals + 1e-12)
     largest_other = variances[~is_copy.any(axis=0)].max(initial=0)
-    reaches = (is_copy * variances).max(axis=1)
-    return [name for name, reach in zip(found.values(), reaches) if reach > largest_other / 2]
+    is_wide = (is_copy * variances).max(axis=1) > largest_other / 2
+    return [names[at] if names else f"x{at}" for at in compress(found, is_wide)]
 
 
 def has_one_wide_column(data: Dataset) -> bool:
@@ -79,55 +83,41 @@ def _standardized(columns: NDArray) -> NDArray:
     return standardize(np.where(masked.mask, masked.mean(axis=0).filled(0), columns))
 
 
-def _find_in_frame(X: TableLike) -> tuple[NDArray, dict[int, str]]:
-    """The probed rows of a raw frame as numbers, and the running numbers' names by position."""
-    probes = np.column_stack([*map(_as_numbers, read_columns(X, _probed(len(X))))])
-    distinct = _mostly_distinct(np.sort(probes, axis=0))
-    suspects = [at for at in distinct if is_whole(_known(probes[:, at]))]
-    return probes, {
-        at: column.name
-        for at, column in zip(suspects, read_columns(X, columns=suspects))
-        if column.kind == "quantity" and _is_running(column.name, _known(column.values))
-    }
-
-
 def _as_numbers(column: TableColumn) -> NDArray:
     with suppress(ValueError):
         column = interpret(column).column if column.kind == "text" else column
     return column.values
 
 
-def _find_in_matrix(data: Dataset, probes: NDArray) -> dict[int, str]:
-    """The name of each running number by position, also if it was scaled before we saw it."""
-    names, matrix = data.rows.names, data.rows.matrix
-    named, unnamed = list[int](), list[int]()
+def _quantities(column: TableColumn) -> NDArray:
+    return column.values if column.kind == "quantity" else np.empty(0)
+
+
+def _find(probes: NDArray, names: list[str] | None, read: Callable[[int], NDArray]) -> list[int]:
+    """The positions of running numbers, also of scaled ones. `read` gives a whole column."""
     ordered = np.sort(probes.T.copy()).T
-    is_scaled = _is_scaled(ordered) & (len(matrix) >= _MIN_UNNAMED_ROWS)
-    for at in _mostly_distinct(ordered):
-        name = names[at] if names else ""
-        if is_whole(_known(ordered[:, at])):
-            if _is_running(name, _known(matrix[:, at])):
-                (named if names else unnamed).append(at)
-        elif is_scaled[at] and _is_scaled_count(name, matrix[:, at], ordered[:, at]):
-            (named if is_named_as_id(name) else unnamed).append(at)
-    if unnamed and len(matrix) >= _MIN_UNNAMED_ROWS and not _is_grid(probes, unnamed):
-        named += unnamed
-    return {at: names[at] if names else f"x{at}" for at in sorted(named)}
+    is_varied = (ordered[1:] > ordered[:-1]).mean(axis=0) > 0.5
+    is_scaled = _is_scaled(ordered)
+    sure, doubtful = list[int](), list[int]()
+    for at in np.flatnonzero(is_varied).tolist():
+        name, own = names[at] if names else "", ordered[:, at]
+        if is_whole(own[np.isfinite(own)]):
+            count, is_sure = read(at), bool(names)
+        elif is_scaled[at] and is_even(own, 0.05 + 1 / np.sqrt(len(own))):
+            count, is_sure = _as_count(read(at), own), is_named_as_id(name)
+        else:
+            continue
+        if _is_running(name, count):
+            (sure if is_sure else doubtful).append(at)
+    if doubtful and len(probes) >= _MIN_UNNAMED_ROWS and not _is_grid(probes, doubtful):
+        sure += doubtful
+    return sorted(sure)
 
 
-def _known(values: NDArray) -> NDArray:
-    return values[np.isfinite(values)]
-
-
-def _mostly_distinct(ordered: NDArray) -> list[int]:
-    n_distinct = 1 + (ordered[1:] > ordered[:-1]).sum(axis=0)
-    return np.flatnonzero(n_distinct > len(ordered) / 2).tolist()
-
-
-def _is_running(name: str, known: NDArray) -> bool:
+def _is_running(name: str, values: NDArray) -> bool:
     # With wide gaps, running numbers still rise evenly from row to row.
-    is_rising = len(known) >= 100 and (known[1:] > known[:-1]).all() and is_even(known, 0.08)
-    return is_rising or is_identifier(name, known)
+    is_rising = len(values) >= 100 and (values[1:] > values[:-1]).all() and is_even(values, 0.08)
+    return is_rising or is_identifier(name, values)
 
 
 @np.errstate(all="ignore")
@@ -145,26 +135,16 @@ def _is_scaled(probes: NDArray) -> NDArray:
     return has_mark[has_mark.sum(axis=1) > 1].any(axis=0)
 
 
-def _is_scaled_count(name: str, values: NDArray, ordered_probes: NDArray) -> bool:
-    """Whether the values are whole steps apart, and as such would be running numbers."""
-    # Most columns are ruled out by their tails, or else by a narrow band, with no sort of all rows.
+def _as_count(values: NDArray, ordered_probes: NDArray) -> NDArray:
+    """The lowest few hundred values in steps above the least, or none if those are not whole."""
     n_probes = len(ordered_probes)
-    if not is_even(ordered_probes, 0.05 + 1 / np.sqrt(n_probes)):
-        return False
-    low, high = ordered_probes[[0, min(n_probes - 1, 2 + 200 * n_probes // len(values))]]
-    if low < high and _as_count(values[values <= high]) is None:
-        return False
-    count = _as_count(_known(values))
-    return count is not None and _is_running(name, count)
-
-
-def _as_count(values: NDArray) -> NDArray | None:
-    """How many steps each value lies above the least, if they are whole steps apart."""
-    distinct, ranks = np.unique(values.astype(np.float64), return_inverse=True)
-    gaps = np.diff(distinct)
+    highest = ordered_probes[min(n_probes - 1, 2 + 500 * n_probes // max(len(values), 1))]
+    distinct, ranks = np.unique(values[values <= highest].astype(np.float64), return_inverse=True)
+    if len(gaps := np.diff(distinct)) < _MIN_ROWS:
+        return np.empty(0)
     steps = gaps / gaps[gaps < 1.5 * gaps.min()].mean()
     is_stepwise = np.mean(abs(steps - steps.round()) < 0.2) >= 0.95
-    return np.append(0, steps.round().cumsum())[ranks] if is_stepwise else None
+    return np.append(0, steps.round().cumsum())[ranks] if is_stepwise else np.empty(0)
 
 
 def _is_grid(probes: NDArray, running: list[int]) -> bool:

@@ -6,18 +6,22 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .._data.codes import is_identifier, is_named_as_id
 from .._data.columns import Kind, TableColumn, level_counts, recode
 from .._data.matrix import listed
-from .._data.reading import ReadColumn, interpret, reading_as, unseen_notes
+from .._data.reading import FEW_LEVELS, ReadColumn, interpret, reading_as, unseen_notes
 from .._data.spellings import parse_time, tidy
-from .categories import encode_category, fit_category, output_suffixes
-from .dropping import CONSTANT, EMPTY, ID, reason_to_drop
+from .categories import encode_category, fit_category, is_common, output_suffixes
 from .quantities import encode_quantity, fit_quantity
 
 KINDS = ("quantity", "category", "ordered", "date", "dropped")
 _PUBLIC_KINDS = {"flag": "category", "duration": "quantity"}
 _STEPS = {"date": "as a time", "ordered": "ranked in its order", "flag": "as 0 or 1"}
 _DAY = 86_400
+_CONSTANT, _EMPTY, _ID = "constant", "every cell is missing", "an ID"
+_MIN_ID_ROWS = 20  # fewer numbers in a row may be years or doses
+_MEASURE = re.compile(r"(?<![a-z])(age|day|month|rank|time|week|year)s?$", re.IGNORECASE)
+_ID_TEXT = re.compile(r"[\w#+/=-]+|\w+ #?\d+|\S+@\S+|https?://\S+", re.ASCII)
 
 # Plain data, for pickles: a column's reading, the kind that it gives, and that kind's encoding.
 Recipe = dict[str, Any]
@@ -38,7 +42,7 @@ def fit_column(raw: TableColumn, kind: str | None, weight: float | None) -> Fitt
         return _dropped(raw, "weight 0" if weight == 0 else "named so in kinds", [])
     is_wanted = kind is not None or weight is not None
     column, reading, notes = interpret(raw) if kind is None else _read_as(raw, kind)
-    reason = reason_to_drop(column, is_wanted)
+    reason = _reason_to_drop(column, is_wanted)
     if reason and weight and not kind and (raw.kind, column.kind) == ("quantity", "category"):
         return fit_column(raw, "quantity", weight)  # its name made it a code, and that an ID
     if reason and is_wanted:
@@ -47,7 +51,7 @@ def fit_column(raw: TableColumn, kind: str | None, weight: float | None) -> Fitt
             f"({reason}). Convert it first, or give it the weight 0."
         )
     if reason:
-        if reason not in (ID, EMPTY, CONSTANT) or (reason == CONSTANT and _varies_in_case(raw)):
+        if reason not in (_ID, _EMPTY, _CONSTANT) or (reason == _CONSTANT and _varies_in_case(raw)):
             example = (
                 f", such as {tidy(raw.levels[len(raw.levels) // 2])[:60]!r}" if raw.levels else ""
             )
@@ -98,6 +102,41 @@ def from_format_2(recipe: Recipe) -> Recipe:
     reading["missing"] = ["-", "?", "unknown", "Unknown", "UNKNOWN"]
     reading["notation"] = None if recipe["kind"] == "date" else 0
     return recipe | {"reading": reading}
+
+
+def _reason_to_drop(column: TableColumn, is_wanted: bool) -> str | None:
+    """Why the column is of no use, if so. One that the user asked for needs only to be usable."""
+    if column.kind == "nested":
+        return "its cells hold lists or records"
+    known = column.values[np.isfinite(column.values)]
+    if not len(known):
+        return _EMPTY
+    if known.min() == known.max():
+        return _CONSTANT if len(known) > 0.9 * len(column.values) else "one value, or else a gap"
+    if column.kind == "category":
+        return _reason_to_drop_category(column, is_wanted)
+    may_be_id = column.kind == "quantity" and not is_wanted and len(known) >= _MIN_ID_ROWS
+    if not (may_be_id and is_identifier(column.name, known)):
+        return None
+    return "it only counts off the rows" if _MEASURE.search(column.name) else _ID
+
+
+def _reason_to_drop_category(column: TableColumn, is_wanted: bool) -> str | None:
+    counts = level_counts(column)
+    share_common = counts[is_common(counts)].sum() / counts.sum()
+    n_levels = np.count_nonzero(counts)
+    is_varied = n_levels > max(counts.sum() / 2, FEW_LEVELS)
+    if (is_wanted and share_common) or (share_common >= 0.5 and not is_varied):
+        return None
+    is_unique = n_levels >= 0.95 * counts.sum()
+    examples = map(str, column.levels[:: n_levels // 100 + 1])
+    if is_varied and is_named_as_id(column.name):
+        return _ID
+    if is_unique and np.mean([bool(_ID_TEXT.fullmatch(text)) for text in examples]) > 0.9:
+        return _ID
+    if is_varied:
+        return "free text or names: most values are distinct"
+    return "too many categories: most values are rare"
 
 
 def _dropped(raw: TableColumn, reason: str, notes: list[str]) -> FittedColumn:
