@@ -19,7 +19,7 @@ from ..._data.types import RowBlock
 from ..._pool import Pool
 from ..._threads import map_in_threads, single_threaded_blas
 from .hartigan import searched_centres
-from .lloyd import MAX_ITERATIONS, WeightedRows, lloyd
+from .lloyd import MAX_ITERATIONS, lloyd
 from .sample import TrainingRows, draw_samples, prepare, read_rows
 from .ward import merged_clusters
 
@@ -60,15 +60,12 @@ def find_centres(
     fits = {k: Fit(restore(sample.X[np.arange(k) % n_rows])) for k in ks if k >= n_rows}
     ks = [k for k in ks if k < n_rows]
     small = [k for k in ks if k <= (_SMALL_K if is_brief else _MAX_K_FOR_TRIALS)]
-    if is_thorough:
-        fits |= {k: Fit(restore(centres)) for k, centres in searched_centres(sample, small, rng)}
+    if not quick:
+        searched = searched_centres(sample, small, rng, is_thorough)
+        fits |= {k: Fit(restore(centres)) for k, centres in searched}
     if others := [k for k in ks if k not in fits]:
-        for k, clusters in merged_clusters(sample, others, rng, is_thorough):
-            fits[k] = Fit(restore(clusters.centres), clusters.n_iter)
-            if k == others[-1]:
-                cells = WeightedRows(clusters.centres, clusters.sizes, sample.dtype)
-        if is_brief and not quick:  # trials on the largest k's clusters cost next to nothing
-            fits |= {k: Fit(restore(centres)) for k, centres in searched_centres(cells, small, rng)}
+        merged = merged_clusters(sample, others, rng, is_thorough)
+        fits |= {k: Fit(restore(clusters.centres), clusters.n_iter) for k, clusters in merged}
     starts = {k: fits[k] for k in (small if is_brief else ks)}
     fits |= _finish_all(sample, starts, pool, quick, MAX_ITERATIONS)
 

@@ -23,7 +23,7 @@ _MERGED_TRIALS, _MOVED_TRIALS, _RANDOM_TRIALS, _RANDOM_TRIALS_KEPT = 12, 6, 64, 
 _N_GROUPS = 64
 _MIN_CELLS, _USUAL_CELLS, _CELLS_PER_CLUSTER = 300, 1024, 64
 # The centres of k clusters span k - 1 dimensions, close to the leading principal components.
-_MAX_DIMENSIONS, _ROWS_FOR_AXES = 32, 5_000
+_MAX_DIMENSIONS, _ROWS_FOR_AXES = 32, 2_500
 _MAX_K_FOR_RANDOM_TRIALS = 16  # above this they hardly ever win
 _ROUNDS, _ROUNDS_ON_GROUPS = 7, 4
 _TRUSTED_SHARE = 1e-9  # of the total, below which subtracting from it cancels
@@ -43,32 +43,34 @@ class _Trials(NamedTuple):
 
 
 def searched_centres(
-    rows: WeightedRows, ks: Sequence[int], rng: Generator
+    rows: WeightedRows, ks: Sequence[int], rng: Generator, is_thorough: bool
 ) -> Iterator[tuple[int, NDArray]]:
     """The best centres found for the rising `ks`; none if the rows are too few to tell apart."""
     if 1 in ks:
         yield 1, rows.means(np.zeros(len(rows), np.uint8), 1)
     if ks := [k for k in ks if k > 1]:
-        cells, cell_of_row = _group_in_cells(rows, ks[-1], rng)
+        cells, cell_of_row = _group_in_cells(rows, ks[-1], rng, is_thorough)
         if ks[-1] < len(cells):
             found = _search(cells, ks, rng)
             yield from ((k, rows.means(found[k][cell_of_row], k)) for k in ks)
 
 
 def _group_in_cells(
-    sample: WeightedRows, max_k: int, rng: Generator
+    sample: WeightedRows, max_k: int, rng: Generator, is_thorough: bool
 ) -> tuple[WeightedRows, NDArray]:
     """Small cells of neighbouring rows, as their means in a few dimensions, and each row's cell."""
     (n_rows, n_columns), X = sample.X.shape, sample.rounded
-    if min(n_columns, n_rows / 8) > _MAX_DIMENSIONS:
-        some = slice(None, None, n_rows // _ROWS_FOR_AXES + 1)
-        axes = principal_axes(X[some], _MAX_DIMENSIONS, sample.weights[some], n_iterations=1)
+    if n_columns > _MAX_DIMENSIONS:
+        effort = 2 if is_thorough else 1
+        some = slice(None, None, n_rows // (effort * _ROWS_FOR_AXES) + 1)
+        axes = principal_axes(X[some], _MAX_DIMENSIONS, sample.weights[some], effort)
         axes["mean"], axes["directions"] = (axes[n].astype(X.dtype) for n in ("mean", "directions"))
         X = project(X, axes)
     points = WeightedRows(to_dense(X), sample.weights, sample.dtype)
     # In few columns, fewer cells follow the borders between clusters as closely.
     for_borders = min(4 * min(n_columns, 4) * n_rows**0.5, _USUAL_CELLS)
-    n_cells = int(max(_MIN_CELLS, for_borders, min(_CELLS_PER_CLUSTER * max_k, n_rows / 8)))
+    n_cells = max(for_borders, min(_CELLS_PER_CLUSTER * max_k, n_rows / 8))
+    n_cells = max(_MIN_CELLS, int(n_cells) if is_thorough else 0)
     if n_rows <= n_cells:
         return points, np.arange(n_rows)
     labels = spread_seeds(points, n_cells, rng)[1]
