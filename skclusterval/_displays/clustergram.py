@@ -18,7 +18,6 @@ from .._estimators.trace import trace
 from .._indices.evaluate import list_labelings
 from .._indices.measure import check_inputs_suit
 from .._partition.batch import Batch
-from .._partition.overlaps import overlaps
 from .._partition.partition import Partition
 from .._report.choice import compares_labelings
 from .._report.clustering import Clustering
@@ -205,7 +204,7 @@ class ClustergramDisplay:
         guide = best or 0
         plane = choose_plane(Clustering(data, labelings[guide], "ignore"), columns, n_axes=1)
         batch, places = Batch(data, labelings), range(len(labelings))
-        tables = overlaps(batch, [*((place, guide) for place in places), *pairwise(places)])
+        tables = batch.overlaps([*((place, guide) for place in places), *pairwise(places)])
         palette = canvas.cluster_colours(labelings[guide].names)
         if best is None:
             if names:

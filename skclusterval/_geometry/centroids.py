@@ -31,7 +31,7 @@ from .._data.blocks import (
 from .._data.labels import Labeling
 from .._data.rows import Merge, Rows
 from .._data.types import RowBlock, Weights
-from .euclidean import Points
+from .euclidean import Points, SquaredDistancesTo
 
 # A plain mean resolves lengths down to this share of its distance from zero, to ten digits.
 # Sparse rows lose twice as many digits, since their distances come from differences of squares.
@@ -80,6 +80,10 @@ class Centroids:
         unstored = own_norms - sum_stored(block, squares)
         unstored[unstored < 1e-14 * own_norms] = 0
         return sum_stored(block, np.square(block.data - means)) + unstored
+
+    @cached_property
+    def squared_distances_to_all(self) -> SquaredDistancesTo:
+        return SquaredDistancesTo(self.points)
 
     def column_squares(self, block: RowBlock, codes: NDArray, weights: NDArray | None) -> RowBlock:
         """Per cluster and column, sums that `column_variances` takes once they are merged."""

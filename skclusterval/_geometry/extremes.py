@@ -34,6 +34,26 @@ def search_extremes(
     return _PrunedSearch(pairs, labeling, centroids()).run()
 
 
+def group_diameters(pairs: Pairs, groups: list[NDArray]) -> NDArray:
+    """The diameter of each group. Finding only the largest takes less work."""
+    found = [Extremes() for _ in groups]
+
+    def visit(task: tuple[int, slice]) -> None:
+        cluster, span = task
+        targets, sources = groups[cluster][span], groups[cluster][span.start :]
+        ranking = pairs.ranking_to(targets)
+        for strip in pairs.strips(len(sources), len(targets)):
+            found[cluster].offer_diameters(ranking(sources[strip]), sources[strip], targets)
+
+    tasks = [
+        (cluster, span)
+        for cluster, group in enumerate(groups)
+        for span in spans(len(group) - 1, pairs.tile_rows)
+    ]
+    map_in_threads(visit, tasks)
+    return np.array([pairs.refine(*extremes.farthest) for extremes in found])
+
+
 def _search_crowded(pairs: Pairs, labeling: Labeling, weights: NDArray) -> Extremes | None:
     """The extremes of many small clusters that touch, in few columns; None for other data."""
     rows = pairs.rows

@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.spatial import KDTree
 
-from .._data.blocks import cells_per_row, spans, stack_rows, to_dense
+from .._data.blocks import cells_per_row, spans, to_dense
 from .._data.rows import Rows
 from .._data.types import RowBlock
 from .._threads import map_in_threads
 from .euclidean import COMMON_SHARE, Points, SquaredDistancesTo
-from .pairs import Pairs, check_all_pairs_limit
+from .pairs import Pairs, check_all_pairs_limit, distances_to
 from .spanning_tree import TIE
 
 _TREE_COLUMNS = 10  # in more, a tree visits most rows anyway
@@ -75,9 +75,7 @@ class NeighborSearch:
         metric = replace(self.rows.metric, params=self.pairs.params)
 
         def compare(span: slice, part: slice) -> NDArray:
-            both = Rows(stack_rows([take(span), self.rows.take(self.pool[part])]), metric)
-            sources, targets = np.split(np.arange(len(both)), [span.stop - span.start])
-            return Pairs(both, np.ones(len(both))).ranking_to(targets)(sources)
+            return distances_to(Rows(take(span), metric), self.rows.take(self.pool[part]))
 
         return self._scan(block.shape[0], count, compare)
 

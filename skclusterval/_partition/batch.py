@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from .._data.blocks import squared_norms
 from .._data.dataset import Dataset
 from .._data.labels import Labeling
-from .._data.types import Column, RowBlock
+from .._data.types import Column, RowBlock, Weights
+from .._geometry.cross_table import cross_table
 from .._geometry.pairs import Pairs
 
 Value = TypeVar("Value")
@@ -99,6 +100,18 @@ class Batch:
             for each in self.labelings
         ]
         return Batch(self.data, labelings)
+
+    def overlaps(self, pairs: list[tuple[int, int]]) -> list[RowBlock]:
+        """Per pair of labellings, the weight that cluster i of one shares with j of the other."""
+        sides = [labeling.n_clusters + 1 for labeling in self.labelings]
+
+        def tabulate(positions: NDArray, weights: Weights, *codes: NDArray) -> list[RowBlock]:
+            return [
+                cross_table(codes[a], codes[b], weights, (sides[a], sides[b])) for a, b in pairs
+            ]
+
+        tables = self.rows.positions().reduce(tabulate, self.weights, *self.codes)
+        return [table[:-1, :-1] for table in tables]
 
     def require_directions(self) -> None:
         """Raise if a clustered row has no cosine distance."""

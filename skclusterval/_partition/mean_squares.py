@@ -10,13 +10,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data.blocks import BLOCK_CELLS, cluster_sums, spans, squared_norms
+from .._data.blocks import cluster_sums, squared_norms
 from .._data.types import Column, RowBlock, Weights
 from .._geometry.centroids import Centroids
-from .._geometry.euclidean import Points, SquaredDistancesTo, distance_strips
+from .._geometry.euclidean import Points, distance_strips
 from .batch import Batch
 from .moments import moments, plain_centroids, tallied_sums
-from .to_centroids import reduce_centroid_distances, silhouette_widths
+from .to_centroids import centroid_strips, reduce_centroid_distances, silhouette_widths
 
 # A variance found by subtraction keeps eleven digits while it is this share of the mean square.
 _TRUSTED_SHARE = 1e-3
@@ -48,16 +48,14 @@ def variances(batch: Batch) -> list[NDArray]:
 
 def silhouette_sums(batch: Batch) -> list[NDArray]:
     """Per cluster, the weighted sum of its rows' silhouettes."""
-    (centroids, variances), sizes = (
-        batch.compute(spreads),
-        [labeling.sizes for labeling in batch.labelings],
-    )
+    centroids, variances = batch.compute(spreads)
 
     def summarize(
         position: int, squared: NDArray, own: NDArray, codes: NDArray, weights: Weights
     ) -> NDArray:
-        widths = _silhouettes(squared, own, codes, weights, sizes[position], variances[position])
-        return cluster_sums(widths, codes, weights, squared.shape[1])[:-1]
+        sizes = batch.labelings[position].sizes
+        widths = _silhouettes(sizes, variances[position], squared, own, codes, weights)
+        return cluster_sums(widths, codes, weights, len(sizes))[:-1]
 
     return reduce_centroid_distances(batch, summarize, centroids)
 
@@ -65,16 +63,12 @@ def silhouette_sums(batch: Batch) -> list[NDArray]:
 def row_silhouettes(batch: Batch) -> Column:
     """For a batch of one labelling: per row, or NaN if it is left out. Lazy where the rows are."""
     (centroids,), (variances,) = batch.compute(spreads)
-    to_centroids, sizes = SquaredDistancesTo(centroids.points), batch.labelings[0].sizes
+    sizes = batch.labelings[0].sizes
 
     def kernel(block: RowBlock, codes: NDArray, weights: Weights) -> NDArray:
-        widths, own = np.full(len(codes), np.nan), centroids.squared_distances(block, codes)
-        clustered = np.flatnonzero(codes < len(sizes))
-        for span in spans(len(clustered), BLOCK_CELLS // len(sizes) + 64):
-            rows = clustered[span]
-            squared = to_centroids(Points(block)[rows])
-            part = None if weights is None else weights[rows]
-            widths[rows] = _silhouettes(squared, own[rows], codes[rows], part, sizes, variances)
+        widths = np.full(len(codes), np.nan)
+        for rows, *strip in centroid_strips(centroids, block, codes, weights):
+            widths[rows] = _silhouettes(sizes, variances, *strip)
         return widths
 
     return batch.rows.map_rows(kernel, *batch.codes, batch.weights, like=np.empty(0))
@@ -113,12 +107,12 @@ def _companions(codes: NDArray, weights: Weights, sizes: NDArray) -> NDArray:
 
 
 def _silhouettes(
+    sizes: NDArray,
+    variances: NDArray,
     squared: NDArray,
     own: NDArray,
     codes: NDArray,
     weights: Weights,
-    sizes: NDArray,
-    variances: NDArray,
 ) -> NDArray:
     """From the squared distances to all centroids, which are overwritten, and to the own one."""
     squared += variances

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from .._data.blocks import group_rows
 from .._geometry.centroids import find_centroids
 from .._geometry.euclidean import Points, distance_strips
+from .._geometry.extremes import group_diameters
 from .._geometry.linkage import smallest_linkages
 from .._geometry.pair_pass import PairSums
 from .._geometry.pairs import Pairs, check_all_pairs_limit
@@ -194,6 +195,11 @@ class Partition:
     @property
     def largest_diameter(self) -> float:
         return self.shared(pairwise.gaps_and_diameters)[1]
+
+    @property
+    def diameters(self) -> NDArray:
+        check_all_pairs_limit(int(self.labeling.counts.sum()))
+        return group_diameters(self.batch.pairs, self.groups)
 
     @cached_property
     def smallest_linkages(self) -> tuple[float, float]:

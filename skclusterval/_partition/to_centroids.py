@@ -1,6 +1,7 @@
 """Sums over the distances from each row to every centroid, in time n k."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 from .._data.blocks import BLOCK_CELLS, cluster_sums, spans
 from .._data.types import RowBlock, Weights
 from .._geometry.centroids import Centroids
-from .._geometry.euclidean import Points, SquaredDistancesTo, distance_strips
+from .._geometry.euclidean import Points, distance_strips
 from .._threads import stop_if_interrupted
 from .batch import Batch
 from .moments import all_centroids
@@ -82,6 +83,19 @@ def _check_cross_table_limit(batch: Batch) -> None:
         )
 
 
+def centroid_strips(
+    centroids: Centroids, block: RowBlock, codes: NDArray, weights: Weights
+) -> Iterator[tuple[Any, ...]]:
+    """Strips of a block's clustered rows: which, then `to_all, to_own, codes, weights`."""
+    k = len(centroids.points)
+    clustered, own = np.flatnonzero(codes < k), centroids.squared_distances(block, codes)
+    for span in spans(len(clustered), max(BLOCK_CELLS // k, min(k, 256))):
+        stop_if_interrupted()
+        rows = span if len(clustered) == len(codes) else clustered[span]
+        to_all = centroids.squared_distances_to_all(Points(block)[rows])
+        yield rows, to_all, own[rows], codes[rows], None if weights is None else weights[rows]
+
+
 def reduce_centroid_distances(
     batch: Batch, summarize: Callable[..., NDArray], centroids: list[Centroids]
 ) -> list[NDArray]:
@@ -89,20 +103,10 @@ def reduce_centroid_distances(
 
     Both distances are squared.
     """
-    to_centroids = [SquaredDistancesTo(own.points) for own in centroids]
 
     def reduce_block(position: int, block: RowBlock, codes: NDArray, weights: Weights) -> NDArray:
-        k = len(centroids[position].points)
-        clustered = np.flatnonzero(codes < k)
-        own = centroids[position].squared_distances(block, codes)
-        total = np.zeros(())
-        for span in spans(len(clustered), max(BLOCK_CELLS // k, min(k, 256))):
-            stop_if_interrupted()
-            rows = span if len(clustered) == len(codes) else clustered[span]
-            squared = to_centroids[position](Points(block)[rows])
-            part = None if weights is None else weights[rows]
-            total = total + summarize(position, squared, own[rows], codes[rows], part)
-        return total
+        strips = centroid_strips(centroids[position], block, codes, weights)
+        return sum((summarize(position, *strip) for _, *strip in strips), np.zeros(()))
 
     def kernel(block: RowBlock, weights: Weights, *all_codes: NDArray) -> list[NDArray]:
         return [reduce_block(p, block, codes, weights) for p, codes in enumerate(all_codes)]

@@ -22,7 +22,6 @@ from .._estimators.trace import Trace
 from .._indices.measure import Sampling, apply, check_inputs_suit, find_obstacle
 from .._indices.registry import DEFAULT_INDICES, INDICES
 from .._partition.batch import Batch, Needs
-from .._partition.diameters import cluster_diameters
 from .._partition.partition import Partition
 from .._partition.sampling import Sample, sample_each
 from .coordinates import COORDINATE_METRICS
@@ -142,7 +141,7 @@ def gather_figures(clustering: Clustering, sampling: Sampling | None) -> Figures
     k, centred = labeling.n_clusters, clustering.partition
     sample = clustering.sample(Needs.SUMS | Needs.EXTREMES, sampling)
     paired = Partition(sample.batch)
-    diameters = cluster_diameters(paired) * unit
+    diameters = paired.diameters * unit
     if not metric.has_centroids:
         centred = paired  # medoids are found among pairs of rows too
 

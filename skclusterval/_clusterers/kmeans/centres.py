@@ -25,6 +25,7 @@ from .ward import merged_clusters
 
 _SMALL_K, _MANY_CLUSTERS, _MAX_K_FOR_TRIALS = 10, 20, 32
 _FEW_ROWS, _BRIEF_SAMPLE, _USUAL_SAMPLE = 4_096, 10_000, 25_000
+_TINY_SAMPLE = 64  # merging so few distinct rows, such as flags, can end far from the optimum
 # Centres fitted on m rows each have about 1 / m more inertia, and more where clusters overlap.
 _ROWS_PER_CENTRE = 100, 256  # the most, unless that would take much memory
 # Lloyd's iteration takes many steps where no clusters are distinct. A larger sample gains there,
@@ -60,7 +61,7 @@ def find_centres(
     fits = {k: Fit(restore(sample.X[np.arange(k) % n_rows])) for k in ks if k >= n_rows}
     ks = [k for k in ks if k < n_rows]
     small = [k for k in ks if k <= (_SMALL_K if is_brief else _MAX_K_FOR_TRIALS)]
-    if not quick:
+    if not quick or n_rows <= _TINY_SAMPLE:
         searched = searched_centres(sample, small, rng, is_thorough)
         fits |= {k: Fit(restore(centres)) for k, centres in searched}
     if others := [k for k in ks if k not in fits]:

@@ -6,7 +6,7 @@ from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ..._data.blocks import held_like, squared_norms, to_dense
+from ..._data.blocks import squared_norms, to_dense
 from ..._data.dataset import Dataset
 from ..._data.labels import Labeling
 from ..._data.lazy import header
@@ -21,8 +21,8 @@ from ..._geometry.assignment import (
     working_dtype,
 )
 from ..._geometry.centroids import Centroids
-from ..._geometry.euclidean import Points, SquaredDistancesTo
 from ..._geometry.pairs import can_pair
+from ..._geometry.prototypes import squared_distances
 from ..._saving import Saved
 
 _FEW_PRODUCTS = 2**18  # up to here, plain subtraction takes less time than choosing a faster way
@@ -41,10 +41,7 @@ class PreciseKMeans(Saved, KMeans):
     def transform(self, X: TableLike) -> NDArray:
         """The distance from each row to each centre."""
         rows = self._rows(X)
-        centres = to_block_units(rows, self.cluster_centers_)
-        squared = SquaredDistancesTo(Points(held_like(rows.matrix, centres)))
-        like = np.empty((0, len(centres)))
-        return rows.map_rows(lambda block: np.sqrt(squared(Points(block))) * rows.unit, like=like)
+        return np.sqrt(squared_distances(rows, self.cluster_centers_)) * rows.unit
 
     def score(self, X: TableLike, y: None = None, sample_weight: ColumnLike = None) -> float:
         """Minus the inertia of X."""
