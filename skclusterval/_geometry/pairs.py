@@ -159,7 +159,7 @@ class Pairs:
         if callable(self.name):
             return 64  # a call per pair is slow, and Ctrl-C waits for the tile
         if self._gower:
-            return TILE_ROWS
+            return 2 * TILE_ROWS  # on smaller tiles, threads queue for the interpreter lock
         # Not a power of two, whose rows would collide in the cache; and enough tiles to share out.
         largest = 792 if self.rows.shape[1] > 200 else 408
         return int(np.clip(len(self.rows) // 192 * 24, 216, largest))
