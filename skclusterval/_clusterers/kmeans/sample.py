@@ -31,7 +31,7 @@ from ..._geometry.coordinates import LocalCoordinates, localize, median_row
 from ..._geometry.copies import find_copies
 from .lloyd import WeightedRows, spread_seeds
 
-_N_PIVOTS, _ROWS_FOR_PIVOTS = 20, 1_024
+_N_PIVOTS, _ROWS_FOR_PIVOTS = 16, 2_048
 _FLOAT32_RESOLUTION = 2e-4  # the least inertia that it can rank, as a share of the squared norms
 _ROUNDING = 32  # of a squared distance, in last bits of the row's squared norm
 _OVERFLOWED = 1e300  # stands for a squared distance that is infinite or NaN
