@@ -11,10 +11,9 @@ from ._criteria.prediction_strength import PredictionStrength
 from ._criteria.stability import Stability
 from ._displays.clustergram import ClustergramDisplay
 from ._displays.clusters import ClusterDisplay
+from ._displays.indices import RivalDisplay, SilhouetteDisplay
 from ._displays.profile import ProfileDisplay
-from ._displays.rivals import RivalDisplay
 from ._displays.search import SearchDisplay
-from ._displays.silhouette import SilhouetteDisplay
 from ._estimators.scorer import ClusterScorer, get_scorer, get_scorer_names, make_cluster_scorer
 from ._estimators.splitter import FullDataSplit
 from ._geometry.gower import gower_distances

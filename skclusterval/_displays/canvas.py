@@ -1,28 +1,17 @@
 """What all displays share: axes, names, legends, and one colour per cluster."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from math import ceil
 from numbers import Real
 from types import ModuleType
-from typing import Any, Self, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data.dataset import Dataset
-from .._data.types import (
-    ColumnLike,
-    Estimator,
-    MetricLike,
-    MetricParams,
-    RandomStateLike,
-    TableLike,
-)
-from .._estimators.trace import trace
-from .._indices.measure import Sampling, check_metric_suits, find_obstacle
+from .._indices.measure import check_metric_suits, find_obstacle
 from .._indices.registry import Index
-from .._report.clustering import SAMPLE_SIZE, Clustering
+from .._report.clustering import Clustering
 from .._report.wording import Names, check_names, one_line
 
 # matplotlib is optional, so its classes cannot be named here.
@@ -62,71 +51,6 @@ def cluster_colours(names: NDArray) -> NDArray:
     is_numbered = all(isinstance(each, Real) and each in range(len(COLOURS)) for each in labels)
     slots = np.array(labels, int) if is_numbered else np.arange(len(labels))
     return np.take(COLOURS, slots, mode="wrap")
-
-
-class IndexDisplay(ABC):
-    """A display of the parts that an index is made of."""
-
-    @classmethod
-    def from_estimator(
-        cls,
-        estimator: Estimator,
-        X: TableLike,
-        *,
-        names: Names = None,
-        sample_weight: ColumnLike = None,
-        sample_size: int | None = SAMPLE_SIZE,
-        random_state: RandomStateLike = 0,
-        ax: Axes = None,
-    ) -> Self:
-        """Draw a fitted search, clusterer or Pipeline, in the space and metric of its clusterer.
-
-        Parameters
-        ----------
-        estimator, X
-            As in `ClusterReport.from_estimator`.
-        sample_weight, sample_size, random_state, names, ax
-            As in `from_labels`.
-        """
-        clustering = Clustering.from_trace(trace(estimator, X), sample_weight)
-        return cls._of(clustering, Sampling.of(sample_size, random_state), names).plot(ax)
-
-    @classmethod
-    def from_labels(
-        cls,
-        X: TableLike,
-        labels: ColumnLike,
-        *,
-        names: Names = None,
-        sample_weight: ColumnLike = None,
-        noise: str = "penalize",
-        metric: MetricLike = "euclidean",
-        metric_params: MetricParams = None,
-        sample_size: int | None = SAMPLE_SIZE,
-        random_state: RandomStateLike = 0,
-        ax: Axes = None,
-    ) -> Self:
-        """Draw any labelling with 2 to 1,000 clusters.
-
-        Parameters
-        ----------
-        X, labels, sample_weight, noise, metric, metric_params, sample_size, random_state
-            As in `cluster_report`.
-        names : dict, optional
-            From label to name, such as a report's ``names``.
-        ax : Axes, optional
-            By default those of a new figure.
-        """
-        data = Dataset.of(X, sample_weight, metric, metric_params)
-        sampling = Sampling.of(sample_size, random_state)
-        return cls._of(Clustering.of(data, labels, noise), sampling, names).plot(ax)
-
-    @classmethod
-    @abstractmethod
-    def _of(cls, clustering: Clustering, sampling: Sampling | None, names: Names) -> Self: ...
-
-    @abstractmethod
-    def plot(self, ax: Axes = None) -> Self: ...
 
 
 def check_drawable(clustering: Clustering, index: Index | None = None) -> None:
