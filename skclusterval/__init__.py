@@ -7,6 +7,7 @@ from ._criteria.base import Criterion
 from ._criteria.cluster_stability import ClusterStability, cluster_stability
 from ._criteria.consensus import Consensus
 from ._criteria.gap import GapStatistic
+from ._criteria.named_scorers import get_scorer, get_scorer_names
 from ._criteria.prediction_strength import PredictionStrength
 from ._criteria.stability import Stability
 from ._displays.clustergram import ClustergramDisplay
@@ -14,7 +15,7 @@ from ._displays.clusters import ClusterDisplay
 from ._displays.indices import RivalDisplay, SilhouetteDisplay
 from ._displays.profile import ProfileDisplay
 from ._displays.search import SearchDisplay
-from ._estimators.scorer import ClusterScorer, get_scorer, get_scorer_names, make_cluster_scorer
+from ._estimators.scorer import ClusterScorer, make_cluster_scorer
 from ._estimators.splitter import FullDataSplit
 from ._geometry.gower import gower_distances
 from ._indices.centroid import (

@@ -1,9 +1,8 @@
 """X, its metric and its weights, checked once and passed on as one object."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,8 +19,6 @@ from .rows import Rows
 from .types import Column, ColumnLike, MetricLike, MetricParams, RowBlock, TableLike, Weights
 from .weights import check_weights
 
-Value = TypeVar("Value")
-
 PILOT_ROWS = 4_096
 SMALL_TABLE = 30  # rows
 
@@ -35,7 +32,6 @@ class Dataset:
     table: TableLike = None  # X as the user holds it; None for rows of our own making
     indexed_weights: ColumnLike = None  # the user's weights, if they have an index
     is_read: bool = True  # False if the rows are only counted
-    _computed: dict[tuple[Any, ...], Any] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def of(
@@ -155,13 +151,6 @@ class Dataset:
         """The same data, safe to compute on where rows that nothing clusters hold NaN."""
         rows = self.rows.without_left_out(labelings)
         return self if rows is self.rows else replace(self, rows=rows)
-
-    def compute(self, function: Callable[..., Value], *options: Any) -> Value:
-        """`function(self, *options)`, computed once: for work that clusterers and judges share."""
-        key = (function, *options)
-        if key not in self._computed:
-            self._computed[key] = function(self, *options)
-        return self._computed[key]
 
 
 def _enclosing_ball(chunk: NDArray) -> tuple[NDArray, float]:

@@ -12,11 +12,11 @@ from sklearn.utils.metadata_routing import MetadataRequest
 from .._data.lazy import kept_lazy
 from .._data.matrix import keep_rows
 from .._data.metrics import EUCLIDEAN, Metric
-from .._data.options import check_choice, draw_seed
+from .._data.options import draw_seed
 from .._data.order import check_same_orders
 from .._data.types import ColumnLike, Estimator, TableLike
 from .._indices.measure import worsen
-from .._indices.registry import INDICES, Index, get_index_names
+from .._indices.registry import INDICES, Index
 from .._saving import Saved
 from .labels import labels_to_score
 from .routing import is_routing
@@ -198,41 +198,3 @@ def make_cluster_scorer(
     if kwargs.get("random_state") is not None:
         kwargs["random_state"] = draw_seed(kwargs["random_state"])
     return ClusterScorer(score_func, greater_is_better, kwargs, score_on)
-
-
-def _scorer_name(index: Index) -> str:
-    return index.name if index.greater_is_better else f"neg_{index.name}"
-
-
-SCORER_INDICES = {_scorer_name(index): index for index in INDICES.values()}
-
-
-def get_scorer_names() -> list[str]:
-    """The names that `get_scorer` takes. Where lower is better, they start ``neg_``.
-
-    Examples
-    --------
-    >>> get_scorer_names()[:2]
-    ['neg_davies_bouldin', 'calinski_harabasz']
-    """
-    return [_scorer_name(INDICES[name]) for name in get_index_names()]
-
-
-def get_scorer(name: str, *, score_on: str | None = None) -> ClusterScorer:
-    """The scorer of an index, with default options. See `make_cluster_scorer`.
-
-    Parameters
-    ----------
-    name : str
-        One of `get_scorer_names`, or the name of a variant such as ``"gdi32"``.
-    score_on : str, optional
-        As in `make_cluster_scorer`.
-
-    Examples
-    --------
-    >>> get_scorer("neg_davies_bouldin")
-    make_cluster_scorer(davies_bouldin_score, greater_is_better=False)
-    """
-    check_choice("scorer", name, SCORER_INDICES)
-    index = SCORER_INDICES[name]
-    return make_cluster_scorer(index.function, score_on=score_on, **index.variant_options)

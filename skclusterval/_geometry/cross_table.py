@@ -50,18 +50,24 @@ def adjusted_rand_index(table: sparse.csr_array) -> float:
     return float(_adjust_for_chance(*map(share_of_pairs, sizes)))
 
 
-def adjusted_rand_indices(labelings: Sequence[NDArray], weights: NDArray) -> NDArray:
-    """The index between each two labellings. Labels are 0..k-1, and a usual row weighs 1."""
+def adjusted_rand_indices(
+    labelings: Sequence[NDArray], weights: NDArray, count: int | None = None
+) -> NDArray:
+    """The index of each labelling with each of the first `count`, or of all.
+
+    Labels are 0..k-1, and a usual row weighs 1.
+    """
+    count = len(labelings) if count is None else count
     with_itself = weights @ weights.clip(max=1)  # of a heavy row, only the copies form pairs
     # The clusters of all labellings are numbered through, to count many tables in one go.
     starts = np.cumsum([0, *(int(labels.max()) + 1 for labels in labelings)])
     clusters = np.array(labelings, np.intp) + starts[:-1, None]
-    repeated_weights = np.tile(weights, len(labelings)) if np.any(weights != 1) else None
-    squares = np.zeros((len(labelings), len(labelings)))
+    repeated_weights = np.tile(weights, count) if np.any(weights != 1) else None
+    squares = np.zeros((len(labelings), count))
 
     def compare_with_earlier(i: int) -> None:
         k, own = starts[i + 1] - starts[i], clusters[i] - starts[i]
-        for span in spans(i + 1, BLOCK_CELLS // max(len(weights), k * k) + 1):
+        for span in spans(min(i + 1, count), BLOCK_CELLS // max(len(weights), k * k) + 1):
             edges = k * (starts[span.start : span.stop + 1] - starts[span.start])
             cells = (k * clusters[span] + (own - k * starts[span.start])).ravel()
             tiled = None if repeated_weights is None else repeated_weights[: len(cells)]
@@ -69,8 +75,12 @@ def adjusted_rand_indices(labelings: Sequence[NDArray], weights: NDArray) -> NDA
             squares[i, span] = np.add.reduceat(np.square(tables, out=tables), edges[:-1])
 
     map_in_threads(compare_with_earlier, range(len(labelings)))
-    both = (np.maximum(squares, squares.T) - with_itself) / (weights.sum() ** 2 - with_itself)
-    return _adjust_for_chance(both, both.diagonal()[:, None], both.diagonal())
+    squares[:count] = np.maximum(squares[:count], squares[:count].T)
+    alone = np.array([np.square(np.bincount(labels, weights)).sum() for labels in labelings])
+    both, alone = (
+        (each - with_itself) / (weights.sum() ** 2 - with_itself) for each in (squares, alone)
+    )
+    return _adjust_for_chance(both, alone[:, None], alone[:count])
 
 
 def _adjust_for_chance(both: Any, first: Any, second: Any) -> NDArray:

@@ -101,10 +101,8 @@ class ClusterSearch(BaseSearch):
         if self.estimator is None:
             if self.param_grid is not None:
                 raise ValueError("param_grid needs an estimator whose parameters it sets.")
-            sweep = Portfolio().suit_and_fit
-            if self.k_values is not None:
-                sweep = Portfolio(_check_portfolio_ks(self.k_values))
-            return OwnPlan(sweep, lambda ks: Portfolio(tuple(ks)))
+            ks = () if self.k_values is None else _check_portfolio_ks(self.k_values)
+            return OwnPlan(Portfolio(ks), lambda ks: Portfolio(tuple(ks)))
         if self.k_values is not None:
             raise ValueError(
                 "k_values is for the default portfolio. With an estimator, put its numbers of "

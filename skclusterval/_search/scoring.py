@@ -10,6 +10,12 @@ from .._criteria.consensus import Consensus
 from .._criteria.gap import GapStatistic
 from .._criteria.indices import SHAREABLE_OPTIONS, IndexCriterion
 from .._criteria.information import InformationCriterion
+from .._criteria.named_scorers import (
+    SCORER_INDICES,
+    ConsensusScorer,
+    InformationScorer,
+    NegatedInformation,
+)
 from .._criteria.prediction_strength import PredictionStrength
 from .._criteria.scorers import (
     SCORER_OF_SCIKIT_LEARN,
@@ -21,7 +27,7 @@ from .._criteria.stability import Stability
 from .._data.options import check_choice
 from .._data.types import Estimator
 from .._estimators.routing import Arguments, is_routing, weight_request
-from .._estimators.scorer import SCORER_INDICES, ClusterScorer, index_of, make_cluster_scorer
+from .._estimators.scorer import ClusterScorer, index_of, make_cluster_scorer
 from .._indices.registry import INDICES
 from .results import RESULT_COLUMNS
 
@@ -36,6 +42,8 @@ _BY_NAME: dict[str, Callable[[], Criterion]] = {
     "consensus": Consensus,
     "bic": partial(InformationCriterion, "bic"),
     "aic": partial(InformationCriterion, "aic"),
+    "neg_bic": partial(NegatedInformation, "bic"),
+    "neg_aic": partial(NegatedInformation, "aic"),
     **{
         name: partial(IndexCriterion, index, -1)
         for name, index in SCORER_INDICES.items()
@@ -106,6 +114,8 @@ def _as_criterion(scoring: Scoring) -> Criterion:
     if isinstance(scoring, str):
         check_choice("scoring", scoring, _BY_NAME)
         return _BY_NAME[scoring]()
+    if isinstance(scoring, (ConsensusScorer, InformationScorer)):
+        return _BY_NAME[scoring.name]()
     if isinstance(scoring, ClusterScorer):
         index = index_of(scoring.score_func)
         shares_work = index and scoring.greater_is_better == index.greater_is_better

@@ -2,6 +2,7 @@
 
 import pickle
 import tracemalloc
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -17,12 +18,12 @@ from sklearn.metrics import adjusted_rand_score, pairwise_distances, silhouette_
 from skclusterval import ClusterCountSearch, ClusterSearch, Stability
 from skclusterval._clusterers.portfolio import PortfolioClusterer
 from skclusterval._clusterers.portfolio.algorithms import ALGORITHMS
-from skclusterval._clusterers.portfolio.landscape import Landscape
-from skclusterval._clusterers.portfolio.spectral import lowest_modes
+from skclusterval._clusterers.portfolio.communities import lowest_modes
+from skclusterval._clusterers.portfolio.graph import SampleGraph
 from skclusterval._clusterers.portfolio.trees import _spanning_tree
 from skclusterval._data.dataset import Dataset
 
-MAX_ROWS = "skclusterval._clusterers.portfolio.landscape.MAX_ROWS"
+MAX_ROWS = "skclusterval._clusterers.portfolio.graph.MAX_ROWS"
 CENTRES = [[0, 0], [12, 0], [0, 12]]
 BLOBS, BLOB = make_blobs(150, centers=CENTRES, random_state=0)
 MOONS, MOON = make_moons(300, noise=0.06, random_state=0)
@@ -87,7 +88,15 @@ def test_every_winner_predicts_pickles_and_refits(algorithm, metric):
     assert adjusted_rand_score(BLOB, labels) == 1
     assert_array_equal(found.predict(sparse.csr_array(BLOBS[:1])), labels[:1])
     assert_array_equal(clone(found.best_estimator_).fit_predict(BLOBS[:60]), found.labels_)
-    assert hasattr(found, "cluster_centers_") == ((algorithm, metric) == ("kmeans", "euclidean"))
+    members, centres = (BLOBS[:60][found.labels_ == k] for k in range(3)), found.cluster_centers_
+    options = {"V": BLOBS[:60].var(axis=0, ddof=1)} if metric == "seuclidean" else {}
+    measure = partial(pairwise_distances, metric=metric, **options)
+    for rows, centre in zip(members, centres, strict=True):
+        medoid = rows[measure(rows).sum(axis=1).argmin()]
+        assert_allclose(centre, rows.mean(axis=0) if metric == "euclidean" else medoid)
+    for rows in (BLOBS, sparse.csr_array(BLOBS)):
+        assert_allclose(found.transform(rows), measure(BLOBS, centres), atol=1e-9)
+    assert len(found.get_feature_names_out()) == 3
 
 
 def test_results_hold_each_algorithm_for_each_k():
@@ -104,9 +113,9 @@ def test_results_hold_each_algorithm_for_each_k():
     assert found.score(BLOBS) == pytest.approx(silhouette_score(BLOBS, BLOB))
 
 
-def test_the_judge_shares_the_landscape_of_the_portfolio(monkeypatch):
-    built, build = [], Landscape.__init__
-    monkeypatch.setattr(Landscape, "__init__", lambda *args: built.append(build(*args)))
+def test_the_judge_shares_the_graph_of_the_portfolio(monkeypatch):
+    built, build = [], SampleGraph.__init__
+    monkeypatch.setattr(SampleGraph, "__init__", lambda *args: built.append(build(*args)))
     search(BLOBS)
     assert len(built) == 1
 
@@ -154,20 +163,22 @@ def test_sparse_counts_under_cosine_equal_dense_ones():
     assert_array_equal(found.predict(counts * 5), found.labels_)
 
 
-def test_the_spanning_tree_is_minimal():
-    landscape = Landscape(Dataset.of(BLOBS))
-    distances, cores = pairwise_distances(landscape.points), landscape.neighbours.distances[:, 3]
+# Past 200 rows, groups that share no neighbours are bridged among a subset, by a longer edge.
+@pytest.mark.parametrize(("n_rows", "tolerance"), [(150, 1e-9), (600, 3e-3)])
+def test_the_spanning_tree_is_minimal(n_rows, tolerance):
+    graph = SampleGraph(Dataset.of(make_blobs(n_rows, centers=CENTRES, random_state=0)[0]))
+    distances, cores = pairwise_distances(graph.points), graph.neighbours.distances[:, 3]
     reach = np.maximum(distances, np.maximum.outer(cores, cores))
-    edges, lengths = _spanning_tree(landscape, cores)
+    edges, lengths = _spanning_tree(graph, cores)
     assert_allclose(lengths, reach[*edges.T])
-    assert lengths.sum() == pytest.approx(minimum_spanning_tree(reach).sum(), rel=1e-2)
+    assert lengths.sum() == pytest.approx(minimum_spanning_tree(reach).sum(), rel=tolerance)
 
 
 @pytest.mark.parametrize(("columns", "n_parts"), [(2, 1), (8, 1), (2, 3), (8, 3)])
 def test_modes_equal_the_dense_ones(columns, n_parts):
     X = np.random.default_rng(0).random((350 * n_parts, columns))
     X[:, 0] += 10 * (np.arange(len(X)) % n_parts)
-    links = Landscape(Dataset.of(X)).links
+    links = SampleGraph(Dataset.of(X)).links
     matrix, modes = laplacian(links.toarray(), normed=True), lowest_modes(links, 20, columns == 2)
     assert_allclose(matrix @ modes, modes * np.linalg.eigvalsh(matrix)[:20], atol=1e-6)
 
@@ -196,8 +207,8 @@ def test_groups_that_stand_apart_in_noisy_columns():
 
 
 def test_far_strays_cost_no_second_sweep(monkeypatch):
-    built, build = [], Landscape.__init__
-    monkeypatch.setattr(Landscape, "__init__", lambda *args: built.append(build(*args)))
+    built, build = [], SampleGraph.__init__
+    monkeypatch.setattr(SampleGraph, "__init__", lambda *args: built.append(build(*args)))
     with pytest.warns(UserWarning, match="stray"):
         found = search(np.vstack([BLOBS, [[1e12, 0], [300, 300]]]))
     assert (found.best_k_, found.strays_.tolist(), len(built)) == (3, [150, 151], 1)

@@ -11,13 +11,13 @@ from sklearn.datasets import load_digits, load_iris, make_blobs, make_circles, m
 from sklearn.metrics import adjusted_rand_score, pairwise_distances, silhouette_score
 
 from skclusterval import ClusterCountSearch, ClusterSearch
-from skclusterval._clusterers.portfolio.gaussians import Gaussians, monomials
-from skclusterval._clusterers.portfolio.landscape import Landscape
+from skclusterval._clusterers.portfolio.graph import SampleGraph
+from skclusterval._clusterers.portfolio.mixtures import Gaussians, monomials
 from skclusterval._criteria.consensus.evidence import prominences
-from skclusterval._criteria.consensus.rand import rand_indices
 from skclusterval._data.dataset import Dataset
 from skclusterval._data.rows import Rows
 from skclusterval._geometry.copies import draw_distinct
+from skclusterval._geometry.cross_table import adjusted_rand_indices
 
 PARTS = [f"consensus_{kind}" for kind in ("valleys", "gaussian")]
 MOONS, MOON = make_moons(300, noise=0.06, random_state=0)
@@ -61,7 +61,9 @@ def test_rand_indices_match_scikit_learn(is_weighted):
     copies = rng.integers(1, 4, 300) if is_weighted else np.ones(300, int)
     repeated = [np.repeat(labels, copies) for labels in labelings]
     expected = [[adjusted_rand_score(a, b) for b in repeated[1:]] for a in repeated[is_weighted:]]
-    found = rand_indices(labelings[is_weighted:], labelings[1:], copies / copies.mean())
+    found = adjusted_rand_indices(labelings[::-1], copies / copies.mean(), 3)[::-1, ::-1][
+        is_weighted:
+    ]
     assert_allclose(found, expected, atol=0.02 if is_weighted else 1e-12)
 
 
@@ -74,8 +76,8 @@ def test_each_part_prefers_the_truth_to_a_split_or_a_merger(part):
 
 def test_modularity_and_balance_follow_their_definitions():
     labels = np.digitize(MOONS[:, 0], [0, 0.4])
-    results, landscape = judge(MOONS, [labels]).results_, Landscape(Dataset.of(MOONS))
-    links, own = landscape.links.toarray() / landscape.links.sum(), labels[landscape.positions]
+    results, graph = judge(MOONS, [labels]).results_, SampleGraph(Dataset.of(MOONS))
+    links, own = graph.links.toarray() / graph.links.sum(), labels[graph.positions]
     beyond_chance = links - np.outer(links.sum(axis=0), links.sum(axis=0))
     assert_allclose(results["consensus_modularity"], beyond_chance[own == own[:, None]].sum())
     assert_allclose(results["consensus_balance"], np.exp(entropy(np.bincount(labels))) / 3)
@@ -87,9 +89,9 @@ def test_prominence_follows_the_depth_of_the_valley():
 
     def prominence(gap):
         X = noise + np.outer(side - 0.5, [gap, 0])
-        landscape = Landscape(Dataset.of(X))
-        labels = (X[landscape.positions, 0] > 0).astype(int)
-        return prominences(landscape, labels).min()
+        graph = SampleGraph(Dataset.of(X))
+        labels = (X[graph.positions, 0] > 0).astype(int)
+        return prominences(graph, labels).min()
 
     none, shallow, deep, empty = map(prominence, [0, 3.5, 5, 50])
     assert none < 0.05 < shallow < deep < empty == 1
@@ -120,7 +122,7 @@ def test_scores_ignore_scale_offset_and_storage(change):
 
 @pytest.mark.parametrize("limit", [100, 4000])
 def test_scores_ignore_row_order_and_take_weights_as_copies(limit, monkeypatch):
-    monkeypatch.setattr("skclusterval._clusterers.portfolio.landscape.MAX_ROWS", limit)
+    monkeypatch.setattr("skclusterval._clusterers.portfolio.graph.MAX_ROWS", limit)
     rng = np.random.default_rng(0)
     copies = rng.integers(4, size=len(MOONS))
     shuffled = rng.permutation(np.repeat(np.arange(len(MOONS)), copies))

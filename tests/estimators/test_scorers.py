@@ -18,9 +18,10 @@ from sklearn.cluster import (
     KMeans,
     SpectralClustering,
 )
-from sklearn.datasets import make_blobs
+from sklearn.datasets import make_blobs, make_moons
 from sklearn.metrics import adjusted_rand_score, make_scorer
 from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.mixture import GaussianMixture
 from sklearn.model_selection import (
     GridSearchCV,
     RandomizedSearchCV,
@@ -32,6 +33,7 @@ from sklearn.preprocessing import StandardScaler
 
 import skclusterval as scv
 from skclusterval import FullDataSplit, get_scorer, make_cluster_scorer
+from skclusterval._clusterers.portfolio.algorithms import PortfolioFit
 
 CORNERS = [[0, 0], [0, 10], [10, 0], [10, 10]]
 X, Y = make_blobs(200, centers=CORNERS, random_state=0)
@@ -40,12 +42,58 @@ KMEANS = KMeans(4, n_init=3, random_state=0)
 WEIGHTS = np.arange(200) % 4
 
 
-@pytest.mark.parametrize("name", [*scv.get_scorer_names(), "gdi32", "silhouette_cluster_mean"])
+@pytest.mark.parametrize("name", [*scv.get_scorer_names()[:-1], "gdi32", "silhouette_cluster_mean"])
 def test_named_scorers_pickle_and_flip_the_sign(name):
     model, index = clone(KMEANS).fit(X), name.removeprefix("neg_")
     value = scv.evaluate(X, model.labels_, index)[index]
     scorer = pickle.loads(pickle.dumps(get_scorer(name)))
     assert scorer(model, X) == (value if name == index else -value)
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_the_consensus_tunes_dbscan_and_fits_the_portfolio_once(n_jobs, monkeypatch):
+    rows, moon = make_moons(300, noise=0.05, random_state=n_jobs)
+    built, build = [], PortfolioFit.__init__
+    monkeypatch.setattr(PortfolioFit, "__init__", lambda *a, **k: built.append(build(*a, **k)))
+    scorer, grid = pickle.loads(pickle.dumps(get_scorer("consensus"))), {"eps": [0.06, 0.09, 0.2]}
+    search = GridSearchCV(DBSCAN(), grid, scoring=scorer, cv=FullDataSplit(), n_jobs=n_jobs)
+    assert adjusted_rand_score(moon, search.fit(rows).best_estimator_.labels_) == 1
+    assert len(built) == (n_jobs == 1)  # workers fit their own
+    halves = KMeans(2, random_state=0).fit(rows)
+    assert scorer(halves, rows) == pytest.approx(
+        adjusted_rand_score(moon, halves.labels_), abs=0.05
+    )
+    assert scv.ClusterSearch(DBSCAN(), grid, scoring=scorer).fit(rows).best_params_ == {"eps": 0.2}
+
+
+def test_the_consensus_scorer_reads_changed_rows_weights_and_few_rows():
+    rows, blob = make_blobs(200, centers=[[0, 0], [9, 0], [0, 9]], random_state=0)
+    scorer, model = get_scorer("consensus"), KMeans(2, random_state=0).fit(rows[blob < 2])
+    assert scorer(model, rows) < 0.7
+    assert scorer(model, rows, sample_weight=blob < 2) > 0.95
+    rows[blob == 2] -= [0, 9]
+    assert scorer(model, rows) > 0.95
+    expected = scv.silhouette_score(rows[:30], model.predict(rows[:30]))
+    assert scorer(model, rows[:30]) == pytest.approx(expected)
+    with pytest.raises(ValueError, match="at least 2 clusters"):
+        scorer(DBSCAN(eps=99).fit(rows), rows)
+
+
+@pytest.mark.parametrize("method", ["bic", "aic"])
+def test_information_scorers_negate_the_method_of_the_model(method):
+    scorer = pickle.loads(pickle.dumps(get_scorer(f"neg_{method}")))
+    model = make_pipeline(StandardScaler(), GaussianMixture(random_state=0))
+    grid, scaled = {"gaussianmixture__n_components": [2, 3]}, StandardScaler().fit_transform(X)
+    fits = [GaussianMixture(k, random_state=0).fit(scaled) for k in (2, 3)]
+    expected = pytest.approx([-getattr(fit, method)(scaled) for fit in fits])
+    tuner = GridSearchCV(model, grid, scoring={"a": scorer}, refit="a", cv=FullDataSplit()).fit(X)
+    assert tuner.cv_results_["mean_test_a"] == expected
+    search = scv.ClusterSearch(model, grid, scoring=scorer).fit(X)
+    assert search.results_[f"neg_{method}"] == expected
+    assert search.best_params_ == tuner.best_params_
+    assert scorer(search, X) == pytest.approx(search.best_score_)
+    with pytest.raises(ValueError, match=f"KMeans has no {method}"):
+        scorer(clone(KMEANS).fit(X), X)
 
 
 def test_unknown_names_and_options():

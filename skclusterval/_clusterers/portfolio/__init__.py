@@ -1,6 +1,5 @@
 """The default candidates of ClusterSearch: several algorithms, each for many k."""
 
-from .clusterer import PortfolioClusterer
-from .sweep import Portfolio
+from .clusterer import Portfolio, PortfolioCandidate, PortfolioClusterer
 
-__all__ = ["Portfolio", "PortfolioClusterer"]
+__all__ = ["Portfolio", "PortfolioCandidate", "PortfolioClusterer"]

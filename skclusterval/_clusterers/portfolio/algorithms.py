@@ -7,29 +7,36 @@ from dataclasses import asdict, dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._data.dataset import Dataset
 from ..._data.rows import Rows
 from ..._threads import map_in_threads
 from ..kmeans import sweep_kmeans
-from .communities import Communities, cut_by_direction
-from .landscape import Landscape
+from .communities import Communities, cluster_modes, cut_by_direction
+from .graph import SampleGraph
 from .mixtures import fit_mixtures
 from .models import Model, nearest_row_models
-from .spectral import cluster_modes
 from .trees import cut_deepest_valleys, cut_widest_gaps
 
+# Of candidates with equal labels, the first wins, so those that predict best come first.
+ALGORITHMS = (
+    "kmeans",
+    "gaussian_mixture",
+    "spectral",
+    "leiden",
+    "angular_leiden",
+    "widest_gaps",
+    "deepest_valleys",
+)
 SMALL_K = 20  # up to here the default tries every k
 _GROWTH = 1.2  # from one larger k to the next
 _ROWS_PER_CLUSTER = 10  # with fewer on average, a row's neighbours lie mostly outside its cluster
 _LARGEST_DEFAULT_K = 260
 
 Ks = tuple[int, ...]  # rising
-Fitted = tuple[list[NDArray], list[Model] | None]  # per k; None if labels are all there is
 
 
 @dataclass(frozen=True, eq=False)
 class Clustering:
-    """One algorithm's clustering of the landscape's rows, for one k."""
+    """One algorithm's clustering of the sampled rows, for one k."""
 
     algorithm: str
     k: int
@@ -38,88 +45,95 @@ class Clustering:
     seconds: float
 
 
-def default_ks(data: Dataset) -> Ks:
-    """Every small k, then growing steps, and each k at which the number of communities rests."""
-    n_rows = len(data.compute(Landscape))
-    ks = list(range(2, min(SMALL_K, max(n_rows, 2)) + 1))
-    largest = min(n_rows // _ROWS_PER_CLUSTER, _LARGEST_DEFAULT_K)
-    while ks[-1] < largest:
-        ks.append(min(round(ks[-1] * _GROWTH), largest))
-    if n_rows > SMALL_K:
-        counts, repeats = np.unique(data.compute(_communities).counts(ks[-1]), return_counts=True)
-        ks += counts[(repeats > 1) & (counts > SMALL_K)].tolist()
-    return tuple(sorted(set(ks)))
-
-
-def cluster_sample(
-    data: Dataset, ks: Ks, seed: int, algorithms: Sequence[str] = ()
-) -> list[Clustering]:
-    """These algorithms, or all, for each of `ks` that they take and the distinct rows can hold."""
-    landscape = data.compute(Landscape)
-    ks = tuple(k for k in ks if k <= len(landscape))
-
-    def run(name: str) -> list[Clustering]:
-        own, began = tuple(k for k in ks if takes(name, k)), time.perf_counter()
-        if not own:
-            return []
-        labelings, models = ALGORITHMS[name](data, own, seed)
-        if not (models and data.metric.has_centroids):
-            models = nearest_row_models(landscape, labelings)
-        seconds = (time.perf_counter() - began) / len(own)
-        return [Clustering(name, *each, seconds) for each in zip(own, labelings, models)]
-
-    names = algorithms or list(ALGORITHMS)
-    slowest_first = sorted(names, key=lambda name: name != "angular_leiden")
-    found = dict(zip(slowest_first, map_in_threads(run, slowest_first)))
-    return [clustering for name in names for clustering in found[name]]
-
-
 def takes(algorithm: str, k: int) -> bool:
     """The time of two algorithms grows too fast with k."""
     return k <= SMALL_K or algorithm not in ("gaussian_mixture", "spectral")
 
 
-def _kmeans(data: Dataset, ks: Ks, seed: int, quick: bool = False) -> Fitted:
-    landscape = data.compute(Landscape)
-    weights = landscape.weights if np.ptp(landscape.weights) else None
-    fits = sweep_kmeans(
-        Rows.of(landscape.points), ks, sample_weight=weights, seed=seed, quick=quick
-    )
-    models = [{"kind": "centres", "centres": fit.centres} for fit in fits]
-    return [fit.labels for fit in fits], models
+class PortfolioFit:
+    """The clusterings of one sample: these algorithms, for each k that they take and it can hold.
+
+    By default `ks` are every small k, then growing steps, and each number of communities that
+    Leiden finds among them. `largest` ends those earlier.
+    """
+
+    def __init__(
+        self,
+        graph: SampleGraph,
+        seed: int,
+        ks: Ks = (),
+        algorithms: Sequence[str] = ALGORITHMS,
+        largest: int = _LARGEST_DEFAULT_K,
+    ) -> None:
+        self.graph, self.seed, self.has_default_ks = graph, seed, not ks
+        self.ks = ks or _default_ks(len(graph), min(largest, _LARGEST_DEFAULT_K))
+        self._communities: Communities | None = None
+        if not ks and self.ks[-1] > SMALL_K:
+            self._communities = Communities(graph.links, graph.points, self.ks[-1])
+            counts = self._communities.counts
+            self.ks = tuple(
+                sorted({*self.ks, *counts[(counts > 1) & (counts < self.ks[-1])].tolist()})
+            )
+        self._starts: dict[int, NDArray] = {}
+
+        # The mixtures start from KMeans, so those two share a task. The slowest tasks come first.
+        tasks = [[name] for name in ("angular_leiden", "leiden", "spectral", *ALGORITHMS[5:])]
+        tasks = [task for task in tasks if task[0] in algorithms]
+        if "gaussian_mixture" in algorithms or "kmeans" in algorithms:
+            tasks.insert(
+                0, ["kmeans", "gaussian_mixture"][: 1 + ("gaussian_mixture" in algorithms)]
+            )
+        done = map_in_threads(lambda task: [c for name in task for c in self._run(name)], tasks)
+        found = [clustering for each in done for clustering in each]
+        self.clusterings = [c for name in algorithms for c in found if c.algorithm == name]
+
+    def _run(self, name: str) -> list[Clustering]:
+        graph, began = self.graph, time.perf_counter()
+        ks = tuple(k for k in self.ks if k <= len(graph) and takes(name, k))
+        if not ks:
+            return []
+        models: list[Model] = []
+        if name == "kmeans":
+            labelings, models = self._kmeans(ks)
+        elif name == "gaussian_mixture":
+            labelings, models = self._gaussian_mixtures(ks)
+        elif name == "leiden":
+            labelings = (self._communities or Communities(graph.links, graph.points, ks[-1])).cut(
+                ks
+            )
+        else:
+            labelings = _GRAPH_CUTS[name](graph, ks)
+        if not (models and graph.rows.metric.has_centroids):
+            models = nearest_row_models(graph, labelings)
+        seconds = (time.perf_counter() - began) / len(ks)
+        return [Clustering(name, *each, seconds) for each in zip(ks, labelings, models)]
+
+    def _kmeans(self, ks: Ks) -> tuple[list[NDArray], list[Model]]:
+        weights = self.graph.weights if np.ptp(self.graph.weights) else None
+        rows = Rows.of(self.graph.points)
+        fits = sweep_kmeans(rows, ks, sample_weight=weights, seed=self.seed, quick=True)
+        self._starts = {k: fit.labels for k, fit in zip(ks, fits)}
+        models = [{"kind": "centres", "centres": fit.centres} for fit in fits]
+        return list(self._starts.values()), models
+
+    def _gaussian_mixtures(self, ks: Ks) -> tuple[list[NDArray], list[Model]]:
+        terms, axes = self.graph.gaussian_terms, self.graph.gaussian_axes
+        mixtures = fit_mixtures(terms, self.graph.weights, [self._starts[k] for k in ks])
+        models = [{"kind": "gaussians", "axes": axes, "mixture": asdict(each)} for each in mixtures]
+        return [mixture.label(terms) for mixture in mixtures], models
 
 
-def _gaussian_mixture(data: Dataset, ks: Ks, seed: int) -> Fitted:
-    landscape = data.compute(Landscape)
-    terms, axes = landscape.gaussian_terms, landscape.gaussian_axes
-    starts, _ = _kmeans(data, ks, seed, quick=True)
-    mixtures = fit_mixtures(terms, landscape.weights, starts)
-    models = [{"kind": "gaussians", "axes": axes, "mixture": asdict(each)} for each in mixtures]
-    return [mixture.label(terms) for mixture in mixtures], models
-
-
-def _communities(data: Dataset) -> Communities:
-    landscape = data.compute(Landscape)
-    return Communities(landscape.links, landscape.points)
-
-
-def _leiden(data: Dataset, ks: Ks, seed: int) -> Fitted:
-    return data.compute(_communities).cut(ks), None
-
-
-def _labels_only(
-    cluster: Callable[[Landscape, Sequence[int]], list[NDArray]],
-) -> Callable[[Dataset, Ks, int], Fitted]:
-    return lambda data, ks, seed: (cluster(data.compute(Landscape), ks), None)
-
-
-# Of candidates with equal labels, the first wins, so those that predict best come first.
-ALGORITHMS: dict[str, Callable[[Dataset, Ks, int], Fitted]] = {
-    "kmeans": _kmeans,
-    "gaussian_mixture": _gaussian_mixture,
-    "spectral": _labels_only(cluster_modes),
-    "leiden": _leiden,
-    "angular_leiden": _labels_only(cut_by_direction),
-    "widest_gaps": _labels_only(cut_widest_gaps),
-    "deepest_valleys": _labels_only(cut_deepest_valleys),
+_GRAPH_CUTS: dict[str, Callable[[SampleGraph, Ks], list[NDArray]]] = {
+    "spectral": cluster_modes,
+    "angular_leiden": cut_by_direction,
+    "widest_gaps": cut_widest_gaps,
+    "deepest_valleys": cut_deepest_valleys,
 }
+
+
+def _default_ks(n_rows: int, largest: int) -> Ks:
+    ks = list(range(2, min(SMALL_K, max(n_rows, 2)) + 1))
+    largest = min(n_rows // _ROWS_PER_CLUSTER, largest)
+    while ks[-1] < largest:
+        ks.append(min(round(ks[-1] * _GROWTH), largest))
+    return tuple(ks)

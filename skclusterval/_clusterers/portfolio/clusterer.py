@@ -1,30 +1,44 @@
-"""One candidate of the portfolio, as a scikit-learn estimator."""
+"""The portfolio as a sweep for the search, and each of its candidates as an estimator."""
 
+import time
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 from numbers import Integral
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClusterMixin
-from sklearn.utils import Tags, check_array
+from sklearn.base import (
+    BaseEstimator,
+    ClassNamePrefixFeaturesOutMixin,
+    ClusterMixin,
+    TransformerMixin,
+)
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from ..._data.blocks import to_dense
 from ..._data.dataset import Dataset
 from ..._data.metrics import Metric
 from ..._data.options import check_choice
 from ..._data.rows import Rows
-from ..._data.types import ColumnLike, MetricLike, MetricParams, TableLike
+from ..._data.types import ColumnLike, MetricLike, MetricParams, RowBlock, TableLike
 from ..._geometry.projection import project_back
+from ..._geometry.prototypes import read_like, squared_distances
 from ..._indices.silhouette import silhouette_score
-from ..._saving import Saved
-from .algorithms import ALGORITHMS, SMALL_K, Clustering, Ks, cluster_sample, default_ks, takes
-from .landscape import Landscape, check_in_memory
-from .models import label_rows
+from ..._pool import Pool
+from ..._saving import Saved, State
+from ..candidate import Candidate
+from .algorithms import ALGORITHMS, SMALL_K, Clustering, Ks, PortfolioFit, takes
+from .graph import SampleGraph
+from .models import find_centres, label_rows
 
 
-class PortfolioClusterer(Saved, ClusterMixin, BaseEstimator):
+class PortfolioClusterer(
+    Saved, ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator
+):
     """The `best_estimator_` of ``ClusterSearch()``. A clone fits the same candidate again.
 
     Parameters
@@ -48,8 +62,9 @@ class PortfolioClusterer(Saved, ClusterMixin, BaseEstimator):
     ----------
     labels_ : ndarray of shape (n_samples,)
     cluster_centers_ : ndarray of shape (n_clusters, n_features)
-        Only for KMeans under the Euclidean or the cosine metric. For more than 64 columns they
-        lie on the first 64 principal axes.
+        Under the Euclidean and the cosine metric, the centres of KMeans, which for more than 64
+        columns lie on the first 64 principal axes, or else the means of the sampled rows. Under
+        other metrics, the medoids, if rows have coordinates.
     """
 
     def __init__(
@@ -74,10 +89,10 @@ class PortfolioClusterer(Saved, ClusterMixin, BaseEstimator):
         check_choice("algorithm", self.algorithm, ALGORITHMS)
         data = Dataset.of(X, sample_weight, self.metric, self.metric_params)
         validate_data(self, X, skip_check_array=True)
-        landscape, k = data.compute(Landscape), self.n_clusters
-        if not (isinstance(k, Integral) and 2 <= k <= len(landscape)):
+        graph, k = SampleGraph(data), self.n_clusters
+        if not (isinstance(k, Integral) and 2 <= k <= len(graph)):
             raise ValueError(
-                f"n_clusters must be from 2 to the {len(landscape):,} distinct rows that are "
+                f"n_clusters must be from 2 to the {len(graph):,} distinct rows that are "
                 f"sampled, not {k!r}."
             )
         if not takes(self.algorithm, k):
@@ -85,24 +100,26 @@ class PortfolioClusterer(Saved, ClusterMixin, BaseEstimator):
                 f"{self.algorithm} takes n_clusters from 2 to {SMALL_K}, not {k}. For more, use "
                 "kmeans or leiden."
             )
-        ks = {k, *(default_ks(data) if self.k_values is None else self.k_values)}
-        clusterings = cluster_sample(data, tuple(sorted(ks)), self.random_state, [self.algorithm])
-        (clustering,) = (each for each in clusterings if each.k == k)
-        (labels,) = label_rows(landscape.rows, landscape.reduction, [clustering.model])
-        return self._keep(landscape, clustering, labels)
+        ks = PortfolioFit(graph, 0, algorithms=()).ks if self.k_values is None else self.k_values
+        fit = PortfolioFit(graph, self.random_state, tuple(sorted({k, *ks})), [self.algorithm])
+        (clustering,) = (each for each in fit.clusterings if each.k == k)
+        (labels,) = label_rows(graph.rows, graph.reduction, [clustering.model])
+        return self._keep(graph, clustering, labels)
 
     def predict(self, X: TableLike) -> NDArray:
         """The cluster of each row."""
-        check_is_fitted(self)
-        metric = Metric(*self._metric)
-        if metric.is_precomputed:
-            rows = Rows(check_array(X, input_name="X"), metric)
-        else:
-            rows = replace(Rows.of(X, metric), unit=self._unit, origin=None)
-        validate_data(self, X, reset=False, skip_check_array=True)
-        check_in_memory(rows)
-        rows.require_finite()
-        return label_rows(rows, self._reduction, [self._model])[0].astype(np.int32)
+        return label_rows(self._rows(X), self._reduction, [self._model])[0].astype(np.int32)
+
+    def transform(self, X: TableLike) -> NDArray:
+        """The distance from each row to each cluster's centre or medoid.
+
+        Clusters may have any shape, so the nearest centre need not be that of `predict`.
+        """
+        rows = self._rows(X)
+        if "metric" in self._model:  # with the variances that it took from the fitted rows
+            metric = rows.metric if rows.metric.has_centroids else Metric(*self._model["metric"])
+            rows = replace(rows, metric=metric)
+        return np.sqrt(squared_distances(rows, self._fitted_centres())) * self._unit
 
     def score(self, X: TableLike, y: None = None, sample_weight: ColumnLike = None) -> float:
         """The silhouette of the labels that `predict` gives, from at most 20,000 rows."""
@@ -118,12 +135,14 @@ class PortfolioClusterer(Saved, ClusterMixin, BaseEstimator):
 
     @property
     def cluster_centers_(self) -> NDArray:
-        if "centres" not in self._model:
-            raise AttributeError(f"{self!r} has no cluster_centers_.")
-        centres = self._model["centres"]
-        if self._reduction:
-            centres = project_back(centres, self._reduction, self.n_features_in_)
-        return centres if self._unit == 1 else centres * self._unit
+        centres, metric = self._fitted_centres(), Metric(*self._metric)
+        if not Rows(centres, metric).has_coordinates:
+            raise AttributeError("These rows have no coordinates, so no centres. Use transform.")
+        return to_dense(centres)
+
+    @property
+    def _n_features_out(self) -> int:
+        return self._fitted_centres().shape[0]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -131,25 +150,98 @@ class PortfolioClusterer(Saved, ClusterMixin, BaseEstimator):
         tags.input_tags.sparse = not tags.input_tags.pairwise
         return tags
 
-    def _keep(self, landscape: Landscape, clustering: Clustering, labels: NDArray) -> Self:
-        self._unit, self._reduction = landscape.rows.unit, landscape.reduction
+    def _rows(self, X: TableLike) -> Rows:
+        check_is_fitted(self)
+        rows = read_like(X, Metric(*self._metric), self._unit)
+        validate_data(self, X, reset=False, skip_check_array=True)
+        return rows
+
+    def _fitted_centres(self) -> RowBlock:
+        check_is_fitted(self)
+        if self._centres is not None:
+            return self._centres
+        if self._model["kind"] != "centres":
+            raise NotFittedError(
+                "This clusterer was saved by an earlier release, which kept no centres. transform, "
+                "get_feature_names_out and cluster_centers_ need a new fit."
+            )
+        points = self._model["centres"]
+        if self._reduction:
+            points = project_back(points, self._reduction, self.n_features_in_)
+        return points if self._unit == 1 else points * self._unit
+
+    def _keep(self, graph: SampleGraph, clustering: Clustering, labels: NDArray) -> Self:
+        self._unit, self._reduction = graph.rows.unit, graph.reduction
         self._model, self.labels_ = clustering.model, labels.astype(np.int32)
-        self._metric = landscape.rows.metric.name, dict(landscape.rows.metric.params)
-        self.n_features_in_ = landscape.rows.shape[1]
+        self._metric = graph.rows.metric.name, dict(graph.rows.metric.params)
+        is_rescaled = graph.reduction and graph.reduction["to_unit_length"]
+        has_own_centres = self._model["kind"] == "centres" and not is_rescaled
+        self._centres = None if has_own_centres else find_centres(graph, clustering.labels)
+        self.n_features_in_ = graph.rows.shape[1]
         return self
 
+    def _from_format_2(self, state: State) -> State:
+        if state.get("_reduction"):
+            state["_reduction"] |= {"to_unit_length": False}
+        return state | {"_centres": None} if "_model" in state else state
 
-def fitted_clusterer(
-    landscape: Landscape, clustering: Clustering, labels: NDArray, ks: Ks, seed: int
+
+@dataclass(eq=False)
+class PortfolioCandidate(Candidate):
+    """It carries the fit that it comes from, which the consensus rule need then not repeat."""
+
+    fit: PortfolioFit | None = field(default=None, repr=False)
+
+
+@dataclass(frozen=True)
+class Portfolio:
+    """Every algorithm for each of `ks`; by default those that suit the data.
+
+    The algorithms share so much work that they run in one process, on a sample. Then every row
+    gets its labels.
+    """
+
+    ks: Ks = ()
+
+    def __call__(self, data: Dataset, seed: int, pool: Pool) -> list[Candidate]:
+        graph = SampleGraph(data)
+        fit = PortfolioFit(graph, seed, self.ks)
+        candidates = {
+            (name, k): PortfolioCandidate(
+                {"algorithm": name, "n_clusters": k},
+                name,
+                k,
+                error=f"{len(graph)} distinct rows cannot hold {k} clusters.",
+                fit=fit,
+            )
+            for name in ALGORITHMS
+            for k in fit.ks
+            if takes(name, k)
+        }
+        pool.announce(len(candidates))
+        began = time.perf_counter()
+        labelings = label_rows(graph.rows, graph.reduction, [c.model for c in fit.clusterings])
+        seconds = time.perf_counter() - began
+        for clustering, labels in zip(fit.clusterings, labelings):
+            candidate = candidates[clustering.algorithm, clustering.k]
+            candidate.labels, candidate.error = labels, None
+            candidate.fit_time = clustering.seconds + seconds / len(labelings)
+            candidate.build = partial(_fitted_clusterer, fit, clustering, labels)
+        pool.count(len(candidates))
+        return list(candidates.values())
+
+
+def _fitted_clusterer(
+    fit: PortfolioFit, clustering: Clustering, labels: NDArray
 ) -> PortfolioClusterer:
-    """The estimator that `fit` would give, for a clustering that is already at hand."""
-    metric = landscape.rows.metric
+    """The estimator that fitting would give, for a clustering that is already at hand."""
+    metric = fit.graph.rows.metric
     clusterer = PortfolioClusterer(
         clustering.algorithm,
         clustering.k,
-        k_values=ks,
+        k_values=fit.ks,
         metric=metric.name,
         metric_params=dict(metric.params) or None,
-        random_state=seed,
+        random_state=fit.seed,
     )
-    return clusterer._keep(landscape, clustering, labels)
+    return clusterer._keep(fit.graph, clustering, labels)

@@ -1,46 +1,44 @@
-"""Communities of a neighbour graph for every k, from the Leiden algorithm at many resolutions."""
+"""Two ways to cut a neighbour graph for every k: Leiden's communities, and its slowest modes."""
 
 from collections.abc import Iterator, Sequence
+from inspect import signature
 
 import numpy as np
-from graspologic_native import leiden_csr
 from numpy.typing import NDArray
 from scipy import sparse
+from scipy.linalg import eigh, qr
+from scipy.sparse.csgraph import connected_components
+from scipy.sparse.linalg import eigsh
 from scipy.spatial.distance import pdist, squareform
-from sklearn.preprocessing import normalize
 
-from ..._data.blocks import cluster_sums
+from ..._data.blocks import cluster_sums, divide_rows, group_rows, norms
 from ..._data.rows import Rows
 from ..._geometry.cross_table import cross_table
 from ..._geometry.pairs import Pairs
-from ..._threads import map_in_threads
-from .graph import Neighbours
-from .landscape import Landscape
+from .graph import Neighbours, SampleGraph
 
-_RESOLUTIONS = (0.04 * 1.5 ** np.arange(40)).reshape(-1, 2)  # threads take a line at a time
+_RESOLUTIONS = 0.8 * 2.7 ** np.arange(14)
 _CRUMBLED, _FEW = 2, 20  # more than twice the communities wanted, unless both are few
-_ANGULAR_LINKS = 20
+_DENSE_ROWS = 300  # up to here, a dense eigensolver is quicker
+_FLAT = 3.5  # in fewer dimensions, the factors of a neighbour graph's Laplacian stay sparse
+_LLOYD_STEPS = 4
+# From SciPy 1.17, eigsh restarts from the system's entropy unless it is given a seed.
+_SEED = {"rng": 0} if "rng" in signature(eigsh).parameters else {}
 
 
 class Communities:
-    """The partitions of one graph by rising resolution, found as far as they are needed."""
+    """The partitions of one graph by rising resolution, until one has `largest` communities."""
 
-    def __init__(self, links: sparse.csr_array, points: NDArray) -> None:
+    def __init__(self, links: sparse.csr_array, points: NDArray, largest: int) -> None:
         # Rounded, so that the last digits, which differ with the scale of X, break no ties.
         self._links = links.astype(np.float32).astype(float)
         self._points = points
         self._partitions: list[NDArray] = []
-
-    def counts(self, largest: int) -> NDArray:
-        """The number of communities at each resolution, until one has more than `largest`."""
-        counts = [int(labels.max()) + 1 for labels in self._partitions]
-        for resolutions in _RESOLUTIONS[len(counts) // _RESOLUTIONS.shape[1] :]:
-            if max(counts, default=0) > min(largest, self._links.shape[0] - 1):
+        for resolution in _RESOLUTIONS.tolist():
+            self._partitions.append(self._leiden(resolution))
+            if self._partitions[-1].max() + 1 >= min(largest, len(points)):
                 break
-            self._partitions += map_in_threads(self._leiden, resolutions.tolist())
-            counts = [int(labels.max()) + 1 for labels in self._partitions]
-        beyond = np.flatnonzero(np.array(counts) > largest)
-        return np.array(counts[: beyond[0] + 1] if len(beyond) else counts)
+        self.counts = np.array([labels.max() + 1 for labels in self._partitions])
 
     def cut(self, ks: Sequence[int]) -> list[NDArray]:
         """For each k, the coarsest partition with at least k communities, merged down to k."""
@@ -52,14 +50,13 @@ class Communities:
         return [labelings[k] for k in ks]
 
     def _source(self, k: int) -> int:
-        """Of the partitions with the most suitable number of communities, the middle one."""
-        counts = self.counts(k)
-        if len(counts) > 1 and counts[-1] > _CRUMBLED * max(k, _FEW):
-            counts = counts[:-1]  # clear clusters crumble all at once, and then fewer must do
-        equals = np.flatnonzero(counts == counts[counts >= min(k, counts.max())].min())
-        return int(equals[len(equals) // 2])
+        first = int(np.argmax(self.counts >= min(k, self.counts.max())))
+        # Clear clusters crumble all at once, and then fewer must do.
+        return first - 1 if first and self.counts[first] > _CRUMBLED * max(k, _FEW) else first
 
     def _leiden(self, resolution: float) -> NDArray:
+        from graspologic_native import leiden_csr  # only this algorithm needs it
+
         links, n_rows = self._links, self._links.shape[0]
         arrays = links.indptr.astype(np.int64), links.indices.astype(np.int32), links.data
         _, found = leiden_csr(*arrays, n_rows, resolution, iterations=2, seed=0)
@@ -91,16 +88,67 @@ class Communities:
             yield np.unique(names, return_inverse=True)[1][labels]
 
 
-def cut_by_direction(landscape: Landscape, ks: Sequence[int]) -> list[NDArray]:
+def cut_by_direction(graph: SampleGraph, ks: Sequence[int]) -> list[NDArray]:
     """Communities among neighbours by direction from the centre of the points.
 
     In many columns, rows near the centre are everybody's neighbours by distance, but not by
     direction. One more, constant column keeps the rows of one ray apart, as few columns need.
     """
-    weights = landscape.weights
-    centred = landscape.points - np.average(landscape.points, axis=0, weights=weights)
+    weights = graph.weights
+    centred = graph.points - np.average(graph.points, axis=0, weights=weights)
     height = np.median(np.linalg.norm(centred, axis=1)) / 2
-    directions = normalize(np.column_stack([centred / height, np.ones(len(centred))]))
-    count = int(np.clip(len(centred) // 4, 1, _ANGULAR_LINKS))
+    directions = np.column_stack([centred / height, np.ones(len(centred))])
+    directions = divide_rows(directions, norms(directions))
+    count = graph.n_linked * 5 // 3
     links = Neighbours.of(Pairs(Rows(directions), weights)).link(count, weights)
-    return Communities(links, landscape.points).cut(ks)
+    return Communities(links, graph.points, max(ks)).cut(ks)
+
+
+def cluster_modes(graph: SampleGraph, ks: Sequence[int]) -> list[NDArray]:
+    """Spectral clustering: KMeans on the directions of the rows in the first k modes."""
+    modes = lowest_modes(graph.links, max(ks), graph.dimension < _FLAT)
+    labelings = []
+    for k in ks:
+        directions = divide_rows(modes[:, :k], norms(modes[:, :k]))
+        # Pivoting picks the k rows that differ most.
+        centres = directions[qr(modes[:, :k].T, pivoting=True, mode="r")[1][:k]]
+        for _ in range(_LLOYD_STEPS):
+            labels = (directions @ divide_rows(centres, norms(centres)).T).argmax(axis=1)
+            centres = cluster_sums(directions, labels, graph.weights, k)[:-1]
+        labelings.append(np.unique(labels, return_inverse=True)[1])
+    return labelings
+
+
+def lowest_modes(links: sparse.csr_array, count: int, is_flat: bool) -> NDArray:
+    """As columns, the eigenvectors of the normalised Laplacian with the smallest eigenvalues.
+
+    Each connected part is solved alone, since iterative solvers miss repeated eigenvalues.
+    """
+    scale = sparse.diags_array(links.sum(axis=1) ** -0.5)
+    laplacian = (sparse.eye_array(links.shape[0]) - scale @ links @ scale).tocsr()
+    n_parts, part_of = connected_components(links, directed=False)
+    found = []
+    for members in sorted(group_rows(part_of, n_parts), key=len, reverse=True)[:count]:
+        values, vectors = _solve(laplacian[members][:, members], count, is_flat)
+        values[values.argmin()] = 0  # but for rounding; the larger part then comes first
+        found += [(value, members, vector) for value, vector in zip(values, vectors.T)]
+    found.sort(key=lambda mode: mode[0])
+
+    modes = np.zeros((links.shape[0], count))
+    for column, (_, members, vector) in zip(modes.T, found):
+        column[members] = vector
+    return modes
+
+
+def _solve(laplacian: sparse.csr_array, count: int, is_flat: bool) -> tuple[NDArray, NDArray]:
+    size = laplacian.shape[0]
+    if size <= _DENSE_ROWS:
+        return eigh(laplacian.toarray(), subset_by_index=[0, min(count, size) - 1])
+    start = np.random.default_rng(0).normal(size=size)
+    if is_flat:
+        return eigsh(laplacian.tocsc(), count, sigma=-1e-5, v0=start, tol=1e-8, **_SEED)
+    # The tolerance is relative, so the eigenvalues sought must lie far from zero.
+    values, vectors = eigsh(
+        sparse.eye_array(size) - laplacian, count, which="LA", v0=start, tol=1e-8, **_SEED
+    )
+    return 1 - values, vectors

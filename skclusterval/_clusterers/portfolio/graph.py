@@ -1,15 +1,51 @@
-"""Each row's nearest neighbours, and the weighted graph that links it to them."""
+"""A sample of the rows and its neighbour graph, which all algorithms and their judge share."""
 
+from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from scipy.linalg import eigh
+from scipy.sparse.csgraph import connected_components
 
+from ..._data.blocks import divide_rows, norms, spans, to_dense
+from ..._data.dataset import Dataset
+from ..._data.lazy import require_in_memory
+from ..._data.rows import Rows
+from ..._data.types import RowBlock, Weights
+from ..._geometry.copies import draw_distinct
 from ..._geometry.neighbors import NeighborSearch
 from ..._geometry.pairs import Pairs
+from ..._geometry.projection import Axes, principal_axes, project
+from ..._threads import single_threaded_blas
+from .mixtures import MAX_AXES, monomials
 
-_WITHIN_REACH = 30  # a cluster that none of this many neighbours leave stands alone
+MAX_ROWS = 5_000  # finding their neighbours takes time in the square of this
+_MAX_COLUMNS = 64  # further principal axes cost time, and add more noise than signal
+_AXES_ROWS, _AXES_CELLS = 25_000, 10**7  # of the rows that the axes are fitted to; 80 MB
+_FILLED_SHARE = 0.1  # rows with fewer cells filled are taken for the words of documents
+_NEIGHBOURS, _LINKED = 30, 12  # that are found for each row, and that it is linked to
+_SMOOTHING_STEPS = 3
+_ROUNDING = 1e-6  # rows this close, relative to the spread of X, are copies; float32 is no finer
+_LANDMARKS = 400
+
+
+def check_in_memory(rows: Rows) -> None:
+    advice = "Search on a sample, or use ClusterCountSearch with an index such as davies_bouldin"
+    require_in_memory(rows.matrix, "The consensus rule, like the default portfolio,", advice)
+
+
+class Reduction(Axes):
+    """Principal axes that stand in for the columns of a wide X."""
+
+    to_unit_length: bool
+
+
+def reduce_columns(block: RowBlock, reduction: Reduction) -> NDArray:
+    points = project(block, reduction)
+    return divide_rows(points, norms(points)) if reduction["to_unit_length"] else points
 
 
 class Neighbours(NamedTuple):
@@ -22,7 +58,7 @@ class Neighbours(NamedTuple):
     def of(cls, pairs: Pairs) -> "Neighbours":
         everyone = np.arange(len(pairs.rows))
         search = NeighborSearch(pairs, ordered_ties=True)
-        rankings, found = search.nearest_others(everyone, min(_WITHIN_REACH, len(everyone) - 1))
+        rankings, found = search.nearest_others(everyone, min(_NEIGHBOURS, len(everyone) - 1))
         distances = pairs.to_distance(rankings)
         return cls(found, np.maximum(distances, 1e-30 * (distances.max() or 1)))
 
@@ -45,3 +81,161 @@ class Neighbours(NamedTuple):
         kept_home = strengths * is_far * share_of_copies[:, None]
         outward = self.as_matrix(strengths - kept_home)
         return (outward + outward.T) / 2 + sparse.diags_array(kept_home.sum(axis=1))
+
+
+class SampleGraph:
+    """A bounded sample of distinct rows, with their coordinates, neighbours and density.
+
+    With a single distinct row it has only `positions` and `counts`.
+
+    Attributes
+    ----------
+    positions : ndarray
+        Where the sampled rows are in X.
+    counts : ndarray
+        How many rows of X each stands for.
+    weights : ndarray
+        The counts, scaled to average 1. Copies add mass, but say nothing new about the shape.
+    reduction : Reduction or None
+    points : ndarray
+        The sampled rows as coordinates; under a metric without centroids, points that have about
+        their distances.
+    pairs : Pairs
+        The distances between the sampled rows.
+    """
+
+    def __init__(self, data: Dataset) -> None:
+        check_in_memory(data.rows)
+        data.rows.require_finite()
+        self.data = data
+        self.rows = replace(data.rows, origin=None)  # rows that come later could not share it
+        self.positions, self.counts = draw_distinct(self.rows, data.weights, MAX_ROWS)
+        self.reduction: Reduction | None = None
+        self.holds_words = False
+        if len(self) > 1:
+            with single_threaded_blas():
+                if self.rows.metric.has_centroids and self.rows.shape[1] > _MAX_COLUMNS:
+                    self._reduce(data.weights)
+                self._place()
+                self._merge_near_copies()
+        self.weights = self.counts / self.counts.mean()
+        # Few rows make small clusters, which more links than they have rows would hide.
+        self.n_linked = int(
+            np.clip(min(len(self) // 4, round(0.72 * len(self) ** 0.5)), 1, _LINKED)
+        )
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    def _reduce(self, weights: Weights) -> None:
+        """Find the axes of a wide X. From more rows than the sample, they hold less noise."""
+        rows, positions = self.rows, self.positions
+        size = min(_AXES_CELLS // rows.shape[1], _AXES_ROWS)
+        if len(self) < min(size, len(rows)):
+            positions, _ = draw_distinct(rows, weights, size)
+        block = rows.take(positions)
+        # Rows of one length are directions. Unless they get their length back, those that the
+        # axes miss would gather in the middle.
+        lengths = norms(block)
+        are_directions = bool(np.ptp(lengths[lengths > 0]) < 0.01 * lengths.max())
+        self.reduction = {**principal_axes(block, _MAX_COLUMNS), "to_unit_length": are_directions}
+        is_mostly_empty = (block != 0).sum() < _FILLED_SHARE * len(positions) * rows.shape[1]
+        self.holds_words = are_directions and is_mostly_empty
+
+    def _place(self) -> None:
+        rows = self.rows.subset(self.positions)
+        if rows.metric.has_centroids:
+            block, reduction = rows.take(slice(None)), self.reduction
+            self.points = reduce_columns(block, reduction) if reduction else to_dense(block)
+            # Rare words tell which documents belong together, and no principal axis holds them.
+            space = sparse.csr_array(block) if self.holds_words else self.points
+            self.pairs = Pairs(Rows(space), self.counts)
+        else:
+            self.pairs = Pairs(rows, self.counts)
+            self.points = _classical_scaling(self.pairs, _MAX_COLUMNS)
+        self.neighbours = Neighbours.of(self.pairs)
+
+    def _merge_near_copies(self) -> None:
+        """Left apart, rows that differ only by rounding would be each other's only neighbours."""
+        middle = np.array([len(self) // 2])
+        spread = np.quantile(self.pairs.to(np.arange(len(self)))(middle), 0.9)  # not of outliers
+        is_copy = self.neighbours.as_matrix(self.neighbours.distances < _ROUNDING * spread)
+        is_copy.eliminate_zeros()
+        n_sets, sets = connected_components(is_copy, directed=False)
+        if 1 < n_sets < len(self):
+            self.positions = self.positions[np.unique(sets, return_index=True)[1]]
+            self.counts = np.bincount(sets, self.counts)
+            self._place()
+
+    @cached_property
+    def links(self) -> sparse.csr_array:
+        """The symmetric neighbour graph."""
+        return self.neighbours.link(self.n_linked, self.weights)
+
+    @cached_property
+    def dimension(self) -> float:
+        """The intrinsic dimension: the power of the radius with which neighbours grow in number."""
+        distances = self.neighbours.distances[:, : self.n_linked]
+        growth = np.log(distances[:, -1:] / distances).sum(axis=1) / max(self.n_linked - 1, 1)
+        return 1 / max(float(np.median(growth)), 0.02)
+
+    @cached_property
+    def spacing(self) -> NDArray:
+        """The typical distance from each row to its neighbours, averaged over those around it."""
+        return self._smooth(self.neighbours.distances[:, : self.n_linked].mean(axis=1))
+
+    @cached_property
+    def log_mass(self) -> NDArray:
+        """The logarithm of the typical weight around each row."""
+        return np.log(self._smooth(self.weights))
+
+    @cached_property
+    def log_density(self) -> NDArray:
+        """At each row, up to a constant."""
+        return self.log_mass - self.dimension * np.log(self.spacing)
+
+    @cached_property
+    def log_density_on_steps(self) -> NDArray:
+        """The lowest density on the way to each neighbour: a step beyond the spacing is a gap."""
+
+        def seen_from(rows: NDArray) -> NDArray:
+            radius = np.maximum(self.spacing[rows], self.neighbours.distances)
+            return self.log_mass[rows] - self.dimension * np.log(radius)
+
+        everyone = np.arange(len(self))[:, None]
+        return np.minimum(seen_from(everyone), seen_from(self.neighbours.positions))
+
+    @cached_property
+    def gaussian_axes(self) -> Axes:
+        """The few main axes of the points, on which Gaussians are fitted."""
+        axes = principal_axes(self.points, MAX_AXES)
+        axes["directions"] /= project(self.points, axes).std(axis=0)
+        return axes
+
+    @cached_property
+    def gaussian_terms(self) -> NDArray:
+        """The points in the form that `Gaussians` take."""
+        return monomials(project(self.points, self.gaussian_axes))
+
+    def _smooth(self, values: NDArray) -> NDArray:
+        """Geometric means over the links, repeatedly."""
+        logs, degrees = np.log(values), self.links.sum(axis=1)
+        for _ in range(_SMOOTHING_STEPS):
+            logs = self.links @ logs / degrees
+        return np.exp(logs)
+
+
+def _classical_scaling(pairs: Pairs, count: int) -> NDArray:
+    """Coordinates whose distances are about proportional to these, from a subset of landmarks."""
+    everyone = np.arange(len(pairs.rows))
+    landmarks = everyone[:: len(everyone) // _LANDMARKS + 1]
+    to_landmarks = pairs.to(landmarks)
+    distances = np.vstack([to_landmarks(everyone[s]) for s in spans(len(everyone), _LANDMARKS)])
+    products = -np.square(distances / (distances.max() or 1))
+    products -= products[landmarks].mean(axis=0)
+    products -= products.mean(axis=1, keepdims=True)
+    values, vectors = eigh(products[landmarks])
+    # Negative eigenvalues measure how far the metric is from Euclidean: weaker axes are artefacts.
+    is_real = values > max(-values[0], 1e-12 * values[-1])
+    kept = slice(-int(np.clip(is_real.sum(), 1, count)), None)
+    return products @ vectors[:, kept] / np.sqrt(values[kept].clip(np.finfo(float).tiny))

@@ -18,40 +18,42 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._data.blocks import spans
+from ..._data.blocks import cluster_sums, divide_rows, group_rows, spans
 from ..._data.labels import smallest_integer_type
 from ..._data.metrics import Metric
 from ..._data.rows import Rows
+from ..._data.types import RowBlock
+from ..._geometry.assignment import assign_rows
 from ..._geometry.neighbors import NeighborSearch
 from ..._geometry.pairs import Pairs
-from ..._geometry.projection import Axes, project
-from ..kmeans.assignment import assign_rows
-from .gaussians import Gaussians, monomials
-from .landscape import Landscape
+from ..._geometry.projection import project
+from .graph import Reduction, SampleGraph, reduce_columns
+from .mixtures import Gaussians, monomials
 
 Model = dict[str, Any]
 
 _BATCH_ROWS = 2**16  # on 64 axes they take 32 MB
 _NOISY_DIMENSION = 5
 _MIXTURE_ROWS = 4_096
+_MEDOID_TRIALS = 100  # rows of a cluster that are tried as its medoid
 
 
-def nearest_row_models(landscape: Landscape, labelings: Sequence[NDArray]) -> list[Model]:
+def nearest_row_models(graph: SampleGraph, labelings: Sequence[NDArray]) -> list[Model]:
     """For clusterings that say nothing about rows outside the sample."""
-    sample = landscape.pairs.rows
+    sample = Rows(graph.points) if graph.rows.metric.has_centroids else graph.pairs.rows
     owners = np.arange(len(sample))
-    shared: Model = {"kind": "distances", "positions": landscape.positions}
+    shared: Model = {"kind": "distances", "positions": graph.positions}
     if not sample.metric.is_precomputed:
         # Variances that a metric takes from the rows must not change with the rows to label.
-        metric = sample.metric.name, landscape.pairs.params
+        metric = sample.metric.name, graph.pairs.params
         shared = {"kind": "rows", "sample": sample.take(slice(None)), "metric": metric}
-    if landscape.rows.metric.has_centroids and landscape.dimension > _NOISY_DIMENSION:
+    if graph.rows.metric.has_centroids and graph.dimension > _NOISY_DIMENSION:
         # Noise decides which row is nearest. It averages out among neighbours, so their means join
         # the sample; half of them are enough.
-        links, means = landscape.links, landscape.points
+        links, means = graph.links, graph.points
         for _ in range(2):
             means = links @ means / links.sum(axis=1)[:, None]
-        shared["sample"] = np.vstack([landscape.points, means[::2]])
+        shared["sample"] = np.vstack([graph.points, means[::2]])
         owners = np.append(owners, owners[::2])
     return [
         {**shared, "labels": labels[owners].astype(smallest_integer_type(int(labels.max()) + 1))}
@@ -59,14 +61,14 @@ def nearest_row_models(landscape: Landscape, labelings: Sequence[NDArray]) -> li
     ]
 
 
-def label_rows(rows: Rows, reduction: Axes | None, models: Sequence[Model]) -> list[NDArray]:
-    """For each model, the label of each row. Models of one kind come from one landscape."""
+def label_rows(rows: Rows, reduction: Reduction | None, models: Sequence[Model]) -> list[NDArray]:
+    """For each model, the label of each row. Models of one kind come from one graph."""
     labelings: list[Any] = [None] * len(models)
     for span in spans(len(rows), _BATCH_ROWS):
         batch = replace(rows, matrix=rows.matrix[span])
         if reduction:
             like = np.empty((0, reduction["directions"].shape[1]))
-            batch = Rows(batch.map_rows(partial(project, axes=reduction), like=like))
+            batch = Rows(batch.map_rows(partial(reduce_columns, reduction=reduction), like=like))
         for kind, label in _LABELLERS.items():
             own = [i for i, model in enumerate(models) if model["kind"] == kind]
             for i, labels in zip(own, label(batch, [models[i] for i in own]) if own else ()):
@@ -117,3 +119,21 @@ _LABELLERS: dict[str, Callable[[Rows, list[Model]], list[NDArray]]] = {
     "rows": _nearest_row,
     "distances": _nearest_by_distance,
 }
+
+
+def find_centres(graph: SampleGraph, labels: NDArray) -> RowBlock:
+    """The mean of each cluster's sampled rows, or under a metric without centroids its medoid.
+
+    Of a distance matrix, the medoids are positions.
+    """
+    rows, weights, count = graph.rows, graph.weights, int(labels.max()) + 1
+    if rows.metric.has_centroids:
+        sums = cluster_sums(rows.take(graph.positions), labels, weights, count)[:-1]
+        return divide_rows(sums, np.bincount(labels, weights)) * rows.unit
+
+    def medoid(members: NDArray) -> int:
+        trials = members[:: len(members) // _MEDOID_TRIALS + 1]
+        return trials[(graph.pairs.to(members)(trials) @ weights[members]).argmin()]
+
+    positions = graph.positions[[*map(medoid, group_rows(labels, count))]]
+    return positions if rows.metric.is_precomputed else rows.subset(positions).matrix

@@ -10,7 +10,7 @@ from scipy.cluster.hierarchy import DisjointSet
 from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 
 from ..._geometry.spanning_tree import spanning_tree, tie_ranks
-from .landscape import Landscape
+from .graph import SampleGraph
 
 _CORE_NEIGHBOUR = 4
 _STRAY_SHARE = 0.01  # a smaller branch is an outlier, not a cluster
@@ -22,33 +22,33 @@ class _Branch(NamedTuple):
     peak: float  # its smallest core distance
 
 
-def cut_widest_gaps(landscape: Landscape, ks: Sequence[int]) -> list[NDArray]:
+def cut_widest_gaps(graph: SampleGraph, ks: Sequence[int]) -> list[NDArray]:
     """HDBSCAN's tree, cut at its longest edges that part more than a few stray rows."""
-    cores = landscape.neighbours.distances[:, :_CORE_NEIGHBOUR][:, -1]
-    edges, _ = _spanning_tree(landscape, cores)
-    smaller = [min(one.size, other.size) for one, other in _joins(edges, landscape.weights, cores)]
-    enough = max(_CORE_NEIGHBOUR + 1, _STRAY_SHARE * len(landscape))
+    cores = graph.neighbours.distances[:, :_CORE_NEIGHBOUR][:, -1]
+    edges, _ = _spanning_tree(graph, cores)
+    smaller = [min(one.size, other.size) for one, other in _joins(edges, graph.weights, cores)]
+    enough = max(_CORE_NEIGHBOUR + 1, _STRAY_SHARE * len(graph))
     return _cut(edges, np.minimum(smaller, enough), ks)
 
 
-def cut_deepest_valleys(landscape: Landscape, ks: Sequence[int]) -> list[NDArray]:
+def cut_deepest_valleys(graph: SampleGraph, ks: Sequence[int]) -> list[NDArray]:
     """The tree of the smoothed density, cut where it parts the most prominent peaks."""
-    cores = np.exp(-landscape.log_density / landscape.dimension)
-    edges, lengths = _spanning_tree(landscape, cores)
+    cores = np.exp(-graph.log_density / graph.dimension)
+    edges, lengths = _spanning_tree(graph, cores)
     prominences = [
-        min(each.size * (1 - (each.peak / length) ** landscape.dimension) for each in pair)
-        for pair, length in zip(_joins(edges, landscape.weights, cores), lengths)
+        min(each.size * (1 - (each.peak / length) ** graph.dimension) for each in pair)
+        for pair, length in zip(_joins(edges, graph.weights, cores), lengths)
     ]
     return _cut(edges, np.array(prominences), ks)
 
 
-def _spanning_tree(landscape: Landscape, cores: NDArray) -> tuple[NDArray, NDArray]:
+def _spanning_tree(graph: SampleGraph, cores: NDArray) -> tuple[NDArray, NDArray]:
     """The edges and their mutual reachability, shortest first.
 
     Only steps to neighbours are considered, and a few long ones that leave no group cut off.
     """
-    n_rows, (found, distances) = len(landscape), landscape.neighbours
-    bridges, widths = _bridges(landscape)
+    n_rows, (found, distances) = len(graph), graph.neighbours
+    bridges, widths = _bridges(graph)
     steps = np.column_stack([np.repeat(np.arange(n_rows), found.shape[1]), found.ravel()])
     edges, distances = np.sort(np.vstack([steps, bridges])), np.append(distances, widths)
     distinct = np.unique(edges @ [n_rows, 1], return_index=True)[1]
@@ -61,12 +61,12 @@ def _spanning_tree(landscape: Landscape, cores: NDArray) -> tuple[NDArray, NDArr
     return edges[kept], lengths[kept]
 
 
-def _bridges(landscape: Landscape) -> tuple[NDArray, NDArray]:
+def _bridges(graph: SampleGraph) -> tuple[NDArray, NDArray]:
     """The spanning tree of a few rows, among them one from each part of the neighbour graph."""
-    parts = connected_components(landscape.links, directed=False)[1]
+    parts = connected_components(graph.links, directed=False)[1]
     spread_out = np.arange(0, len(parts), len(parts) // _BRIDGE_ROWS + 1)
     rows = np.union1d(spread_out, np.unique(parts, return_index=True)[1])
-    edges, lengths = spanning_tree(landscape.pairs.to(rows)(rows).__getitem__, np.zeros(len(rows)))
+    edges, lengths = spanning_tree(graph.pairs.to(rows)(rows).__getitem__, np.zeros(len(rows)))
     return rows[edges], lengths
 
 
@@ -85,5 +85,5 @@ def _cut(edges: NDArray, priorities: NDArray, ks: Sequence[int]) -> list[NDArray
     """Remove the k - 1 edges of highest priority; of equal ones, the longest."""
     ranked, shape = edges[np.argsort(priorities, kind="stable")], (len(edges) + 1,) * 2
     forests = [ranked[: len(edges) + 1 - k].T for k in ks]
-    graphs = [sparse.coo_matrix((np.ones(kept.shape[1]), tuple(kept)), shape) for kept in forests]
-    return [connected_components(graph, directed=False)[1] for graph in graphs]
+    matrices = [sparse.coo_matrix((np.ones(kept.shape[1]), tuple(kept)), shape) for kept in forests]
+    return [connected_components(each, directed=False)[1] for each in matrices]

@@ -3,30 +3,39 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._clusterers.portfolio.landscape import Landscape, check_in_memory
+from ..._clusterers.portfolio import PortfolioCandidate
+from ..._clusterers.portfolio.algorithms import SMALL_K, PortfolioFit
+from ..._clusterers.portfolio.graph import SampleGraph, check_in_memory
 from ..._data.dataset import Dataset
 from ..._data.labels import Labeling
 from ..._data.rows import Rows
 from ..._geometry.neighbors import NeighborSearch
+from ..._geometry.pairs import Pairs
 from ..._indices.measure import check_inputs_suit, measure
 from ..._indices.registry import get_index
 from ..._threads import single_threaded_blas
-from ..base import Criterion, Measurement
-from ..trial import Trial
-from .evidence import Evidence
-from .panel import Panel
-from .rule import has_support
+from ..base import Criterion, Measurement, Trial
+from .rule import Comparison, has_support
 
 _MIN_ROWS, _MIN_DISTINCT_ROWS = 40, 20  # with fewer, neighbourhoods are as large as clusters
+_COLUMNS = (
+    "probability", "peak", "agreement", "modularity", "balance", "isolation", "valleys",
+    "gaussian", "silhouette", "gap", "information", "discreteness",
+)  # fmt: skip
 
 
 class Consensus(Criterion):
     """Judge candidates of any algorithm and shape, by how well they match the likely clusters.
 
-    The candidates are joined by the clusterings of `ClusterSearch`'s portfolio. Six kinds of
-    evidence give each a probability of being right, and a candidate's score is its expected
-    adjusted Rand index with the right one: at most 1, and greater is better. In ``results_``:
+    The candidates are joined by the clusterings of `ClusterSearch`'s portfolio. A small linear
+    model, fitted to labelled data, turns evidence into each one's probability of being right. A
+    candidate's score is its expected adjusted Rand index with the right one: at most 1, and greater
+    is better. In ``results_``:
 
+    ``consensus_probability``
+        That this is the right clustering. Equal labellings each show the whole of it.
+    ``consensus_peak``
+        1 if no similar clustering is more probable, which makes it a level of its own.
     ``consensus_agreement``
         How closely the other algorithms find the same clusters, from 0 to 1.
     ``consensus_modularity``
@@ -40,9 +49,17 @@ class Consensus(Criterion):
         entropy, and each other cluster takes its share away.
     ``consensus_gaussian``
         Near 1 where one Gaussian per cluster fits as well as any mixture does.
+    ``consensus_silhouette``
+        The silhouette, with root mean square distances.
+    ``consensus_gap``
+        The share of the variance that the clusters explain, beyond that in one Gaussian.
+    ``consensus_information``
+        What the columns, one by one, tell about the labels, less the labels' entropy.
+    ``consensus_discreteness``
+        How far the clusters rest on columns with few values, beyond those columns' share.
 
-    Where the rows have few intrinsic dimensions valleys and Gaussians weigh most, and otherwise
-    agreement, modularity and balance.
+    The weights suit the data: valleys and Gaussians count most for shapes in few dimensions,
+    agreement and balance for embeddings, and the columns' evidence for tables.
 
     If X has fewer than 40 rows or 20 distinct ones, the score is the silhouette. Noise rows are
     judged as part of the nearest cluster, and ``noise="penalize"`` lowers the score by their share.
@@ -67,33 +84,42 @@ class Consensus(Criterion):
         check_inputs_suit([get_index("silhouette")], rows, sampling=None)
 
     def measure(self, trial: Trial) -> Measurement:
-        landscape = trial.data.compute(Landscape)
-        sampled = [labels_on(landscape, labeling) for labeling in trial.labelings]
+        first = trial.candidates[0]
+        fit = first.fit if isinstance(first, PortfolioCandidate) else None
+        fit = fit if fit and fit.graph.data is trial.data else None
+        graph = fit.graph if fit else SampleGraph(trial.data)
+        sampled = [*map(SampleLabeller(graph), trial.labelings)]
         judged = np.flatnonzero([labels.any() for labels in sampled])
         problems = {
-            position: _too_few_clusters(labeling)
+            position: too_few_clusters(labeling)
             for position, labeling in enumerate(trial.labelings)
             if not sampled[position].any()
         }
         scores = np.full(len(sampled), np.nan)
-        columns = {name: scores.copy() for name in Evidence._fields}
-        if len(judged):
-            labelings = [sampled[position] for position in judged]
-            with single_threaded_blas():
-                panel = Panel(trial.data, labelings, trial.seed)
-            for column, values in zip(columns.values(), panel.evidence):
-                column[judged] = values
-            if landscape.counts.sum() < _MIN_ROWS or len(landscape) < _MIN_DISTINCT_ROWS:
-                scores[judged] = _silhouettes(landscape, labelings)
-            else:
-                scores[judged] = panel.expected_rand_indices()
+        columns = {name: scores.copy() for name in _COLUMNS}
+        if not len(judged):
+            return Measurement(scores, problems, columns)
+
+        labelings = [sampled[position] for position in judged]
+        with single_threaded_blas():
+            if not (fit and fit.has_default_ks):
+                largest = max(SMALL_K, *(2 * (int(labels.max()) + 1) for labels in labelings))
+                fit = PortfolioFit(graph, trial.seed, largest=largest)
+            comparison = Comparison(fit, labelings)
+            is_tiny = has_too_few_rows(graph)
+            scores[judged] = (
+                silhouettes(graph, labelings) if is_tiny else comparison.expected_rand_indices()
+            )
+        evidence = comparison.evidence | {"probability": comparison.probabilities}
+        evidence["peak"] = comparison.peaks()
+        for name, column in columns.items():
+            column[judged] = evidence[name][comparison.places]
         scores -= abs(scores) * [labeling.penalty for labeling in trial.labelings]
-        dimension = landscape.dimension if len(judged) else np.nan
-        return Measurement(scores, problems, columns, details=np.full(len(scores), dimension))
+        return Measurement(scores, problems, columns, details=np.full(len(scores), graph.dimension))
 
     def doubt(self, k: NDArray, measurement: Measurement) -> str | None:
-        evidence, dimension = Evidence(**measurement.evidence), measurement.details[0]
-        if has_support(evidence, dimension, self.choose(k, measurement)):
+        evidence, dimension = dict(measurement.evidence), measurement.details[0]
+        if has_support(evidence, dimension, self.pick(k, measurement)):
             return None
         return (
             "No candidate has real support: the algorithms agree no more than they would on data "
@@ -102,29 +128,41 @@ class Consensus(Criterion):
         )
 
 
-def labels_on(landscape: Landscape, labeling: Labeling) -> NDArray:
-    """Labels 0..k-1 for the sampled rows, where noise takes that of the nearest clustered row."""
-    codes = labeling.codes.take(landscape.positions)
-    is_noise = codes == labeling.n_clusters
-    if is_noise.any() and not is_noise.all():
-        noise = np.flatnonzero(is_noise)
-        # Most have a clustered row among their known neighbours.
-        around = landscape.neighbours.positions[noise]
-        nearest = around[np.arange(len(noise)), is_noise[around].argmin(axis=1)]
-        if (is_remote := is_noise[nearest]).any():
-            search = NeighborSearch(landscape.pairs, np.flatnonzero(~is_noise))
-            nearest[is_remote] = search.nearest(noise[is_remote])[1][:, 0]
-        codes[noise] = codes[nearest]
-    return np.unique(codes, return_inverse=True)[1].astype(np.int16)
+class SampleLabeller:
+    """Gives the sampled rows labels 0..k-1, where noise takes that of the nearest clustered row."""
+
+    def __init__(self, graph: SampleGraph) -> None:
+        self._positions = graph.positions
+        if len(graph) > 1:
+            self._points, self._neighbours = graph.points, graph.neighbours.positions
+
+    def __call__(self, labeling: Labeling) -> NDArray:
+        codes = labeling.codes.take(self._positions)
+        is_noise = codes == labeling.n_clusters
+        if is_noise.any() and not is_noise.all():
+            noise = np.flatnonzero(is_noise)
+            # Most have a clustered row among their known neighbours.
+            around = self._neighbours[noise]
+            nearest = around[np.arange(len(noise)), is_noise[around].argmin(axis=1)]
+            if (is_remote := is_noise[nearest]).any():
+                pairs = Pairs(Rows(self._points), np.ones(len(codes)))
+                search = NeighborSearch(pairs, np.flatnonzero(~is_noise))
+                nearest[is_remote] = search.nearest(noise[is_remote])[1][:, 0]
+            codes[noise] = codes[nearest]
+        return np.unique(codes, return_inverse=True)[1].astype(np.int16)
 
 
-def _too_few_clusters(labeling: Labeling) -> str:
+def too_few_clusters(labeling: Labeling) -> str:
     if labeling.n_clusters < 2:
         return "consensus needs at least 2 clusters, but labels has 1."
     return "consensus needs at least 2 clusters among the distinct rows that it samples."
 
 
-def _silhouettes(landscape: Landscape, labelings: list[NDArray]) -> NDArray:
-    sample = Dataset(landscape.rows.subset(landscape.positions), landscape.counts)
+def has_too_few_rows(graph: SampleGraph) -> bool:
+    return bool(graph.counts.sum() < _MIN_ROWS or len(graph) < _MIN_DISTINCT_ROWS)
+
+
+def silhouettes(graph: SampleGraph, labelings: list[NDArray]) -> NDArray:
+    sample = Dataset(graph.rows.subset(graph.positions), graph.counts)
     (scores,) = measure([get_index("silhouette")], sample, sample.encode(labelings, "ignore"))
     return np.nan_to_num([score.value for score in scores])  # single rows count as 0

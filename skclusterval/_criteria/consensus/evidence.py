@@ -1,106 +1,116 @@
-"""Six kinds of evidence that a labelling's clusters are real."""
+"""The evidence that a labelling's clusters are real. `Consensus` describes each kind."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 from scipy.special import entr
 
-from ..._clusterers.portfolio.algorithms import SMALL_K, Clustering, takes
-from ..._clusterers.portfolio.gaussians import Gaussians, posteriors
-from ..._clusterers.portfolio.landscape import Landscape
-from .rand import rand_indices
+from ..._clusterers.portfolio.algorithms import SMALL_K, takes
+from ..._clusterers.portfolio.graph import SampleGraph
+from ..._clusterers.portfolio.mixtures import Gaussians, posteriors
+from ..._data.blocks import pack
+from ..._geometry.copies import draw_by_weight
+from ..._threads import map_in_threads
 
+Evidence = dict[str, NDArray]  # by name, one value per labelling
+
+_COMPARED_ROWS = 1_500  # a million pairs, which fix a Rand index to about 0.01
+_SILHOUETTE_ROWS = 400
+_BATCH_CLUSTERS = 1_000  # of the labellings that are examined together
+_FEW_VALUES = 7
+_BINNED_AXES = 32  # further principal axes say little about the labels
 _PROMINENCE_BY_CHANCE = 0.38
 _STEEPNESS = 4.0  # how fast doubt turns into belief around that prominence
 _LEAK = 0.001  # the share of a cluster's links that, by leaving it, divides "isolation" by e
 _MISFIT = 0.015  # the log-likelihood, per row and axis, whose loss divides "gaussian" by e
 
 
-class Evidence(NamedTuple):
-    """One value per labelling; greater is better. `Consensus` describes them."""
-
-    agreement: NDArray
-    modularity: NDArray
-    balance: NDArray
-    isolation: NDArray
-    valleys: NDArray
-    gaussian: NDArray
+def compared_rows(graph: SampleGraph) -> tuple[NDArray, NDArray]:
+    """Enough of the sampled rows to compare labellings on, with weights that average 1."""
+    rows, weights = draw_by_weight(graph.weights, _COMPARED_ROWS)
+    return rows, weights / weights.mean()
 
 
-def examine(
-    landscape: Landscape, labelings: Sequence[NDArray], opinions: Sequence[Clustering]
-) -> Evidence:
-    """Labels are 0..k-1 for the rows of the landscape, and each of them occurs."""
-    links = landscape.links.tocoo()
-    strengths = links.data / links.data.sum()
-    degrees = np.bincount(links.row, strengths)
+def from_algorithms(closest: dict[str, NDArray], ks: NDArray) -> Evidence:
+    """From each algorithm's greatest Rand index with the labellings, which have `ks` clusters.
 
-    def measure(labels: NDArray) -> tuple[float, ...]:
-        entropies = entr(np.bincount(labels, landscape.weights) / len(labels))
-        volumes, owners = np.bincount(labels, degrees), labels.take(links.row)
-        leaving = np.bincount(owners, strengths * (owners != labels.take(links.col)))
-        modularity = 1 - leaving.sum() - volumes @ volumes
-        isolation = np.exp(-(leaving / volumes).max() / _LEAK)
-        # A small cluster that stands wholly apart is no splinter.
-        balance = max(np.exp(entropies.sum()) / len(entropies), isolation)
-        beliefs = np.tanh(_STEEPNESS * (prominences(landscape, labels) - _PROMINENCE_BY_CHANCE))
-        return modularity, balance, isolation, entropies @ beliefs
-
-    agreement = _agreement(labelings, opinions, landscape.weights)
-    modularity, balance, isolation, valleys = np.transpose([*map(measure, labelings)])
-    gaussian = _gaussian_fit(landscape, labelings)
-    return Evidence(agreement, modularity, balance, isolation, valleys, gaussian)
-
-
-def _agreement(
-    labelings: Sequence[NDArray], opinions: Sequence[Clustering], weights: NDArray
-) -> NDArray:
-    """The mean, over algorithms, of the adjusted Rand index with their most similar clustering.
-
-    The closest algorithm is left out, since it may be the labelling's own. So are those that
-    cannot make as many clusters.
+    The agreement leaves out the closest algorithm, since it may be the labelling's own, and those
+    that cannot make as many clusters.
     """
-    indices = rand_indices(labelings, [each.labels for each in opinions], weights)
-    algorithms = np.array([each.algorithm for each in opinions])
-    names = np.unique(algorithms)
-    closest = np.array([indices[:, algorithms == name].max(axis=1) for name in names]).clip(0)
-    votes = np.array([[takes(name, each.max() + 1) for each in labelings] for name in names])
-    closest *= votes
-    return (closest.sum(axis=0) - closest.max(axis=0)) / (votes.sum(axis=0) - 1)
+    votes = {name: np.array([takes(name, k) for k in ks]) for name in closest}
+    indices = np.array([closest[name] * votes[name] for name in closest])
+    agreement = (indices.sum(axis=0) - indices.max(axis=0)) / (sum(votes.values()) - 1)
+    matches = {f"match_{name}": np.where(votes[name], closest[name], agreement) for name in closest}
+    return {"agreement": agreement, **matches}
 
 
-def prominences(landscape: Landscape, labels: NDArray) -> NDArray:
+def from_graph(graph: SampleGraph, labelings: Sequence[NDArray]) -> Evidence:
+    """Labels are 0..k-1 for the sampled rows, and each of them occurs."""
+    degrees, links = graph.links.sum(axis=1), sparse.triu(graph.links, 1).tocoo()
+    strengths, degrees = links.data / degrees.sum(), degrees / degrees.sum()
+    starts, ends = links.row.astype(np.intp), links.col.astype(np.intp)
+
+    def measure(labels: NDArray) -> dict[str, Any]:
+        shares, volumes = (
+            np.bincount(labels, graph.weights) / len(labels),
+            np.bincount(labels, degrees),
+        )
+        first, second = labels.take(starts), labels.take(ends)
+        cut = np.flatnonzero(first != second)
+        sides = np.append(first[cut], second[cut])
+        leaving = np.bincount(sides, np.tile(strengths[cut], 2), len(shares))
+        by_chance, isolation = 1 - volumes @ volumes, np.exp(-np.max(leaving / volumes) / _LEAK)
+        beliefs = np.tanh(_STEEPNESS * (prominences(graph, labels) - _PROMINENCE_BY_CHANCE))
+        return {
+            "modularity": by_chance - np.sum(leaving),
+            "leakage": np.sum(leaving) / np.maximum(by_chance, 1e-12),
+            "isolation": isolation,
+            # A small cluster that stands wholly apart is no splinter.
+            "balance": max(np.exp(entr(shares).sum()) / len(shares), isolation),
+            "smallest": shares.min() * len(shares),
+            "largest": shares.max(),
+            "valleys": entr(shares) @ beliefs,
+        }
+
+    measured = [*map(measure, labelings)]
+    evidence = {name: np.array([each[name] for each in measured]) for name in measured[0]}
+    return evidence | {"gaussian": _gaussian_fit(graph, labelings)}
+
+
+def prominences(graph: SampleGraph, labels: NDArray) -> NDArray:
     """Per cluster, the share of its mass that stands above its highest pass to another."""
-    neighbours, weights = landscape.neighbours.positions, landscape.weights
+    neighbours, weights = graph.neighbours.positions, graph.weights
     ends = labels.take(neighbours)
     steps = np.flatnonzero(ends != labels[:, None])
-    heights, passes = landscape.log_density_on_steps.take(steps), np.full(labels.max() + 1, -np.inf)
+    heights, passes = graph.log_density_on_steps.take(steps), np.full(labels.max() + 1, -np.inf)
     np.maximum.at(passes, labels.take(steps // neighbours.shape[1]), heights)
     np.maximum.at(passes, ends.take(steps), heights)
-    above = -np.expm1(np.minimum(passes[labels] - landscape.log_density, 0))
+    above = -np.expm1(np.minimum(passes[labels] - graph.log_density, 0))
     return np.bincount(labels, weights * above) / np.bincount(labels, weights)
 
 
-def _gaussian_fit(landscape: Landscape, labelings: Sequence[NDArray]) -> NDArray:
+def _gaussian_fit(graph: SampleGraph, labelings: Sequence[NDArray]) -> NDArray:
     """From 0 to 1: how close one Gaussian per cluster comes to the best labelling's fit."""
     ks = np.array([labels.max() + 1 for labels in labelings])
     likelihoods, done, largest = np.full(len(ks), -np.inf), 0, SMALL_K
     # Many Gaussians take long, so they are tried only while more of them fit better.
     while len(due := np.flatnonzero((done < ks) & (ks <= largest))) or done == 0:
-        likelihoods[due] = [_gaussian_likelihood(landscape, labelings[i]) for i in due.tolist()]
+        likelihoods[due] = [_gaussian_likelihood(graph, labelings[i]) for i in due.tolist()]
         done, largest = largest, 1.5 * ks[likelihoods.argmax()]
-    one_cluster = _gaussian_likelihood(landscape, np.zeros(len(landscape), np.intp))
+    one_cluster = _gaussian_likelihood(graph, np.zeros(len(graph), np.intp))
     best = max(likelihoods.max(), one_cluster)
     return np.exp((likelihoods - best) / _MISFIT) if best > -np.inf else np.zeros(len(ks))
 
 
-def _gaussian_likelihood(landscape: Landscape, labels: NDArray) -> float:
+def _gaussian_likelihood(graph: SampleGraph, labels: NDArray) -> float:
     """Per row and axis, the log-likelihood of a Gaussian per cluster, less AIC's penalty."""
     # The copies of a remote row would outweigh all else, since a narrower Gaussian always fits.
-    terms, weights = landscape.gaussian_terms, landscape.weights - landscape.links.diagonal()
-    n_axes, k = landscape.gaussian_axes["directions"].shape[1], int(labels.max()) + 1
+    terms, weights = graph.gaussian_terms, graph.weights - graph.links.diagonal()
+    n_axes, k = graph.gaussian_axes["directions"].shape[1], int(labels.max()) + 1
     spare_rows = len(labels) - (n_axes + 2) * k
     if spare_rows <= 0:
         return -np.inf
@@ -109,3 +119,110 @@ def _gaussian_likelihood(landscape: Landscape, labels: NDArray) -> float:
     regrets = joint.max(axis=0) - joint[labels, np.arange(len(labels))]
     likelihood = np.average(posteriors(joint)[0] - regrets, weights=weights)
     return float(likelihood - k * len(terms) / spare_rows) / n_axes
+
+
+class Columns:
+    """The coordinates of the compared rows, centred and with a total variance of 1."""
+
+    def __init__(self, graph: SampleGraph) -> None:
+        self._rows, self._weights = compared_rows(graph)
+        points = graph.points[self._rows]
+        points = points[:, np.ptp(points, axis=0) > 0]
+        self._is_reduced = graph.reduction is not None
+        self.width = graph.rows.shape[1] if self._is_reduced else points.shape[1]
+
+        repeats = [np.unique(column, return_counts=True)[1] for column in points.T]
+        self._has_few_values = np.array([len(counts) <= _FEW_VALUES for counts in repeats])
+        self._ties = np.array([counts.max() / len(points) for counts in repeats])
+        self._values = points
+        points = points - np.average(points, axis=0, weights=self._weights)
+        variances = np.average(np.square(points), axis=0, weights=self._weights)
+        self._points, self._variances = (
+            points / np.sqrt(variances.sum()),
+            variances / variances.sum(),
+        )
+        self.discrete_share = float(self._variances @ self._has_few_values)
+
+    def examine(self, labelings: Sequence[NDArray]) -> Evidence:
+        codes = [np.unique(labels[self._rows], return_inverse=True)[1] for labels in labelings]
+        batches = pack([each.max() + 1 for each in codes], sum, _BATCH_CLUSTERS)
+        found = map_in_threads(lambda batch: self._examine(np.array(codes[batch])), batches)
+        return {name: np.concatenate([each[name] for each in found]) for name in found[0]}
+
+    def _examine(self, codes: NDArray) -> Evidence:
+        """The clusters of all labellings are numbered through, so that one product sums them."""
+        (n_labelings, n_rows), ks = codes.shape, codes.max(axis=1) + 1
+        starts = ks.cumsum() - ks
+        clusters = codes + starts[:, None]
+        steps = n_labelings * np.arange(n_rows + 1)
+        members = sparse.csc_array((self._weights.repeat(n_labelings), clusters.T.ravel(), steps))
+        sizes = members @ np.ones(n_rows)
+        centroids = members @ self._points / sizes[:, None]
+
+        def mean_over_rows(by_cluster: NDArray) -> NDArray:
+            return np.add.reduceat(by_cluster * sizes[:, None], starts) / n_rows
+
+        between = mean_over_rows(np.square(centroids))  # the variance between clusters, per column
+        explained = between.sum(axis=1).clip(1e-12)
+        excess = between / explained[:, None] - self._variances
+        entropy = mean_over_rows(-np.log(sizes / n_rows)[:, None])[:, 0]
+        within = (1 - explained) * n_rows / np.maximum(n_rows - ks, 1)
+
+        bins, n_binned = self._bins
+        unexplained = mean_over_rows(entr(members @ bins / sizes[:, None])).sum(axis=1)
+        information = entr(self._weights @ bins / n_rows).sum() - unexplained
+        # Three times what chance would give, much as in the BIC.
+        penalty = 3 * (ks - 1) * (bins.shape[1] - n_binned) / (2 * n_rows)
+        squares = members @ np.square(self._points).sum(axis=1) / sizes
+        return {
+            "silhouette": self._silhouettes(clusters, starts, sizes, centroids, squares),
+            "gap": np.interp(entropy, *self._gaussian_distortion) - within,
+            "information": information - penalty - entropy,
+            "explained": (between / self._variances.clip(1e-12)).mean(axis=1),
+            "discreteness": excess @ self._has_few_values,
+            "ties": excess @ self._ties,
+        }
+
+    def _silhouettes(
+        self,
+        clusters: NDArray,
+        starts: NDArray,
+        sizes: NDArray,
+        centroids: NDArray,
+        squares: NDArray,
+    ) -> NDArray:
+        """With root mean square distances, which follow from each cluster's first two moments."""
+        some = slice(None, None, len(self._rows) // _SILHOUETTE_ROWS + 1)
+        points, own = self._points[some], clusters[:, some]
+        squared = squares[:, None] - 2 * centroids @ points.T + np.square(points).sum(axis=1)
+        cells, others = (own, np.arange(len(points))), sizes[own] - 1
+        inside = np.sqrt(squared[cells].clip(1e-18) * sizes[own] / others.clip(0.5))
+        squared[cells] = np.inf
+        nearest = np.sqrt(np.minimum.reduceat(squared, starts).clip(1e-18, 1e18))
+        widths = (others > 0) * (nearest - inside) / np.maximum(nearest, inside)
+        return np.average(widths, axis=1, weights=self._weights[some])
+
+    @cached_property
+    def _bins(self) -> tuple[NDArray, int]:
+        """A column of flags for each quantile of each column, and the number of those columns."""
+        columns = self._values[:, :_BINNED_AXES] if self._is_reduced else self._values
+        count, flags = int(np.clip(np.sqrt(len(columns) / 12), 3, 8)), []
+        for column in columns.T:
+            edges = np.unique(column)
+            if len(edges) > count:
+                edges = np.quantile(column, np.arange(1, count) / count, method="lower")
+            bins = edges.searchsorted(column)
+            flags.append(bins[:, None] == np.unique(bins))
+        return np.hstack(flags).astype(float), len(flags)
+
+    @cached_property
+    def _gaussian_distortion(self) -> tuple[NDArray, NDArray]:
+        """Entropies, and the least variance that labels of each leave in one Gaussian.
+
+        This is the rate-distortion curve, which stands in for KMeans on data without clusters.
+        """
+        covariance = (self._points.T * self._weights) @ self._points / len(self._points)
+        variances = np.linalg.eigvalsh(covariance).clip(1e-12)
+        levels = variances.max() * np.exp(-np.linspace(0, 14, 200))[:, None]
+        rates = np.log(variances / levels).clip(0).sum(axis=1) / 2
+        return rates, np.minimum(variances, levels).sum(axis=1)

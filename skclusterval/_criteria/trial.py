@@ -1,1 +1,0 @@
-from .base import Trial as Trial
