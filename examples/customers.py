@@ -1,33 +1,43 @@
-"""Segment a raw customer table, with an ID, money, categories, a date and gaps. Needs pandas."""
+"""
+Segment a customer table
+========================
 
-import numpy as np
+From a raw table to segments that you can name. The table has an ID, dates, money as text,
+categories and missing cells. Its customers are generated, from four kinds.
+"""
+
+import sys
+from pathlib import Path
+
+import matplotlib.pyplot as plt
 import pandas as pd
-from sklearn.pipeline import make_pipeline
 
-from skclusterval import ClusterCountSearch, ClusterReport, TableEncoder
+from skclusterval import ClusterCountSearch, ProfileDisplay, TableEncoder, cluster_drift
 
-# Generated customers of three kinds; read your own table here.
-rng = np.random.default_rng(0)
-kind = rng.integers(3, size=900)
-days_known = rng.normal(np.array([300, 1500, 2800])[kind], 250).clip(0).astype("timedelta64[D]")
-customers = pd.DataFrame(
-    {
-        "customer": np.arange(900) + 10_000,
-        "age": rng.normal(np.array([24, 41, 63])[kind], 5).round(),
-        "yearly_spend": rng.lognormal(np.array([5.5, 8, 6.8])[kind], 0.4).round(),
-        "channel": np.where(rng.random(900) < 0.9, np.array(["app", "web", "shop"])[kind], "web"),
-        "joined": np.datetime64("2025-01-01") - days_known,
-        "newsletter": rng.random(900) < 0.4,
-    }
-)
-customers["age"] = customers["age"].mask(rng.random(900) < 0.05)
+customers = pd.read_csv(Path(sys.argv[0]).parent / "data" / "customers.csv")
+print(customers.head().to_string())
 
-model = make_pipeline(TableEncoder(), ClusterCountSearch(random_state=0)).fit(customers)
-print(pd.DataFrame(model[0].columns_).T[["kind", "weight", "reason"]].to_string())
-print(ClusterReport.from_estimator(model, customers))
+# %%
+# Churn is what the segments should explain, so it plays no part in making them.
 
-# The other road needs no encoder, and each segment has a real customer at its centre.
-table = customers.drop(columns="customer")
-search = ClusterCountSearch(metric="gower", metric_params={"weights": {"newsletter": 0.25}})
-search.set_params(random_state=0).fit(table)
-print(customers.iloc[search.medoid_indices_].to_string())
+churned = customers.pop("churned")
+search = ClusterCountSearch(preprocessor=TableEncoder(), random_state=0).fit(customers)
+print(search.report(customers, outcomes=churned, stability=True))
+
+# %%
+# Would another k serve as well? Three segments are clear too, and five are not.
+
+print(search.compare(customers, outcomes=churned))
+
+# %%
+# Give the segments names of your own, and set them beside the whole table.
+
+by_age = customers.groupby(search.labels_).age.median().sort_values().index
+names = dict(zip(by_age, ["Starters", "Regulars", "Big accounts", "Seniors"]))
+ProfileDisplay.from_estimator(search, customers, outcomes=churned, names=names)
+plt.show()
+
+# %%
+# Later, check that new customers are still like these. In this batch the young ones are gone.
+
+print(cluster_drift(search, customers, customers.query("age > 30")))

@@ -1,4 +1,10 @@
-"""Choose k for Parquet files that need not fit in memory. Needs the dask extra."""
+"""
+Parquet files with Dask
+=======================
+
+Choose k for files that need not fit in memory, and write the labels back. This needs the ``dask``
+extra.
+"""
 
 import tempfile
 from pathlib import Path

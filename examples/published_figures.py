@@ -1,4 +1,9 @@
-"""Figures from much-read tutorials, reproduced."""
+"""
+Reproduce published figures
+===========================
+
+The index values that much-read tutorials print, computed here.
+"""
 
 from sklearn.cluster import KMeans
 from sklearn.datasets import load_iris, make_blobs

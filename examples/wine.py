@@ -1,12 +1,16 @@
-"""How many kinds of wine? The main job, on the wine data that scikit-learn ships."""
+"""
+Your first search
+=================
+
+How many kinds of wine? The search tries k = 2 to 10, and the lowest Davies-Bouldin index wins.
+"""
 
 from sklearn.datasets import load_wine
 from sklearn.preprocessing import StandardScaler
 
 from skclusterval import ClusterCountSearch
 
-X = StandardScaler().fit_transform(load_wine().data)
-search = ClusterCountSearch(random_state=0).fit(X)
+search = ClusterCountSearch(preprocessor=StandardScaler(), random_state=0).fit(load_wine().data)
 
 print(" k  Davies-Bouldin (lower is better)")
 for k, score in zip(search.results_["k"], search.results_["davies_bouldin"]):

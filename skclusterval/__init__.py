@@ -48,7 +48,7 @@ from ._tables import TableEncoder
 
 from . import _format_1  # noqa: F401  # isort: skip
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "ClusterCountSearch",
