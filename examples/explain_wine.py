@@ -38,4 +38,4 @@ SilhouetteDisplay.from_estimator(search, wine)
 RivalDisplay.from_estimator(search, wine)
 plt.show()
 
-# sphinx_gallery_thumbnail_number = 4
+# sphinx_gallery_thumbnail_number = 3

@@ -25,12 +25,12 @@ data_sets = {
 # On noise an index may prefer the largest k tried, and the search would say so.
 warnings.filterwarnings("ignore", "The best k")
 
-figure, axes = plt.subplots(1, 3, figsize=(11, 3.6), sharey=True, layout="constrained")
+figure, axes = plt.subplots(1, 3, figsize=(11, 3.6), layout="constrained")
 print(f"{'':16}{'Davies-Bouldin':>16}{'its k':>7}{'k by gap':>10}")
 for ax, (name, X) in zip(axes, data_sets.items()):
     index = ClusterCountSearch(random_state=0).fit(X)
     gap = ClusterCountSearch(k_values=range(1, 11), scoring="gap", random_state=0).fit(X)
     print(f"{name:16}{index.best_score_:16.2f}{index.best_k_:7}{gap.best_k_:10}")
     SearchDisplay.from_estimator(gap, ax=ax)
-    ax.set_title(name)
+    ax.set(title=name, ylabel="gap", ylim=(-0.15, 0.3))
 plt.show()
