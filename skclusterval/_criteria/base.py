@@ -113,7 +113,7 @@ class Criterion(Saved, BaseEstimator):
         """
         raise NotImplementedError(f"{type(self).__name__} needs a method score(X, labels).")
 
-    def choose(self, k: NDArray, scores: Any) -> int:
+    def choose(self, k: NDArray, scores: NDArray) -> int:
         """The position of the winner. By default it has the best score, and of equals the least k.
 
         Parameters
@@ -123,7 +123,7 @@ class Criterion(Saved, BaseEstimator):
         scores : ndarray
             Their scores.
         """
-        return best_position(getattr(scores, "scores", scores), self.greater_is_better)
+        return best_position(scores, self.greater_is_better)
 
     # The rest is what a search calls, and what our own criteria override. It is not public.
 

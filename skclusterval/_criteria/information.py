@@ -1,6 +1,7 @@
 """A model's own BIC or AIC as a criterion, which a collapsed Gaussian mixture must not win."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,14 +41,18 @@ class InformationCriterion(Criterion):
         return replace(measurement, problems={**measurement.problems, **collapsed})
 
     def score_candidate(self, candidate: Candidate, trial: Trial) -> float:
-        clusterer: Estimator = last_step(candidate.estimator)
-        if not hasattr(clusterer, self.name):
-            raise ValueError(
-                f"{type(clusterer).__name__} has no {self.name} method. Use an estimator that "
-                "has one, such as GaussianMixture, or another scoring."
-            )
+        method = information_method(last_step(candidate.estimator), self.name)
         options = {} if trial.fit_weights is None else {"sample_weight": trial.fit_weights}
-        return float(getattr(clusterer, self.name)(trial.data.table, **options))
+        return float(method(trial.data.table, **options))
+
+
+def information_method(model: Estimator, name: str) -> Any:
+    if not hasattr(model, name):
+        raise ValueError(
+            f"{type(model).__name__} has no {name} method. Use an estimator that has one, such as "
+            "GaussianMixture, or another scoring."
+        )
+    return getattr(model, name)
 
 
 def _find_collapsed_mixtures(trial: Trial) -> list[int]:

@@ -11,7 +11,7 @@ from .._estimators.trace import trace
 from .._indices.registry import INDICES, Index, get_index_names
 from .base import Trial
 from .consensus import consensus_score
-from .information import InformationCriterion
+from .information import InformationCriterion, information_method
 
 INFORMATION_NAMES = ("neg_bic", "neg_aic")
 
@@ -57,15 +57,6 @@ class InformationScorer(_NamedScorer):
         require_in_memory(X, repr(self))
         traced = trace(estimator, X)
         return -float(information_method(traced.clusterer, self.method)(traced.stages[-1]))
-
-
-def information_method(model: Estimator, name: str) -> Any:
-    if not hasattr(model, name):
-        raise ValueError(
-            f"{type(model).__name__} has no {name} method. Use an estimator that has one, such as "
-            "GaussianMixture, or another scoring."
-        )
-    return getattr(model, name)
 
 
 class NegatedInformation(InformationCriterion):

@@ -17,6 +17,7 @@ _LONG_CODE = 1e5
 # In standard deviations, how far a code lies beyond all other values. Less will do if it is common
 # while they vary smoothly.
 _FAR, _APART = 3, 0.5
+_MIN_NEIGHBOURS = 3
 
 _NINES = [10**n - 1 for n in range(2, 13)]
 _GAP_NUMBERS = [
@@ -106,6 +107,13 @@ def is_missing_code(values: NDArray, kind: Kind, bounds: list[float]) -> NDArray
     is_code = (values < bounds[0]) | (values > bounds[1])
     is_code[is_code] = np.isin(values[is_code], [*_GAP_CODES.get(kind, ())])
     return is_code
+
+
+def is_among_others(code: float, values: NDArray, kind: Kind, bounds: list[float]) -> bool:
+    """Whether plain values lie as far out, as in a later batch that has grown as a whole."""
+    bound = bounds[0] if code < bounds[0] else bounds[1]
+    beyond = values[(values - bound) / (code - bound) > 0.5]
+    return np.sum(~is_missing_code(beyond, kind, bounds)) >= _MIN_NEIGHBOURS
 
 
 def _last_word(name: str) -> str:

@@ -14,7 +14,7 @@ from typing import NamedTuple, TypedDict, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from .codes import code_bounds, holds_codes, is_missing_code
+from .codes import code_bounds, holds_codes, is_among_others, is_missing_code
 from .columns import Kind, TableColumn, as_category, by_level, level_counts
 from .matrix import listed
 from .spellings import CURRENCY, Parsed, level_key, parse_date, parse_number, parse_time, tidy
@@ -211,15 +211,16 @@ def _read_values(column: TableColumn, reading: Reading) -> ReadColumn:
     if column.kind != kind and {column.kind, kind} != {"flag", "quantity"}:
         values, unread = _parse(column, reading)
     bounds = reading["bounds"] = reading["bounds"] or code_bounds(values, kind)
-    is_code = is_missing_code(values, kind, bounds)
-    codes = [_spell_code(code, kind) for code in np.unique(values[is_code])]
-    if codes:
-        values = np.where(is_code, np.nan, values)
+    codes = []
+    for code in np.unique(values[is_missing_code(values, kind, bounds)]):
+        spelled = _spell_code(code, kind)
+        if spelled in reading["missing"] or not is_among_others(code, values, kind, bounds):
+            values, codes = np.where(values == code, np.nan, values), [*codes, spelled]
     unread, codes = ([c for c in cells if c not in reading["missing"]] for cells in (unread, codes))
     notes = _missing_notes(column, unread)
     if codes:
         notes.append(
-            f"Column {column.name!r}: {', '.join(codes)} lies far from the other values, so it "
+            f"Column {column.name!r}: {' or '.join(codes)} lies far from the other values, so it "
             "counts as a code for a missing cell. If it is a true value, TableEncoder keeps it "
             f"with kinds={{{column.name!r}: {kind!r}}}."
         )

@@ -402,3 +402,11 @@ def test_a_much_wider_output_is_single_precision():
     cells = np.char.add("v", np.random.default_rng(0).integers(100, size=(20_000, 3)).astype(str))
     assert TableEncoder().fit_transform(cells).dtype == np.float32
     assert TableEncoder().fit_transform(cells[:, :2]).dtype == np.float64
+
+
+def test_a_batch_that_has_grown_keeps_values_that_look_like_codes():
+    encoder = TableEncoder().fit(pd.DataFrame({"orders": np.arange(300) % 56}))
+    grown = pd.DataFrame({"orders": [*range(0, 168, 3), 9999]})
+    with pytest.warns(UserWarning, match="'orders': 9999 lies far"):
+        encoded = encoder.transform(grown)
+    assert (np.diff(encoded[:-1, 0]) > 0).all()
