@@ -18,7 +18,9 @@ extensions = [
 ]
 exclude_patterns = ["_build", "templates"]
 exclude_patterns += ["benchmarks.md", "cluster-search.md", "default-search.md", "explaining.md"]
-exclude_patterns += ["davies-bouldin.md", "monitoring.md", "plots.md"]
+exclude_patterns += [
+    "davies-bouldin.md",
+]
 templates_path = ["templates"]
 html_theme = "furo"
 html_show_copyright = False
