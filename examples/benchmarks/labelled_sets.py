@@ -100,11 +100,11 @@ def read_folder(folder, n_variants=0):
                 yield LabelledSet(f"{name}/{number}", group, source, part, references[:, rows])
 
 
-def segments_with_unrelated_categories(rng):
+def segments_with_unrelated_categories(rng, gaps=(4, 8)):
     """Clear segments in a few numeric columns, beside up to three categories drawn at random."""
     k, columns = rng.integers(2, 8), rng.integers(2, 9)
     sizes = rng.dirichlet(np.full(k, 6)) * rng.integers(200, 1_200) + 10
-    X, references = labelled(gaussians(rng, k, columns, rng.uniform(4, 8), sizes.astype(int)))
+    X, references = labelled(gaussians(rng, k, columns, rng.uniform(*gaps), sizes.astype(int)))
     table = pd.DataFrame(X).add_prefix("x")
     for number in range(rng.integers(4)):
         levels = list("abcdef"[: rng.choice([2, 2, 3, 4, 6])])
@@ -148,6 +148,11 @@ def generate(seeds):
             table, references = segments_with_unrelated_categories(rng)
             name = f"segments {seed} {number}"
             yield LabelledSet(name, "unrelated, encoded", name, encode(table), references)
+            yield LabelledSet(name, "unrelated, one-hot", name, one_hot(table), references)
+        rng = np.random.default_rng([seed, 1_001])
+        for number in range(6):  # so tight that each segment's categories stand apart too
+            table, references = segments_with_unrelated_categories(rng, gaps=(8, 20))
+            name = f"tight segments {seed} {number}"
             yield LabelledSet(name, "unrelated, one-hot", name, one_hot(table), references)
         for family in DESIGN_FAMILIES | HELD_OUT_FAMILIES:
             table, segments = make_table(family, rng.integers(300, 1_200), seed)

@@ -38,7 +38,6 @@ R_TABLES = {
     "gapminder/gapminder": "continent country",
     "heplots/Iwasaki_Big_Five": "Group ID",
     "ISLR/Auto": "cylinders name",
-    "ISLR/NCI60": "labs",
     "MASS/cats": "Sex",
     "MASS/crabs": "sp index",
     "modeldata/scat": "Species Month Year",

@@ -13,7 +13,10 @@ from scipy.sparse.csgraph import laplacian, minimum_spanning_tree
 from sklearn.base import clone
 from sklearn.cluster import KMeans
 from sklearn.datasets import load_digits, make_blobs, make_circles, make_moons
+from sklearn.linear_model import RidgeClassifier
 from sklearn.metrics import adjusted_rand_score, pairwise_distances, silhouette_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import scale
 
 from skclusterval import ClusterCountSearch, ClusterSearch, Stability
 from skclusterval._clusterers.portfolio import PortfolioClusterer
@@ -307,3 +310,41 @@ def test_dask_input_is_refused():
     X = pytest.importorskip("dask.array").from_array(BLOBS)
     with pytest.raises(ValueError, match="in memory"):
         search(X, scoring="davies_bouldin")
+
+
+def test_weights_that_fade_to_nothing():
+    X, blob = make_blobs(9_000, centers=CENTRES, random_state=0)
+    found = search(X[:1_500], np.exp(-(np.arange(1_500) // 10)))
+    assert adjusted_rand_score(blob, found.predict(X)) > 0.99
+
+
+def test_every_winner_feeds_a_pipeline():
+    model = make_pipeline(ClusterSearch(random_state=0), RidgeClassifier()).fit(MOONS, MOON)
+    assert model[0].best_params_["algorithm"] != "kmeans"
+    assert model.score(MOONS, MOON) > 0.7
+
+
+def test_short_documents_do_not_gather_in_one_cluster():
+    rng, topic = np.random.default_rng(0), np.arange(1_200) % 100
+    words = 12 * topic[:, None] + rng.integers(12, size=(1_200, 6))
+    X = sparse.csr_array((np.ones(words.size), words.ravel(), 6 * np.arange(1_201)))
+    assert adjusted_rand_score(topic, search(X, metric="cosine").labels_) > 0.9
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_unrelated_categories_make_no_clusters(seed):
+    rng = np.random.default_rng(seed)
+    X, segment = make_blobs(600, 4, centers=4, random_state=seed)
+    flags = [np.eye(levels)[rng.integers(levels, size=600)] for levels in (2, 3)]
+    assert adjusted_rand_score(segment, search(np.hstack([scale(X), *flags])).labels_) > 0.85
+
+
+def test_a_winner_of_an_earlier_release_asks_for_a_new_fit():
+    fitted = PortfolioClusterer("leiden", 3).fit(BLOBS)
+    state, old = fitted.__getstate__() | {"_format": 2}, PortfolioClusterer()
+    del state["_centres"]
+    old.__setstate__(state)
+    assert_array_equal(old.predict(BLOBS), fitted.labels_)
+    for use in (old.transform, lambda X: old.cluster_centers_):
+        with pytest.raises(AttributeError, match="new fit"):
+            use(BLOBS)

@@ -11,8 +11,10 @@ from sklearn.datasets import load_digits, load_iris, make_blobs, make_circles, m
 from sklearn.metrics import adjusted_rand_score, pairwise_distances, silhouette_score
 
 from skclusterval import ClusterCountSearch, ClusterSearch
+from skclusterval._clusterers.portfolio.algorithms import PortfolioFit
 from skclusterval._clusterers.portfolio.graph import SampleGraph
 from skclusterval._clusterers.portfolio.mixtures import Gaussians, monomials
+from skclusterval._criteria.consensus import rule
 from skclusterval._criteria.consensus.evidence import prominences
 from skclusterval._data.dataset import Dataset
 from skclusterval._data.rows import Rows
@@ -240,3 +242,25 @@ def test_dask_input_is_refused():
     X = pytest.importorskip("dask.array").from_array(BLOBS)
     with pytest.raises(ValueError, match="in memory"):
         ClusterCountSearch(scoring="consensus").fit(X)
+
+
+def test_the_columns_evidence_follows_its_definitions():
+    flag = np.random.default_rng(0).integers(2, size=300)
+    X, labelings = np.c_[BLOBS, 9 * flag], [BLOB, flag]
+    results = judge(X, labelings).results_
+    for row, labels in enumerate(labelings):
+        between = np.var([X[labels == each].mean(axis=0) for each in labels], axis=0)
+        excess = between[2] / between.sum() - X[:, 2].var() / X.var(axis=0).sum()
+        assert results["consensus_discreteness"][row] == pytest.approx(excess)
+        squares = np.square(pairwise_distances(X)) @ np.eye(labels.max() + 1)[labels]
+        is_own = labels[:, None] == np.unique(labels)
+        distances = np.sqrt(squares / (np.bincount(labels) - is_own))
+        a, b = distances[is_own], np.where(is_own, np.inf, distances).min(axis=1)
+        expected = np.mean((b - a) / np.maximum(a, b))
+        assert results["consensus_silhouette"][row] == pytest.approx(expected)
+
+
+def test_every_term_has_weights():
+    comparison = rule.Comparison(PortfolioFit(SampleGraph(Dataset.of(BLOBS)), seed=0))
+    assert list(rule.terms_of(comparison.evidence)) == list(rule.fitted_weights())
+    assert comparison.views.sum() == pytest.approx(1)

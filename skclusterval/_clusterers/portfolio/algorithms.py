@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ..._data.rows import Rows
 from ..._threads import map_in_threads
 from ..kmeans import sweep_kmeans
-from .communities import Communities, cluster_modes, cut_by_direction
+from .communities import Communities, angular_links, cluster_modes
 from .graph import SampleGraph
 from .mixtures import fit_mixtures
 from .models import Model, nearest_row_models
@@ -67,25 +67,29 @@ class PortfolioFit:
     ) -> None:
         self.graph, self.seed, self.has_default_ks = graph, seed, not ks
         self.ks = ks or _default_ks(len(graph), min(largest, _LARGEST_DEFAULT_K))
-        self._communities: Communities | None = None
-        if not ks and self.ks[-1] > SMALL_K:
-            self._communities = Communities(graph.links, graph.points, self.ks[-1])
-            counts = self._communities.counts
-            self.ks = tuple(
-                sorted({*self.ks, *counts[(counts > 1) & (counts < self.ks[-1])].tolist()})
-            )
-        self._starts: dict[int, NDArray] = {}
+        self._starts: dict[int, NDArray] = {}  # the labels of KMeans, for the mixtures
+        self._communities: dict[str, Communities] = {}
+        most = min(self.ks[-1], len(graph))
 
-        # The mixtures start from KMeans, so those two share a task. The slowest tasks come first.
-        tasks = [[name] for name in ("angular_leiden", "leiden", "spectral", *ALGORITHMS[5:])]
-        tasks = [task for task in tasks if task[0] in algorithms]
-        if "gaussian_mixture" in algorithms or "kmeans" in algorithms:
-            tasks.insert(
-                0, ["kmeans", "gaussian_mixture"][: 1 + ("gaussian_mixture" in algorithms)]
-            )
-        done = map_in_threads(lambda task: [c for name in task for c in self._run(name)], tasks)
-        found = [clustering for each in done for clustering in each]
-        self.clusterings = [c for name in algorithms for c in found if c.algorithm == name]
+        def cluster_by_distance() -> list[Clustering]:
+            if most > 1 and ("leiden" in algorithms or not ks):
+                leiden = self._communities["leiden"] = Communities(graph.links, graph.points, most)
+                found = [k for k in leiden.counts.tolist() if SMALL_K < k < most and not ks]
+                self.ks = tuple(sorted({*self.ks, *found}))
+            names = [name for name in algorithms if name != "angular_leiden"]
+            return [clustering for name in names for clustering in self._run(name)]
+
+        def link_by_direction() -> list[Clustering]:
+            if most > 1 and "angular_leiden" in algorithms:
+                links = angular_links(graph)
+                self._communities["angular_leiden"] = Communities(links, graph.points, most)
+            return []
+
+        # The second graph takes about as long as all the rest, and leaves Python's lock free.
+        found, _ = map_in_threads(lambda task: task(), [cluster_by_distance, link_by_direction])
+        if "angular_leiden" in algorithms:
+            found += self._run("angular_leiden")
+        self.clusterings = sorted(found, key=lambda each: ALGORITHMS.index(each.algorithm))
 
     def _run(self, name: str) -> list[Clustering]:
         graph, began = self.graph, time.perf_counter()
@@ -97,10 +101,8 @@ class PortfolioFit:
             labelings, models = self._kmeans(ks)
         elif name == "gaussian_mixture":
             labelings, models = self._gaussian_mixtures(ks)
-        elif name == "leiden":
-            labelings = (self._communities or Communities(graph.links, graph.points, ks[-1])).cut(
-                ks
-            )
+        elif name in self._communities:
+            labelings = self._communities[name].cut(ks)
         else:
             labelings = _GRAPH_CUTS[name](graph, ks)
         if not (models and graph.rows.metric.has_centroids):
@@ -117,6 +119,8 @@ class PortfolioFit:
         return list(self._starts.values()), models
 
     def _gaussian_mixtures(self, ks: Ks) -> tuple[list[NDArray], list[Model]]:
+        if not self._starts:
+            self._kmeans(tuple(k for k in self.ks if k <= len(self.graph)))
         terms, axes = self.graph.gaussian_terms, self.graph.gaussian_axes
         mixtures = fit_mixtures(terms, self.graph.weights, [self._starts[k] for k in ks])
         models = [{"kind": "gaussians", "axes": axes, "mixture": asdict(each)} for each in mixtures]
@@ -125,7 +129,6 @@ class PortfolioFit:
 
 _GRAPH_CUTS: dict[str, Callable[[SampleGraph, Ks], list[NDArray]]] = {
     "spectral": cluster_modes,
-    "angular_leiden": cut_by_direction,
     "widest_gaps": cut_widest_gaps,
     "deepest_valleys": cut_deepest_valleys,
 }

@@ -80,7 +80,7 @@ class Communities:
         for k in ks:
             for _ in range(len(np.unique(names)) - k):
                 first, second = pair = list(divmod(affinity.argmax(), len(names)))
-                joined = np.average(affinity[pair], axis=0, weights=volumes[pair])
+                joined = volumes[pair] @ affinity[pair] / volumes[pair].sum()
                 affinity[:, first] = affinity[first] = joined
                 affinity[:, second] = affinity[second] = -np.inf
                 volumes[first] += volumes[second]
@@ -88,8 +88,8 @@ class Communities:
             yield np.unique(names, return_inverse=True)[1][labels]
 
 
-def cut_by_direction(graph: SampleGraph, ks: Sequence[int]) -> list[NDArray]:
-    """Communities among neighbours by direction from the centre of the points.
+def angular_links(graph: SampleGraph) -> sparse.csr_array:
+    """The graph of neighbours by direction from the centre of the points.
 
     In many columns, rows near the centre are everybody's neighbours by distance, but not by
     direction. One more, constant column keeps the rows of one ray apart, as few columns need.
@@ -100,8 +100,7 @@ def cut_by_direction(graph: SampleGraph, ks: Sequence[int]) -> list[NDArray]:
     directions = np.column_stack([centred / height, np.ones(len(centred))])
     directions = divide_rows(directions, norms(directions))
     count = graph.n_linked * 5 // 3
-    links = Neighbours.of(Pairs(Rows(directions), weights)).link(count, weights)
-    return Communities(links, graph.points, max(ks)).cut(ks)
+    return Neighbours.of(Pairs(Rows(directions), weights)).link(count, weights)
 
 
 def cluster_modes(graph: SampleGraph, ks: Sequence[int]) -> list[NDArray]:

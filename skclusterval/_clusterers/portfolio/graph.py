@@ -29,6 +29,7 @@ _FILLED_SHARE = 0.1  # rows with fewer cells filled are taken for the words of d
 _NEIGHBOURS, _LINKED = 30, 12  # that are found for each row, and that it is linked to
 _SMOOTHING_STEPS = 3
 _ROUNDING = 1e-6  # rows this close, relative to the spread of X, are copies; float32 is no finer
+_NEGLIGIBLE_WEIGHT = 1e-12  # of the greatest; the links between lighter rows would round to 0
 _LANDMARKS = 400
 
 
@@ -109,7 +110,9 @@ class SampleGraph:
         data.rows.require_finite()
         self.data = data
         self.rows = replace(data.rows, origin=None)  # rows that come later could not share it
-        self.positions, self.counts = draw_distinct(self.rows, data.weights, MAX_ROWS)
+        positions, counts = draw_distinct(self.rows, data.weights, MAX_ROWS)
+        is_felt = counts > _NEGLIGIBLE_WEIGHT * counts.max()
+        self.positions, self.counts = positions[is_felt], counts[is_felt]
         self.reduction: Reduction | None = None
         self.holds_words = False
         if len(self) > 1:

@@ -1,12 +1,10 @@
 """Density trees, each built once and cut for every k. Every row stays in a branch."""
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from scipy.cluster.hierarchy import DisjointSet
 from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 
 from ..._geometry.spanning_tree import spanning_tree, tie_ranks
@@ -17,29 +15,22 @@ _STRAY_SHARE = 0.01  # a smaller branch is an outlier, not a cluster
 _BRIDGE_ROWS = 200
 
 
-class _Branch(NamedTuple):
-    size: float
-    peak: float  # its smallest core distance
-
-
 def cut_widest_gaps(graph: SampleGraph, ks: Sequence[int]) -> list[NDArray]:
     """HDBSCAN's tree, cut at its longest edges that part more than a few stray rows."""
     cores = graph.neighbours.distances[:, :_CORE_NEIGHBOUR][:, -1]
     edges, _ = _spanning_tree(graph, cores)
-    smaller = [min(one.size, other.size) for one, other in _joins(edges, graph.weights, cores)]
+    sizes, _ = _branches(edges, graph.weights, cores)
     enough = max(_CORE_NEIGHBOUR + 1, _STRAY_SHARE * len(graph))
-    return _cut(edges, np.minimum(smaller, enough), ks)
+    return _cut(edges, np.minimum(sizes.min(axis=1), enough), ks)
 
 
 def cut_deepest_valleys(graph: SampleGraph, ks: Sequence[int]) -> list[NDArray]:
     """The tree of the smoothed density, cut where it parts the most prominent peaks."""
     cores = np.exp(-graph.log_density / graph.dimension)
     edges, lengths = _spanning_tree(graph, cores)
-    prominences = [
-        min(each.size * (1 - (each.peak / length) ** graph.dimension) for each in pair)
-        for pair, length in zip(_joins(edges, graph.weights, cores), lengths)
-    ]
-    return _cut(edges, np.array(prominences), ks)
+    sizes, peaks = _branches(edges, graph.weights, cores)
+    prominences = sizes * (1 - (peaks / lengths[:, None]) ** graph.dimension)
+    return _cut(edges, prominences.min(axis=1), ks)
 
 
 def _spanning_tree(graph: SampleGraph, cores: NDArray) -> tuple[NDArray, NDArray]:
@@ -70,20 +61,35 @@ def _bridges(graph: SampleGraph) -> tuple[NDArray, NDArray]:
     return rows[edges], lengths
 
 
-def _joins(edges: NDArray, weights: NDArray, cores: NDArray) -> Iterator[tuple[_Branch, _Branch]]:
-    """For each edge in turn, the two branches that it joins."""
-    forest = DisjointSet(range(len(weights)))
-    branches = list(map(_Branch, weights.tolist(), cores.tolist()))
+def _branches(edges: NDArray, weights: NDArray, cores: NDArray) -> tuple[NDArray, NDArray]:
+    """For each edge in turn, the sizes and smallest core distances of the two branches it joins."""
+    parents, sizes, peaks = list(range(len(weights))), weights.tolist(), cores.tolist()
+
+    def root(row: int) -> int:  # SciPy's DisjointSet takes several times as long
+        while parents[row] != row:
+            parents[row] = row = parents[parents[row]]
+        return row
+
+    joined = []
     for first, second in edges.tolist():
-        one, other = branches[forest[first]], branches[forest[second]]
-        forest.merge(first, second)
-        branches[forest[first]] = _Branch(one.size + other.size, min(one.peak, other.peak))
-        yield one, other
+        one, other = root(first), root(second)
+        joined.append((sizes[one], sizes[other], peaks[one], peaks[other]))
+        parents[other] = one
+        sizes[one], peaks[one] = sizes[one] + sizes[other], min(peaks[one], peaks[other])
+    table = np.array(joined)
+    return table[:, :2], table[:, 2:]
 
 
 def _cut(edges: NDArray, priorities: NDArray, ks: Sequence[int]) -> list[NDArray]:
     """Remove the k - 1 edges of highest priority; of equal ones, the longest."""
-    ranked, shape = edges[np.argsort(priorities, kind="stable")], (len(edges) + 1,) * 2
-    forests = [ranked[: len(edges) + 1 - k].T for k in ks]
-    matrices = [sparse.coo_matrix((np.ones(kept.shape[1]), tuple(kept)), shape) for kept in forests]
-    return [connected_components(each, directed=False)[1] for each in matrices]
+    n_rows, ranked = len(edges) + 1, edges[np.argsort(priorities, kind="stable")]
+    kept, removed = np.split(ranked, [n_rows - ks[-1]])
+    forest = sparse.coo_matrix((np.ones(len(kept)), tuple(kept.T)), (n_rows, n_rows))
+    finest = connected_components(forest, directed=False)[1]
+    names, labelings = np.arange(ks[-1]), {ks[-1]: finest}
+    for k, ends in zip(range(ks[-1] - 1, 0, -1), finest[removed]):
+        low, high = np.sort(names[ends])
+        names = np.where(names == high, low, names - (names > high))
+        if k in ks:
+            labelings[k] = names[finest]
+    return [labelings[k] for k in ks]

@@ -21,6 +21,7 @@ Evidence = dict[str, NDArray]  # by name, one value per labelling
 _COMPARED_ROWS = 1_500  # a million pairs, which fix a Rand index to about 0.01
 _SILHOUETTE_ROWS = 400
 _BATCH_CLUSTERS = 1_000  # of the labellings that are examined together
+_THREADED_ROWS = 2_000  # with fewer, threads mostly wait for each other
 _FEW_VALUES = 7
 _BINNED_AXES = 32  # further principal axes say little about the labels
 _PROMINENCE_BY_CHANCE = 0.38
@@ -76,7 +77,7 @@ def from_graph(graph: SampleGraph, labelings: Sequence[NDArray]) -> Evidence:
             "valleys": entr(shares) @ beliefs,
         }
 
-    measured = [*map(measure, labelings)]
+    measured = map_in_threads(measure, labelings, threads_pay=len(graph) > _THREADED_ROWS)
     evidence = {name: np.array([each[name] for each in measured]) for name in measured[0]}
     return evidence | {"gaussian": _gaussian_fit(graph, labelings)}
 
@@ -99,7 +100,11 @@ def _gaussian_fit(graph: SampleGraph, labelings: Sequence[NDArray]) -> NDArray:
     likelihoods, done, largest = np.full(len(ks), -np.inf), 0, SMALL_K
     # Many Gaussians take long, so they are tried only while more of them fit better.
     while len(due := np.flatnonzero((done < ks) & (ks <= largest))) or done == 0:
-        likelihoods[due] = [_gaussian_likelihood(graph, labelings[i]) for i in due.tolist()]
+        likelihoods[due] = map_in_threads(
+            lambda i: _gaussian_likelihood(graph, labelings[i]),
+            due.tolist(),
+            len(graph) > _THREADED_ROWS,
+        )
         done, largest = largest, 1.5 * ks[likelihoods.argmax()]
     one_cluster = _gaussian_likelihood(graph, np.zeros(len(graph), np.intp))
     best = max(likelihoods.max(), one_cluster)

@@ -25,6 +25,8 @@ def terms_of(evidence: Evidence) -> Evidence:
     e = evidence
     # One cluster with a few far rows beside it has a high silhouette, whatever the data.
     silhouette = e["silhouette"] * (e["largest"] < 0.9)
+    # Standing apart earns nothing where a finer labelling finds more valleys, or among categories.
+    isolation = e["isolation"] * np.exp(4 * (e["valleys"] - e["valleys"].max()))
     return {
         "log_agreement": np.log(e["agreement"] + _FLOOR),
         "log_repeats": np.log(e["repeats"]),
@@ -33,8 +35,7 @@ def terms_of(evidence: Evidence) -> Evidence:
         "match_deepest_valleys": e["match_deepest_valleys"],
         "log_modularity": np.log(e["modularity"].clip(0) + _FLOOR),
         "leakage": e["leakage"],
-        # Standing apart earns nothing where a finer labelling finds more valleys.
-        "isolation": e["isolation"] * np.exp(4 * (e["valleys"] - e["valleys"].max())),
+        "isolation": isolation * _continuity(np.ptp(e["discreteness"])),
         "valleys": e["valleys"],
         "log_balance": np.log(e["balance"]),
         "log_smallest": np.log(e["smallest"] + 0.01),
@@ -56,11 +57,16 @@ def view_shares(dimension: float, width: int, discrete_share: float) -> NDArray:
     A few thousand rows show the density of shapes only in few dimensions. Many columns are an
     embedding or a signal, unless some are categories.
     """
-    continuous = 1 / (1 + (discrete_share / 0.04) ** 2)
+    continuous = _continuity(discrete_share)
     flatness = 8 * np.log(3.75 / dimension) - 2 * np.log(np.clip(width, 3, 12) / 3)
     shapes = expit(flatness) * continuous
     wide = expit(3 * np.log(width / 30)) * (1 if width > 64 else continuous)
     return np.array([shapes, (1 - shapes) * wide, (1 - shapes) * (1 - wide)])
+
+
+def _continuity(discrete_share: float) -> float:
+    """1 without columns of few values, and near 0 once they hold a tenth of the variance."""
+    return 1 / (1 + (discrete_share / 0.04) ** 2)
 
 
 @cache
