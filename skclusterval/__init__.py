@@ -4,12 +4,11 @@ from ._clusterers.kmeans import PreciseKMeans  # noqa: F401
 from ._clusterers.medoids import KMedoids
 from ._clusterers.portfolio import PortfolioClusterer  # noqa: F401
 from ._criteria.base import Criterion
-from ._criteria.cluster_stability import ClusterStability, cluster_stability
 from ._criteria.consensus import Consensus
 from ._criteria.gap import GapStatistic
 from ._criteria.named_scorers import get_scorer, get_scorer_names
 from ._criteria.prediction_strength import PredictionStrength
-from ._criteria.stability import Stability
+from ._criteria.stability import ClusterStability, Stability, cluster_stability
 from ._displays.clustergram import ClustergramDisplay
 from ._displays.clusters import ClusterDisplay
 from ._displays.indices import RivalDisplay, SilhouetteDisplay

@@ -1,4 +1,4 @@
-"""Validity indices as criteria. Those with the same settings share their passes over the rows."""
+"""Validity indices as criteria, with the elbow method for those that fall with every k."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -6,11 +6,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._data.dataset import Dataset
+from .._data.labels import Labeling
 from .._data.rows import Rows
+from .._geometry.projection import principal_axes
 from .._indices.measure import Sampling, check_inputs_suit, check_row_limits, measure
 from .._indices.registry import Index
+from .._partition.batch import Batch, Needs
+from .._partition.partition import Partition
+from .._partition.sampling import sample_each
 from .base import Criterion, Measurement, Trial
-from .elbow import elbow_context, find_elbow
+from .curves import NO_KNEE, curve_points, knee
 
 SHAREABLE_OPTIONS = {"sample_size", "random_state"}
 
@@ -77,3 +83,79 @@ def measure_together(criteria: Sequence[IndexCriterion], trial: Trial) -> list[M
         )
         for criterion, scores in zip(criteria, table)
     ]
+
+
+_SHAPE_ROWS, _SHAPE_AXES = 2_000, 64  # enough to see in how many directions the rows spread
+# Clouds of many shapes fall at most 1.3 times as fast as the Gaussian bound says.
+_STEEPER = 1.5
+_OVERFIT = 3  # a further cluster takes about this many rows' share off any dispersion
+
+
+def elbow_context(trial: Trial) -> NDArray:
+    """Per candidate, what `find_elbow` needs besides its score: two logs of dispersions.
+
+    The first is that of a cloud without clusters, cut into as many parts. The second, the same
+    for all, is that of one cluster over that of the coarsest candidate.
+    """
+    k, coarsest = np.array(trial.k), min(trial.labelings, key=lambda each: each.n_clusters)
+    if not trial.data.metric.has_centroids:
+        return np.full((len(k), 2), np.nan)
+    cloud = _STEEPER * _log_share_in_cloud(trial.data, coarsest, k)
+    partition = Partition(Batch(trial.data, [coarsest]))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        ratio = np.divide(partition.between_sum_of_squares, partition.within_sum_of_squares)
+    cloud -= _OVERFIT * k / coarsest.counts.sum()
+    return np.column_stack([cloud, np.full(len(k), np.log1p(ratio))])
+
+
+def find_elbow(k: NDArray, dispersions: NDArray, context: NDArray) -> tuple[int, str | None]:
+    """The elbow's position, and a doubt if the curve does not show one."""
+    elbow = knee(k, dispersions, greater_is_better=False, is_dispersion=True)
+    points, values = curve_points(k, dispersions, greater_is_better=False)
+    if len(points) < 3 or np.isnan(context).any() or not 0 < values.min() <= values.max() < np.inf:
+        return elbow, None
+    cloud, first_cut = context.T
+    middle = points[
+        np.searchsorted(k[points[:-1]], np.sqrt(k[0] * k[-1])).clip(max=len(points) - 2)
+    ]
+    start, last = middle if k[middle] > k[elbow] else elbow, points[-1]
+
+    def outpaces_cloud(first: int, second: int) -> bool:
+        return np.log(dispersions[first] / dispersions[second]) > cloud[first] - cloud[second] > 0
+
+    if outpaces_cloud(start, last):  # more clusters lie beyond: within these k, or past them
+        rest = points[k[points] >= k[elbow]]
+        later = rest[knee(k[rest], dispersions[rest], greater_is_better=False, is_dispersion=True)]
+        if k[later] > k[elbow] and not outpaces_cloud(later, last):
+            return int(later), None
+        return int(last), (
+            f"The best k, {k[last]}, is the largest of those tried: the dispersion is still "
+            "falling faster than it would without clusters. Consider extending k_values."
+        )
+    # Beside the dispersion of one cluster, a bend at the first point shows, and a ripple fades.
+    k_with_one, with_one = k[points], values
+    if k[0] > 1:
+        k_with_one, with_one = (
+            np.append(1, k[points]),
+            np.append(values[0] * np.exp(first_cut[0]), values),
+        )
+    is_bent = knee(k_with_one, with_one, greater_is_better=False, is_dispersion=True) > 0
+    return (
+        (elbow, None) if is_bent or outpaces_cloud(points[0], elbow) else (int(points[0]), NO_KNEE)
+    )
+
+
+def _log_share_in_cloud(data: Dataset, labeling: Labeling, k: NDArray) -> NDArray:
+    """The log of the share of its variance that k clusters leave in a Gaussian of the rows' shape.
+
+    This is Shannon's bound: cuts go to the widest axes, until all are equally wide.
+    """
+    (sample,) = sample_each(data, [labeling], Needs.CENTROIDS, _SHAPE_ROWS, seed=0)
+    block, weights = sample.batch.rows.take(slice(None)), sample.batch.weights
+    shares = principal_axes(block, _SHAPE_AXES, weights)["shares"]
+    if not len(shares):
+        return np.full(len(k), np.nan)
+    widths = shares.max() * np.geomspace(1, 1e-9, 200)[:, None]
+    log_k = np.log(np.maximum(shares / widths, 1)).sum(axis=1) / 2
+    left = np.minimum(shares, widths).sum(axis=1) + max(1 - shares.sum(), 0)
+    return np.interp(np.log(k), log_k, np.log(left))

@@ -15,9 +15,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils import check_array
 
-from .arrow import with_plain_arrow_types
 from .lazy import is_lazy
-from .matrix import column_names, listed
+from .matrix import column_names, listed, with_plain_arrow_types
 from .spellings import level_key, to_seconds
 from .types import TableLike
 

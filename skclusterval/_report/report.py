@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._criteria.cluster_stability import cluster_stability
+from .._criteria.stability import cluster_stability
 from .._data.dataset import Dataset
 from .._data.options import check_count
 from .._data.order import has_index
