@@ -3,7 +3,8 @@
     python examples/benchmarks/fit_rule.py FOLDER... [--cache FOLDER] [--write]
 
 The folders hold labelled sets, as labelled_sets.py describes; generated sets join them. The
-package's weights come from ../shared/{real,tables,battery} and the folder of more_sets.py.
+package's weights come from the real sets, raw tables and shapes that the manual credits, and from
+the folder that more_sets.py writes.
 """
 
 import argparse

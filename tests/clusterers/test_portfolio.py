@@ -334,9 +334,9 @@ def test_short_documents_do_not_gather_in_one_cluster():
 @pytest.mark.parametrize("seed", range(3))
 def test_unrelated_categories_make_no_clusters(seed):
     rng = np.random.default_rng(seed)
-    X, segment = make_blobs(600, 4, centers=4, random_state=seed)
+    X, segment = make_blobs(600, centers=8 * np.eye(4), random_state=seed)
     flags = [np.eye(levels)[rng.integers(levels, size=600)] for levels in (2, 3)]
-    assert adjusted_rand_score(segment, search(np.hstack([scale(X), *flags])).labels_) > 0.85
+    assert adjusted_rand_score(segment, search(np.hstack([scale(X), *flags])).labels_) > 0.98
 
 
 def test_a_winner_of_an_earlier_release_asks_for_a_new_fit():
