@@ -137,3 +137,13 @@ def test_a_brief_sweep_stays_close_to_ten_restarts():
     excess = excess_inertia(blobs(8_000, 6, 25, 2.5), [4, 8, 16, 40])
     assert excess[:2].max() <= 0.005
     assert excess.max() <= 0.01
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_brief_sweep_finds_unequal_clusters_in_many_columns(seed):
+    rng = np.random.default_rng(seed)
+    shares = rng.uniform(1, 5, 80)
+    truth = rng.choice(80, 8_000, p=shares / shares.sum())
+    X = rng.normal(size=(80, 256))[truth] + 1.2 * rng.normal(size=(8_000, 256))
+    (fit,) = sweep_kmeans(Rows.of(X), [80], seed=seed)
+    assert adjusted_rand_score(truth, fit.labels) == 1

@@ -61,7 +61,9 @@ class TrainingRows(WeightedRows):
 def prepare(X: RowBlock, weights: NDArray, max_k: int, rng: Generator) -> TrainingRows:
     """The rows in float32, which is twice as fast, unless that would blur their clusters."""
     rows = TrainingRows.of(X, weights, np.float32)
-    inertia = spread_seeds(rows, max_k, rng)[2].sum()
+    step = len(rows) // max(_ROWS_FOR_PIVOTS, 16 * max_k) + 1
+    some = WeightedRows(rows.rounded[::step], rows.weights[::step] * step, np.float32)
+    inertia = spread_seeds(some, max_k, rng)[2].sum()
     resolution = min(
         inertia / max(rows.weights @ rows.squared_norms, 1e-30),
         rows.weights.min() / rows.weights.max(),

@@ -3,6 +3,7 @@
 Merging puts each centre where it is needed most, which Lloyd's iteration alone cannot do.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -14,7 +15,7 @@ from .lloyd import Clusters, WeightedRows, draw, lloyd, spread_seeds
 
 # Loose, since each fit is carried on by the next. A fit that is only there to be merged is looser.
 _TOLERANCE, _TOLERANCE_BEFORE_MERGING = 1e-3, 6e-3
-_SPLITTING_STEP, _MAX_ROUNDS, _NOTABLE_GAIN = 0.02, 2, 5e-3
+_SPLITTING_STEP = 0.02
 # With few columns, or where twice the centres cut the inertia steeply, local optima differ by
 # several percent. There a thorough sweep also splits these shares of the clusters of every k.
 _FEW_COLUMNS, _STEEP_DROP, _SHARES_TO_SPLIT = 32, 0.75, (0.3, 0.15)
@@ -24,15 +25,15 @@ def merged_clusters(
     sample: WeightedRows, ks: Sequence[int], rng: Generator, is_thorough: bool
 ) -> Iterator[tuple[int, Clusters]]:
     """The clusters for each of the rising `ks`, from the last. All are below the number of rows."""
-    fine = rough_clusters(sample, 2 * ks[-1], rng)
+    # Seeds miss some clusters, above all in many columns. Spare centres and splits find them.
+    is_narrow = sample.X.shape[1] <= _FEW_COLUMNS
+    spare = 0.5 if is_narrow and not is_thorough else 1
+    fine = rough_clusters(sample, ks[-1] + math.ceil(spare * ks[-1]), rng)
     clusters = merge(sample, fine, ks[-1])
-    is_rugged = sample.X.shape[1] <= _FEW_COLUMNS or fine.inertia < _STEEP_DROP * clusters.inertia
+    is_rugged = is_narrow or fine.inertia < _STEEP_DROP * clusters.inertia
     shares = _SHARES_TO_SPLIT if is_rugged and is_thorough else ()
-    # Seeds miss some clusters, above all in many columns. Splitting finds them, if it gains.
-    for _ in range(_MAX_ROUNDS):
-        before, clusters = clusters.inertia, _split_and_merge(sample, clusters, 1, rng)
-        if clusters.inertia > (1 - _NOTABLE_GAIN) * before and not is_thorough:
-            break
+    for _ in range(2):
+        clusters = _split_and_merge(sample, clusters, spare, rng)
     for k, previous in zip(ks[::-1], [ks[-1] + len(shares), *ks[::-1]]):
         if k < ks[-1]:
             clusters = merge(sample, clusters, k)
