@@ -1,4 +1,4 @@
-"""Print every table of docs/benchmarks.md. It needs the benchmark extra, and an idle machine."""
+"""Print every table of docs/methods/benchmarks.md. It needs the benchmark extra and idle cores."""
 
 import subprocess
 import sys

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 
-from .._data.blocks import cluster_sums, divide_rows, group_rows, spans
+from .._data.blocks import cluster_sums, divide_rows, group_rows, spans, squared_norms
 from .._data.dataset import Dataset
 from .._data.metrics import Metric
 from .._data.rows import Rows
@@ -52,7 +52,7 @@ def fit_membership(data: Dataset, winner: Candidate) -> Model:
     return _fit(rows, weights, points, np.arange(len(counts)), counts)
 
 
-def score_rows(model: Model, X: TableLike) -> NDArray:
+def membership_scores(model: Model, X: TableLike) -> NDArray:
     def score(squared: NDArray, strip: slice) -> NDArray:
         return model["limit"] - (squared / model["spreads"] + model["handicaps"]).min(axis=1)
 
@@ -107,7 +107,9 @@ def _fit(
     labels: NDArray | None = None,
 ) -> Model:
     """`owners` is each prototype's cluster, and `counts` the rows that it is the mean of."""
-    squared, weights = squared_distances(rows, points)[weights > 0], weights[weights > 0]
+    lengths = _squared_lengths(rows)[weights > 0] if rows.metric.has_centroids else np.zeros(1)
+    has_length_1 = bool(lengths.any() and np.allclose(lengths[lengths > 0], 1, atol=0.01))
+    squared, weights = _measure(rows, points, has_length_1)[weights > 0], weights[weights > 0]
     nearest, by_cluster = squared.argmin(axis=1), _by_cluster(squared, owners)
     slopes = _fit_slopes(by_cluster, owners[nearest] if labels is None else labels, weights)
 
@@ -127,8 +129,11 @@ def _fit(
     level = min((1 - _BELOW_ZERO) * (1 + 1 / len(squared)), 1)
     limit = np.quantile(misfits, level, weights=shares, method="inverted_cdf")
     metric = rows.metric.name, dict(rows.metric.params)
-    model = {"metric": metric, "unit": rows.unit, "points": points, "owners": owners}
-    return model | {"spreads": spreads, "handicaps": handicaps, "limit": limit, "slopes": slopes}
+    return {
+        **{"metric": metric, "unit": rows.unit, "has_length_1": has_length_1},
+        **{"points": points, "owners": owners, "slopes": slopes},
+        **{"spreads": spreads, "handicaps": handicaps, "limit": limit},
+    }
 
 
 def _fit_slopes(squared: NDArray, labels: NDArray, weights: NDArray) -> NDArray:
@@ -172,9 +177,22 @@ def _map_strips(work: Callable[[NDArray, slice], NDArray], model: Model, X: Tabl
 
     def measure(strip: slice) -> NDArray:
         part = replace(rows, matrix=rows.matrix[strip])
-        return work(squared_distances(part, model["points"]), strip)
+        return work(_measure(part, model["points"], model["has_length_1"]), strip)
 
     return np.concatenate(map_in_threads(measure, spans(len(rows), _STRIP_ROWS)))
+
+
+def _measure(rows: Rows, points: RowBlock, has_length_1: bool) -> NDArray:
+    """Squared distances. Among rows of length 1, a shorter one has the rest in unknown words.
+
+    Otherwise an empty document would lie nearer to every centre than any real one does.
+    """
+    squared = squared_distances(rows, points)
+    return squared + (1 - _squared_lengths(rows)).clip(0)[:, None] if has_length_1 else squared
+
+
+def _squared_lengths(rows: Rows) -> NDArray:
+    return rows.map_rows(squared_norms, like=np.empty(0)) * rows.unit * rows.unit
 
 
 def _with_fitted_metric(data: Dataset, positions: NDArray) -> Rows:

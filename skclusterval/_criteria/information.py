@@ -16,6 +16,7 @@ from .._data.types import Estimator
 from .._estimators.pipelines import last_step
 from .base import Criterion, Measurement, Trial
 
+_FEW_VALUES = 50
 _COLLAPSED = (
     "A component has collapsed onto one value of a column, such as a count, which makes its "
     "likelihood as large as reg_covar allows. Drop that column, or raise reg_covar."
@@ -67,9 +68,12 @@ def _find_collapsed_mixtures(trial: Trial) -> list[int]:
     pilot = trial.data.pilot
     X = pilot.rows.matrix if pilot.weights is None else pilot.rows.matrix[pilot.weights > 0]
     covariances = [*map(_full_covariances, mixtures)]
+    # A component on the zeros of an amount is a true cluster, and no more of them can follow.
+    is_discrete = np.array([len(np.unique(column)) <= _FEW_VALUES for column in X.T])
     is_collapsed = np.array(
         [
             (own.diagonal(axis1=1, axis2=2)[labeling.names] < 2 * mixture.reg_covar).any(axis=0)
+            & is_discrete
             & (X.var(axis=0) > 100 * mixture.reg_covar)
             for mixture, own, labeling in zip(mixtures, covariances, trial.labelings)
         ]

@@ -74,6 +74,7 @@ def review(
             if found.counts[~is_far_cluster].sum() > near.counts.sum():
                 far_size = found.sizes[~is_far_cluster].sum() - near.sizes.sum()
         labeling = without_strays(near, min_size, aside_size + far_size)
+        n_left = labeling.n_clusters and labeling.n_clusters + int(is_far_cluster.sum())
         is_short = found.n_clusters in reached and found.n_clusters < (candidate.k or 0)
         return replace(
             candidate,
@@ -81,7 +82,7 @@ def review(
             labeling=labeling,
             is_far_cluster=is_far_cluster,
             stray_fraction=(labeling.penalized_size - near.penalized_size) / size,
-            error=_obstacle(found, labeling, candidate.k if is_short else None, min_size),
+            error=_obstacle(found, n_left, candidate.k if is_short else None, min_size),
         )
 
     for min_size in min_sizes:
@@ -91,18 +92,14 @@ def review(
     return [reviewed.get(candidate, candidate) for candidate in candidates], min_size
 
 
-def _obstacle(
-    found: Labeling, labeling: Labeling, missed_k: int | None, min_size: float
-) -> str | None:
-    n_found, n_left = found.n_clusters, labeling.n_clusters
+def _obstacle(found: Labeling, n_left: int, missed_k: int | None, min_size: float) -> str | None:
+    n_found = found.n_clusters
     if n_found == 0:
         return "Every row is noise."
     if missed_k:
         return f"It found only {n_found} of the {missed_k} clusters asked for."
     if n_left >= min(n_found, 2):
         return None
-    if (~is_small(found, min_size)).sum() > n_left:
-        return "It only parts far rows from the others. Try other k, or pass min_cluster_size=1."
     return (
         f"{'Only one' if n_left else 'None'} of its {n_found} clusters has the {min_size:g} rows "
         "that min_cluster_size asks for. Try other k, or pass min_cluster_size=1."

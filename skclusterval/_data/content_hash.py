@@ -73,9 +73,12 @@ def is_in_other_units(stored: ContentHash, X: TableLike) -> bool:
         lengths = np.linalg.norm(ours[1:], axis=0) * np.linalg.norm(theirs[1:], axis=0)
         if (products >= (1 - _ROUNDING[True]) * lengths).all():
             return abs(theirs - ours).sum() > _TRANSFORM_ERROR * abs(ours[1:]).sum()
+    # As many rows as were fitted are likely those rows, so then less of a move tells.
+    n_rows = found["shape"][0]
+    allowed = min(0.5 + 10 / n_rows**0.5, _MOVED) if stored["shape"][0] == n_rows else _MOVED
     # One huge cell moves the mean too, but far less than it widens the column.
     spread = np.linalg.norm([ours[1:], theirs[1:] / len(theirs)], axis=(1, 2)).max() / _N_SUMS**0.5
-    return bool(np.linalg.norm(theirs[0] - ours[0]) > _MOVED * spread)
+    return bool(np.linalg.norm(theirs[0] - ours[0]) > allowed * spread)
 
 
 @np.errstate(all="ignore")

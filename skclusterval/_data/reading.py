@@ -211,7 +211,7 @@ def _read_values(column: TableColumn, reading: Reading) -> ReadColumn:
     if column.kind != kind and {column.kind, kind} != {"flag", "quantity"}:
         values, unread = _parse(column, reading)
     bounds = reading["bounds"] = reading["bounds"] or code_bounds(values, kind)
-    codes = []
+    codes = list[str]()
     for code in np.unique(values[is_missing_code(values, kind, bounds)]):
         spelled = _spell_code(code, kind)
         if spelled in reading["missing"] or not is_among_others(code, values, kind, bounds):

@@ -32,6 +32,7 @@ class SearchRecord:
     min_cluster_size: float  # in rows
     set_aside: NDArray  # the far rows that every candidate was fitted without
     far_rows: NDArray  # those, and the far rows that were fitted but not scored
+    n_far_groups: int
     scored_on: str  # the path of the winner's step whose output was scored, or "input"
     metric_name: MetricLike | None  # None if no scoring read the rows
     metric_params: dict[str, Any]

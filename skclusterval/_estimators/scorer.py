@@ -24,7 +24,10 @@ from .trace import trace
 
 
 class ClusterScorer(Saved):
-    """What `make_cluster_scorer` and `get_scorer` return."""
+    """What `make_cluster_scorer` and `get_scorer` return.
+
+    Pass it as ``scoring``, or call it as ``scorer(fitted_estimator, X)``. Greater is better.
+    """
 
     def __init__(
         self,

@@ -25,7 +25,8 @@ _PROBES = 63  # rows that are enough to find the middle, or a group that is larg
 # A group of 1% of the rows is a cluster. So is a smaller one of many rows, unless it is one of
 # several, which would use up the search's k: a placeholder makes such a group in every column.
 _GROUP_SHARE, _GROUP_ROWS, _SHARE_OF_FAR_ROWS = 0.01, 30, 1 / 3
-_TIGHT = 0.9  # of the rows around a tight group, this share lie within half the distance
+_TIGHT = 0.9  # of the rows within reach of a tight group's middle, this share lie within half
+_WIDEST_GROUP = 12  # a reach, in radii: KMeans would spend all its clusters on a wider group
 # 2,000 Gaussian rows stay within these along their main axes, and any clear clusters do not.
 _TESTED_AXES, _MOST_SHIFT, _MOST_EXCESS_KURTOSIS = 3, 0.1, 0.3
 _LEVELS = np.linspace(0.05, 0.95, 19)
@@ -42,28 +43,41 @@ class FarRows(NamedTuple):
 
     positions: NDArray = np.empty(0, np.intp)
     scattered: NDArray = np.empty(0, np.intp)  # those that lie in no tight group
+    n_groups: int = 0
 
 
 def find_far_rows(data: Dataset, min_cluster_size: float | None) -> FarRows:
     """The far rows. A tight group needs `min_cluster_size`, or else a size that suits the data."""
+    if len(empty := _rows_without_direction(data)):
+        far = find_far_rows(data.without(empty), min_cluster_size)
+        return FarRows(
+            np.union1d(empty, far.positions), np.union1d(empty, far.scattered), far.n_groups
+        )
     rows = _to_measure(data)
     if rows.metric.has_centroids:
-        distances, radius = _from_median(data, rows)
+        distances, (inner, radius) = _from_median(data, rows)
     elif rows.is_lazy:
         return FarRows()  # nothing scores all rows of a Dask collection in such a metric
     else:
         distances = _from_medoid(rows, data.all_weights)
-        radius = _radius(distances, data.all_weights, data.size)
+        inner, radius = _radii(distances, data.all_weights, data.size)
     if distances is None or not radius > 0:  # if most rows are equal, the rest must be clustered
         return FarRows()
     distances = np.where(distances < np.inf, distances, 0)  # a later pass names NaN as an error
-    is_far = distances > _FAR * radius
-    if data.weights is not None:  # a row of next to no weight pulls no centre
-        is_far = is_far & (np.sqrt(data.weights) * distances > _NEGLIGIBLE * radius)
-    if not len(positions := computed(np.flatnonzero(is_far))):
-        return FarRows()
-    is_grouped = _find_groups(data, rows, positions, _FAR * radius, min_cluster_size)
-    return FarRows(positions, positions[~is_grouped])
+
+    def beyond(radius: float, widest: float) -> FarRows:
+        is_far = distances > _FAR * radius
+        if data.weights is not None:  # a row of next to no weight pulls no centre
+            is_far = is_far & (np.sqrt(data.weights) * distances > _NEGLIGIBLE * radius)
+        if not len(positions := computed(np.flatnonzero(is_far))):
+            return FarRows()
+        reaches = np.clip(computed(distances[positions]) / 2, _FAR * radius, widest * radius)
+        return _find_groups(data, rows, positions, reaches, min_cluster_size)
+
+    # Over 5% of scattered rows make the radius one of their own. So large a group is no outlier.
+    if radius > _FAR * inner > 0 and not (far := beyond(inner, np.inf)).n_groups:
+        return far
+    return beyond(radius, _WIDEST_GROUP)
 
 
 def is_one_gaussian(data: Dataset) -> bool:
@@ -77,6 +91,15 @@ def is_one_gaussian(data: Dataset) -> bool:
     excess = np.average(along**4, axis=0, weights=weights) - 3
     is_normal = (abs(quantiles.T - ndtri(_LEVELS)) < _MOST_SHIFT).all()
     return bool(is_normal and (abs(excess) < _MOST_EXCESS_KURTOSIS).all())
+
+
+def _rows_without_direction(data: Dataset) -> NDArray:
+    """Under the cosine, a few rows of zeros, such as empty documents. Many are an error later."""
+    if data.metric.name != "cosine":
+        return np.empty(0, np.intp)
+    is_empty = data.rows.map_rows(lambda block: norms(block) == 0, like=np.empty(0, bool))
+    empty = computed(np.flatnonzero(is_empty & (data.weights is None or data.weights > 0)))
+    return empty if len(empty) <= len(data) / 2 else empty[:0]
 
 
 def _to_measure(data: Dataset) -> Rows:
@@ -96,16 +119,17 @@ def _to_measure(data: Dataset) -> Rows:
     return replace(rows, metric=Metric("gower", {"columns": scales}))
 
 
-def _radius(distances: NDArray, weights: NDArray, total: float) -> float:
-    """The 95th percentile, or in a small table the distance that all but one or two rows have."""
+def _radii(distances: NDArray, weights: NDArray, total: float) -> NDArray:
+    """The 90th and the 95th percentile. In a small table, two rows may lie beyond the second."""
     if not (weights := weights * np.isfinite(distances)).any():
-        return 0.0
-    outside = np.clip(2 / total, _OUTSIDE_RADIUS, 2 * _OUTSIDE_RADIUS) + 1e-9
+        return np.zeros(2)
+    most = 2 * _OUTSIDE_RADIUS
+    outside = np.array([most, np.clip(2 / total, _OUTSIDE_RADIUS, most)]) + 1e-9
     return np.quantile(distances, 1 - outside, weights=weights, method="inverted_cdf")
 
 
-def _from_median(data: Dataset, rows: Rows) -> tuple[Column | None, float]:
-    """Each row's distance from the pilot's median, unless none can be far, and their radius."""
+def _from_median(data: Dataset, rows: Rows) -> tuple[Column | None, NDArray]:
+    """Each row's distance from the pilot's median, unless none can be far, and their radii."""
     pilot, weights = replace(rows, matrix=data.pilot.rows.matrix), data.pilot.all_weights
     median = _median(pilot.take(_spread_evenly(weights)))
     to_sparse_median = None if is_dense(median) else SquaredDistancesTo(Points(median))
@@ -117,12 +141,12 @@ def _from_median(data: Dataset, rows: Rows) -> tuple[Column | None, float]:
             return norms(block - median)
 
     distances = pilot.map_rows(measure, like=np.empty(0))
-    radius = _radius(distances, weights, data.size)
+    radii = _radii(distances, weights, data.size)
     if len(pilot) == len(rows):
-        return distances, radius
-    if rows.metric == EUCLIDEAN and data.is_known_to_lie_within(_FAR * radius, of=median):
-        return None, radius
-    return rows.map_rows(measure, like=np.empty(0), n_visits=2), radius
+        return distances, radii
+    if rows.metric == EUCLIDEAN and data.is_known_to_lie_within(_FAR * radii[0], of=median):
+        return None, radii
+    return rows.map_rows(measure, like=np.empty(0), n_visits=2), radii
 
 
 @np.errstate(over="ignore", invalid="ignore")
@@ -146,9 +170,9 @@ def _from_medoid(rows: Rows, weights: NDArray) -> NDArray:
 
 
 def _find_groups(
-    data: Dataset, rows: Rows, positions: NDArray, limit: float, min_size: float | None
-) -> NDArray:
-    """Per far row, whether it lies in a large group that is no wider than the other rows."""
+    data: Dataset, rows: Rows, positions: NDArray, reaches: NDArray, min_size: float | None
+) -> FarRows:
+    """Sort the far rows into groups. A group lies within the reach of one of its rows."""
     far = replace(data, rows=rows).subset(positions)
     weights = far.all_weights
     if min_size is None:
@@ -160,9 +184,13 @@ def _find_groups(
     to_probes = pairs.to(probes)
     strips = (to_probes(everyone[strip]) for strip in pairs.strips(len(far), len(probes)))
     distances = _as_lengths(np.concatenate([*strips]), rows.metric)
-    inner, outer = weights @ (distances < limit / 2), weights @ (distances < limit)
-    is_centre = (outer >= min_size) & (inner >= _TIGHT * outer)
-    return distances[:, is_centre].min(axis=1, initial=np.inf) < limit
+    is_near = distances < reaches[probes]
+    inner, outer = weights @ (distances < reaches[probes] / 2), weights @ is_near
+    is_grouped, n_groups = np.zeros(len(far), bool), 0
+    for middle in np.flatnonzero((outer >= min_size) & (inner >= _TIGHT * outer)):
+        n_groups += not is_grouped[probes[middle]]
+        is_grouped |= is_near[:, middle]
+    return FarRows(positions, positions[~is_grouped], n_groups)
 
 
 def _as_lengths(distances: NDArray, metric: Metric) -> NDArray:

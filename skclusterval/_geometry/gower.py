@@ -44,6 +44,7 @@ def gower_distances(
         How much each column counts, by name or in order. By default 1.
     asymmetric : list of str or int, optional
         Flags, by name or position, that are left out for two rows in which they are false.
+        R's ``daisy`` treats every logical column so, and we treat only these so.
     categorical : list of str or int, optional
         Columns, by name or position, whose numbers are only codes.
     ranges_from : data frame or array, optional

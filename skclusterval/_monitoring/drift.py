@@ -38,11 +38,13 @@ class ClusterDrift:
     far_share, far_share_reference : float
         The share of the new rows, and of the reference's, that are far from every cluster.
     far_share_rose : bool
+        Whether clearly more rows than before lie far from every cluster.
     columns : dict
         The columns that moved, most first, each with a few words on how.
     summary : str
         The verdict and its reasons, in a sentence.
     remarks : list of str
+        What else to know when reading the figures.
     """
 
     clusters: dict[str, NDArray]
@@ -123,7 +125,8 @@ def cluster_drift(
         It must have ``predict``. For one that has not, pass a classifier that has learnt its
         labels.
     X_reference, X_new : array, data frame, sparse matrix, documents or Dask collection
-        The rows then, usually those of the fit, and now: as ``predict`` takes them.
+        The rows then, usually those of the fit, and now: as ``predict`` takes them. With
+        "precomputed", these are their distances to the fitted rows.
     ignore : column name or list of them, optional
         Columns that are expected to move, such as a sign-up date; for an array, their positions.
         What they do to the clusters' shares and to far rows does not count either.

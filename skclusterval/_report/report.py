@@ -57,7 +57,8 @@ class ClusterReport:
     """What the clusters are and how good: made by `cluster_report` or a search's ``report``.
 
     It prints as aligned text and shows as HTML in a notebook. Figures that the metric or the
-    number of clusters leaves undefined are NaN, and a remark says why.
+    number of clusters leaves undefined are NaN, and a remark says why. To keep a report, save
+    `to_html` or `to_pandas`: a pickled one may not open in a later release.
 
     Attributes
     ----------

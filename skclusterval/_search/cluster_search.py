@@ -102,7 +102,7 @@ class ClusterSearch(BaseSearch):
             if self.param_grid is not None:
                 raise ValueError("param_grid needs an estimator whose parameters it sets.")
             ks = () if self.k_values is None else _check_portfolio_ks(self.k_values)
-            return OwnPlan(Portfolio(ks), lambda ks: Portfolio(tuple(ks)))
+            return OwnPlan(ks, _portfolio, _portfolio)
         if self.k_values is not None:
             raise ValueError(
                 "k_values is for the default portfolio. With an estimator, put its numbers of "
@@ -137,6 +137,10 @@ class ClusterSearch(BaseSearch):
                 f"holds {len(grids)}. Use {{}} for an estimator that has none."
             )
         return list(zip(entries, grids))
+
+
+def _portfolio(ks: Sequence[int]) -> Portfolio:
+    return Portfolio(tuple(ks))
 
 
 def _check_portfolio_ks(k_values: Iterable[int]) -> tuple[int, ...]:

@@ -1,5 +1,7 @@
 """A line for each k of a fitted search, to choose one that can be used."""
 
+import copy
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -17,6 +19,7 @@ from .._estimators.routing import Arguments, for_rows
 from .._estimators.trace import trace
 from .._indices.measure import Sampling
 from .._pool import Pool
+from .._report.choice import compares_labelings
 from .._report.render import Grid, as_html, as_text
 from .._report.report import summarize_labels
 from .._report.wording import number, one_line, percent, quantities
@@ -25,6 +28,7 @@ from .._threads import quiet
 _N_RESAMPLES = 20
 # More rows in a resample would hardly change its winner. The portfolio is slower, and gets fewer.
 _ENOUGH_ROWS, _PORTFOLIO_ROWS, _ROWS_PER_CLUSTER = 10_000, 1_500, 10
+_FAR_SHARE = 0.02  # of a resample, at most, is added from far groups
 _JUDGED_ROWS = 10_000
 _OWN_COLUMNS = ("k", "score", "wins", "smallest_share", "stability", "verdict", "index")
 
@@ -69,6 +73,8 @@ def compare_ks(
     fitted, record = trace(search, X), search.record_
     prepared, results = fitted.stages[fitted.search_stage], record.results
     require_in_memory(prepared, "compare")
+    if compares_labelings(record):
+        raise ValueError("Given labels have no clusterer that could be fitted to other rows.")
     by_rank = [row for row in results["rank"].argsort() if not results["error"][row]]
     k, firsts = np.unique(results["k"][by_rank], return_index=True)
     rows, weights = np.array(by_rank)[firsts], params.get("sample_weight")
@@ -88,7 +94,7 @@ def compare_ks(
     table = Comparison(
         k=k,
         score=results[record.scoring][rows],
-        wins=(winners[:, None] == k).mean(axis=0),
+        wins=(winners[:, None] == k).mean(axis=0, dtype=float),
         smallest_share=np.array([_smallest(labels, weights) / total for labels in labelings]),
         stability=stabilities,
         verdict=list(verdicts),
@@ -115,7 +121,9 @@ def _resample(
 ) -> tuple[NDArray, NDArray]:
     """Run the search on halves of X: the k that wins each, and each row's lowest stability."""
     record, n_rows = search.record_, labelings.shape[1]
-    template = clone(search).set_params(preprocessor=None, n_jobs=None, verbose=0)
+    template = copy.copy(search).set_params(preprocessor=None, n_jobs=None, verbose=0)
+    if isinstance(search.k_values, Iterator):  # the fit has used it up
+        template.k_values = np.unique(record.results["k"]).tolist()
     size, wanted = _ENOUGH_ROWS, [record.results["params"][row] for row in rows]
     if search.estimator is None and not record.varies_k:
         size, template.k_values = _PORTFOLIO_ROWS, np.unique(record.results["k"]).tolist()
@@ -124,13 +132,19 @@ def _resample(
         template.min_cluster_size = max(search.min_cluster_size * size / n_rows, 1)
     is_square = search.__sklearn_tags__().input_tags.pairwise or search.metric == "precomputed"
 
+    # With half of its rows, a far group would be taken for strays.
+    grouped = np.setdiff1d(record.far_rows, record.strays)
+
     rng, tasks = np.random.default_rng(record.seed or 0), []
     for _ in range(_N_RESAMPLES):
-        half = np.sort(rng.choice(n_rows, size, replace=False))
+        half = rng.choice(n_rows, size, replace=False)
+        half = np.union1d(half, rng.permutation(grouped)[: int(_FAR_SHARE * size)])
         again = clone(template).set_params(random_state=draw_seed(rng))
         given = take_table(X, half, is_square), take_table(y, half), for_rows(params, half, n_rows)
         tasks.append((again, *given, wanted, labelings[:, half], labelings.max(axis=1) + 1))
     winners, similarities = zip(*Pool(search.n_jobs).map(_search_again, tasks))
+    if all(isinstance(winner, ValueError) for winner in winners):
+        raise ValueError(f"The search fails on every half of the rows. {winners[0]}")
     means = [np.mean(each, axis=0) for each in zip(*similarities)]
     present = [np.bincount(each[each >= 0]) > 0 for each in labelings]
     return np.array(winners), np.array([each[own].min() for each, own in zip(means, present)])
@@ -144,16 +158,19 @@ def _search_again(
     wanted: list[dict[str, Any]],
     originals: NDArray,
     n_labels: NDArray,
-) -> tuple[int, list[NDArray]]:
-    """The k that wins, and per original cluster its Jaccard similarity with its best match."""
-    with quiet():
-        results = search.fit(X, y, **params).results_
-    weights, similarities = params.get("sample_weight"), []
+) -> tuple[int | ValueError, list[NDArray]]:
+    """The k that wins, or why none does, and each original cluster's best Jaccard similarity."""
+    similarities = [np.zeros(n) for n in n_labels]  # a cluster that the half lacks has dissolved
+    try:
+        with quiet():
+            results = search.fit(X, y, **params).results_
+    except ValueError as error:  # as where a small cluster was all that there was to find
+        return error, similarities
+    weights = params.get("sample_weight")
     weights = None if weights is None else np.asarray(weights, float)
-    for own_params, labels, n_own in zip(wanted, originals, n_labels):
-        row = next(row for row, p in enumerate(results["params"]) if are_alike(p, own_params))
-        pair = [labels, np.where(labels < 0, -1, search.candidate_labels_[row])]
-        original, refound = check_labelings(pair, labels, weights, "ignore")
-        similarities.append(np.zeros(n_own))  # a cluster that the half lacks has dissolved
-        similarities[-1][original.names] = best_matches(original, refound, weights)[0]
+    for own_params, labels, own in zip(wanted, originals, similarities):
+        for row in [row for row, p in enumerate(results["params"]) if are_alike(p, own_params)][:1]:
+            pair = [labels, np.where(labels < 0, -1, search.candidate_labels_[row])]
+            original, refound = check_labelings(pair, labels, weights, "ignore")
+            own[original.names] = best_matches(original, refound, weights)[0]
     return results["k"][search.best_index_], similarities

@@ -38,7 +38,8 @@ class ClusterCountSearch(BaseSearch):
         Such as `TableEncoder` or a scaler. A clone is fitted once, and the candidates cluster its
         output. Every method, report and display then takes the raw X.
     k_values : iterable of int, default=(2, 3, 4, 5, 6, 7, 8, 9, 10)
-        The numbers of clusters to try; at most 10,000.
+        The numbers of clusters to try; at most 10,000. With the default estimator, a range grows
+        by one for each tight group of far rows, which takes a cluster of its own.
     scoring : str, criterion, scorer, or a list or dict of them, default="davies_bouldin"
         A name from `get_index_names` or `get_scorer_names`; "gap", "prediction_strength",
         "stability", "consensus", "bic" or "aic"; a criterion with options, such as
@@ -52,10 +53,11 @@ class ClusterCountSearch(BaseSearch):
         The parameter that sets k. By default the last step's ``n_clusters``, or else its
         ``n_components``.
     min_cluster_size : "auto", int or float, default="auto"
-        A number of rows, or a share below 1. The rows of a smaller cluster are strays: they are
-        left out of the score, which is worsened by their share. So are far rows, unless they
-        form a tight group of this size. "auto" is 3 rows, fewer if X is too small for that, and
-        for a far group 1% of the rows or 30. With 1, every row and every cluster counts.
+        The least size of a cluster: a number of rows, or a share below 1. "auto" is 3 rows, or
+        fewer in a tiny table. The rows of a smaller cluster are strays, which are left out of the
+        score and worsen it by their share. Far rows are strays too, unless they form a tight group
+        of this size. Under "auto", such a group needs 30 rows, or 1% of them. With 1, no row is a
+        stray.
     noise : {"penalize", "ignore", "cluster"}, default="penalize"
         How negative labels are scored. See `evaluate`.
     metric : str or callable, optional
@@ -152,7 +154,7 @@ class ClusterCountSearch(BaseSearch):
         if self.estimator is None:
             check_choice("k_param", self.k_param or "n_clusters", ["n_clusters"])
             sweep = partial(_DefaultSweep, metric_params=self.metric_params)
-            return OwnPlan(sweep(k_values), partial(sweep, quick=True), not callable(self.metric))
+            return OwnPlan(k_values, sweep, partial(sweep, quick=True), not callable(self.metric))
         name = _find_k_param(self.estimator, self.k_param)
         return [
             Setting(clone(self.estimator).set_params(**{name: k}), {name: k}, k) for k in k_values

@@ -33,9 +33,16 @@ from .._pool import Pool
 class OwnPlan:
     """One of our own clusterers, for many k at once. It can be fitted without far rows."""
 
-    sweep: Sweep
-    for_resamples: Callable[[Sequence[int]], Sweep]  # from the k that they need
+    ks: Sequence[int]  # none, if the sweep suits them to the data
+    sweep: Callable[[Sequence[int]], Sweep]
+    for_resamples: Callable[[Sequence[int]], Sweep]
     fits_euclidean: bool = False  # whatever the metric of the scores
+
+    def with_room_for(self, n_far_groups: int) -> "OwnPlan":
+        """Each far group takes a cluster, so a range of k grows by as many. A single k is meant."""
+        if len(self.ks) < 2:
+            return self
+        return replace(self, ks=[*self.ks, *(max(self.ks) + 1 + i for i in range(n_far_groups))])
 
     def fit(self, data: Dataset, seed: int, pool: Pool, only: int | None = None) -> list[Candidate]:
         """All candidates, even where `only` one is needed: they start from each other."""
@@ -46,7 +53,7 @@ class OwnPlan:
 
         return [
             replace(each, build=each.build and partial(build_with_column_names, each.build))
-            for each in self.sweep(data, seed, pool)
+            for each in self.sweep(self.ks)(data, seed, pool)
         ]
 
     def refit(self, candidates: Sequence[Candidate], far_rows: NDArray) -> Refit:
@@ -64,6 +71,9 @@ class EstimatorPlan:
     """A user's estimators, which are fitted exactly as given. It has the methods of `OwnPlan`."""
 
     sweep: EstimatorSweep
+
+    def with_room_for(self, n_far_groups: int) -> "EstimatorPlan":
+        return self
 
     def fit(self, data: Dataset, seed: int, pool: Pool, only: int | None = None) -> list[Candidate]:
         settings = self.sweep.settings if only is None else self.sweep.settings[only : only + 1]

@@ -56,7 +56,10 @@ def tabulate(
     (name, deciding), *_ = measurements.items()
     errors = [candidate.error for candidate in candidates]
     for position in np.flatnonzero(np.isnan(deciding.scores)).tolist():
-        errors[viable[position]] = deciding.problems.get(position, f"{name} is NaN.")
+        row = viable[position]
+        errors[row] = deciding.problems.get(position, f"{name} is NaN.")
+        if candidates[row].is_far_cluster.any() and candidates[row].labeling.n_clusters == 1:
+            errors[row] = "It only parts far rows from the others, which leaves nothing to score."
     k = for_all(np.array([candidates[row].labeling.n_clusters for row in viable.tolist()]))
     order = np.lexsort((k, -results[name] if greater else results[name]))  # NaN comes last
     ranks = np.minimum(order.argsort() + 1, errors.count(None) + 1)

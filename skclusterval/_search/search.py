@@ -119,6 +119,7 @@ class BaseSearch(FittedSearch):
             set_aside = far.scattered if self.estimator is None else far.scattered[:0]
             data = self._in_units_of_near_rows(data, far.positions)
             fitted = data.without(set_aside)
+            plan = plan.with_room_for(far.n_groups)
             candidates = plan.fit(fitted, seed, pool)
 
             # Score those that may win.
@@ -142,6 +143,7 @@ class BaseSearch(FittedSearch):
                 "min_cluster_size": min_size,
                 "set_aside": set_aside,
                 "far_rows": far_rows,
+                "n_far_groups": far.n_groups,
                 "metric_name": data.metric.name if data.is_read else None,
                 "metric_params": dict(data.metric.params),
                 "preferred_k": _preferred_k(criteria, measurements, trial),
@@ -369,8 +371,7 @@ class BaseSearch(FittedSearch):
     def _far_rows_mislead(self, candidates: list[Candidate], near: Dataset, far: FarRows) -> bool:
         """Whether to score without far rows, whose clusters would hide those of the other rows."""
         is_divided = any(not c.error and c.labeling.n_clusters > 1 for c in candidates)
-        has_group = len(far.positions) > len(far.scattered)
-        if not is_divided or (has_group and is_one_gaussian(near)):
+        if not is_divided or (far.n_groups and is_one_gaussian(near)):
             return False  # the other rows have no clusters to hide
         # Far rows that a user's estimator leaves inside its clusters are scored as it saw them.
         return self.estimator is None or any(map(strays.parts_far_rows, candidates))
@@ -467,6 +468,8 @@ class BaseSearch(FittedSearch):
             )
         if self._record["is_weighted"] and not params:
             raise ValueError("The search was fitted with sample_weight. Pass the same.")
+        if not self._record["is_weighted"] and np.ptp(computed(params.get("sample_weight", 1))):
+            raise ValueError("The search was fitted without sample_weight, so pass none.")
         return prepared, params
 
     def _fit_again(
@@ -475,8 +478,7 @@ class BaseSearch(FittedSearch):
         """The prepared X, the fitted rows, the plan, and the row's candidate if it comes back."""
         record, (prepared, params) = self.record_, self._check_same_fit(X, y, params)
         data, plan = self._plan(prepared, y, params, self._check_options(), record.seed)
-        if data.weights is not None and not record.is_weighted:
-            raise ValueError("The search was fitted without sample_weight, so choose takes none.")
+        plan = plan.with_room_for(record.n_far_groups)
         data = self._in_units_of_near_rows(data, record.far_rows)
         fitted = data.without(record.set_aside)
         pool, seed = Pool(workers_for(prepared, self.n_jobs)), record.seed or 0

@@ -13,7 +13,7 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .._clusterers.membership import Model, probabilities, score_rows
+from .._clusterers.membership import Model, membership_scores, probabilities
 from .._data.lazy import back_in_dask, computed, header, require_in_memory
 from .._data.matrix import column_names
 from .._data.rows import Rows
@@ -80,7 +80,8 @@ class FittedSearch(Saved, ClusterMixin, TransformerMixin, MetaEstimatorMixin, Ba
     def predict(self, X: TableLike, **params: Any) -> Column:
         """The winner's cluster for each row.
 
-        ``params`` go to its ``predict``, as do those arguments of ``fit`` that it names too.
+        With "precomputed", X holds the distances from the new rows to the fitted ones.
+        ``params`` go to the winner's ``predict``. So do the arguments of ``fit`` that it takes.
         """
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
@@ -116,10 +117,10 @@ class FittedSearch(Saved, ClusterMixin, TransformerMixin, MetaEstimatorMixin, Ba
         if self.estimator is not None:
             return self.best_estimator_.score_samples(X)
         validate_data(self.best_estimator_, header(X), reset=False, skip_check_array=True)
-        return score_rows(self._fitted_membership(), X)
+        return membership_scores(self._fitted_membership(), X)
 
     def transform(self, X: TableLike) -> TableLike:
-        """The winner's transform; for KMeans, the distance to each centre."""
+        """The winner's ``transform``. For KMeans, that is each row's distance to each centre."""
         check_is_fitted(self)
         if self.estimator is None:
             require_in_memory(X, "transform", "Use predict")
@@ -218,7 +219,8 @@ class FittedSearch(Saved, ClusterMixin, TransformerMixin, MetaEstimatorMixin, Ba
     def _from_format_2(self, state: State) -> State:
         state["preprocessor"] = None
         if "best_estimator_" in state:
-            state["_record"] = state["_record"] | {"far_rows": state["_record"]["set_aside"]}
+            far = {"far_rows": state["_record"]["set_aside"], "n_far_groups": 0}
+            state["_record"] = state["_record"] | far
             state["preprocessor_"] = None
         return state
 

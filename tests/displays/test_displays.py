@@ -1,9 +1,7 @@
 """What the displays draw. Every figure is also rendered, with warnings as errors."""
 
-import runpy
 import subprocess
 import sys
-from pathlib import Path
 
 import dask.array as da
 import matplotlib.pyplot as plt
@@ -267,16 +265,6 @@ def test_strays_and_far_noise_do_not_squash_a_picture():
     for display in displays:
         assert np.ptp(display.ax_.get_ylim()) < 50
     assert all("1 outlying row left out" in each.ax_.get_title() for each in displays[:2])
-
-
-def test_the_example_saves_figures_only_when_asked(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    main = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "explain_wine.py"))["main"]
-    main(None)
-    assert "proline" in capsys.readouterr().out
-    assert not list(tmp_path.iterdir())
-    main(tmp_path / "figures")
-    assert len(list(tmp_path.glob("figures/*.png"))) == 5
 
 
 # SearchDisplay

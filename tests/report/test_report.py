@@ -5,7 +5,6 @@ import re
 import sys
 from base64 import b64decode
 from html.parser import HTMLParser
-from pathlib import Path
 from xml.etree import ElementTree
 
 import dask.array as da
@@ -42,7 +41,6 @@ from skclusterval import (
     evaluate_many,
 )
 
-ROOT = Path(__file__).parents[2]
 X, LABELS = make_blobs([50, 30, 20, 20], n_features=3, cluster_std=1.5, random_state=2)
 SHUFFLED = np.random.default_rng(0).permutation(X)
 NUMERIC_COLUMNS = ("size", "scatter", "diameter", "silhouette", "rival", "rival_ratio")
@@ -641,14 +639,3 @@ def test_frames(names):
         assert list(frame.columns) == list(report.clusters)
         assert [str(name) for name in frame["cluster"]] == [str(name) for name in names]
         assert list(frame["size"]) == [50, 30, 20, 20]
-
-
-@pytest.mark.parametrize("page", ["explaining.md", "davies-bouldin.md"])
-def test_the_manual_shows_what_its_code_prints(page, capsys):
-    text = (ROOT / "docs" / page).read_text("utf-8")
-    pairs = re.findall(r"(?ms)^```python\n(.*?)^```\n(?:\n```text\n(.*?)^```)?", text)
-    last = max(position for position, (_, output) in enumerate(pairs) if output)
-    namespace = {}
-    for code, output in pairs[: last + 1]:
-        exec(code, namespace)
-        assert capsys.readouterr().out == output

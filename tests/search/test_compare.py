@@ -67,3 +67,15 @@ def test_what_it_needs_is_named():
         ClusterCountSearch().fit(X, sample_weight=1 + Y).compare(X)
     with pytest.raises(ValueError, match="no clusterer that could be fitted"):
         scv.compare_labelings(X, [Y, Y > 0], scoring="dunn").compare(X)
+
+
+def test_a_far_group_is_one_in_every_resample():
+    rows = np.vstack([np.tile(X, (20, 1)), np.full((40, 2), -999)])
+    table = ClusterCountSearch(k_values=iter([3, 4, 5]), random_state=0).fit(rows).compare(rows)
+    assert (table["wins"][1], table["stability"][1]) == (1, 1)
+
+
+def test_a_half_without_a_winner_counts_for_no_k():
+    rows = make_blobs([100, 4], centers=[[0, 0], [7, 0]], random_state=3)[0]
+    table = ClusterCountSearch(k_values=[2], random_state=0).fit(rows).compare(rows)
+    assert 0 < table["wins"][0] < 1

@@ -11,6 +11,7 @@ from scipy import sparse
 from scipy.optimize import linear_sum_assignment
 from sklearn.cluster import KMeans
 from sklearn.datasets import make_blobs, make_circles
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics import confusion_matrix, pairwise_distances, roc_auc_score
 from sklearn.mixture import GaussianMixture
 from sklearn.preprocessing import normalize
@@ -105,3 +106,11 @@ def test_a_users_estimator_has_only_its_own():
     assert not hasattr(ClusterCountSearch(KMeans()), "score_samples")
     search = ClusterCountSearch(GaussianMixture(), k_values=[3]).fit(X)
     assert_array_equal(search.score_samples(NEW), search.best_estimator_.score_samples(NEW))
+
+
+@pytest.mark.parametrize("metric", [None, "cosine"])
+def test_a_document_without_a_known_word_belongs_nowhere(metric):
+    rng = np.random.default_rng(0)
+    documents = [" ".join(f"t{i % 3}w{j}" for j in rng.integers(30, size=6)) for i in range(300)]
+    search = ClusterCountSearch(preprocessor=TfidfVectorizer(), k_values=[3], metric=metric)
+    assert search.fit(documents).score_samples(["buy cheap pills"])[0] < 0

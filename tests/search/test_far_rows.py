@@ -116,6 +116,41 @@ def test_a_far_group_leaves_even_weak_clusters_as_they_were():
     assert assert_undisturbed(search, with_group, search.fit(rows).labels_) == 1
 
 
+def test_far_groups_use_up_none_of_a_range_of_k():
+    rows, truth = make_blobs(2000, 5, centers=8, cluster_std=0.4, random_state=3)
+    with_groups = np.vstack([rows, np.where(np.eye(4, 5).repeat(20, axis=0), -999, rows[:80])])
+    search = ClusterCountSearch(random_state=0)
+    assert assert_undisturbed(search, with_groups, truth) == 4
+    assert search.choose(with_groups, k=13).best_k_ == 13
+
+
+def test_a_far_segment_may_be_wider_than_the_other_rows():
+    centres = [[0, 0], [9, 0], [200, 0]]
+    rows, truth = make_blobs(
+        [1000, 1000, 80], centers=centres, cluster_std=[1, 1, 10], shuffle=False, random_state=0
+    )
+    assert assert_undisturbed(ClusterCountSearch(k_values=[3]), rows, truth[:-80]) == 1
+
+
+def test_the_gap_sees_one_cloud_beside_a_far_group():
+    rng = np.random.default_rng(0)
+    rows = np.vstack([rng.uniform(size=(500, 2)), rng.normal(30, 0.1, (10, 2))])
+    search = ClusterCountSearch(scoring=scv.GapStatistic(5), k_values=range(1, 5), random_state=0)
+    assert assert_undisturbed(search, rows, np.zeros(500)) == 1
+
+
+@pytest.mark.parametrize(("n_near", "n_far"), [(100, 8), (200, 15), (400, 36)])
+def test_nearly_a_tenth_of_scattered_rows(n_near, n_far):
+    rows = np.vstack([X[:n_near], np.random.default_rng(0).normal(0, 500, (n_far, 5))])
+    assert assert_undisturbed(ClusterCountSearch(random_state=0), rows, Y[:n_near]) == 0
+
+
+def test_a_distant_cluster_of_8_percent_is_scored_like_any_other():
+    rows = make_blobs([920, 80], centers=[[0, 0], [200, 0]], cluster_std=[1, 10], random_state=0)[0]
+    search = ClusterCountSearch(random_state=0).fit(rows)
+    assert (search.best_k_, search.record_.far_rows.size) == (2, 0)
+
+
 def test_a_given_k_counts_a_far_group():
     centres = [[0, 0], [12, 0], [0, 12], [150, 150]]
     rows, truth = make_blobs([100_000] * 3 + [40], centers=centres, random_state=0, shuffle=False)
@@ -159,3 +194,13 @@ def test_looking_for_far_rows_costs_dask_no_read():
     with dask.config.set(scheduler="synchronous"):
         ClusterCountSearch(random_state=0).fit(lazy)
     assert len(reads) <= 4 * 3
+
+
+def test_empty_documents_are_strays_under_the_cosine():
+    counts = np.random.default_rng(0).poisson(np.eye(3).repeat(50, 0).repeat(30, 1) + 0.02)
+    counts[[4, 60, 110]] = 0
+    rows = sparse.csr_array(counts)
+    with pytest.warns(UserWarning, match="3 rows are strays"):
+        search = ClusterSearch(metric="cosine", random_state=0).fit(rows)
+    assert (search.best_k_, search.strays_.tolist()) == (3, [4, 60, 110])
+    assert search.score(rows) == close(search.report(rows).overall["silhouette"])

@@ -16,7 +16,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import QuantileTransformer, StandardScaler
+from sklearn.preprocessing import PowerTransformer, QuantileTransformer, StandardScaler
 
 import skclusterval as scv
 from skclusterval import ClusterCountSearch, ClusterSearch, TableEncoder
@@ -95,6 +95,7 @@ def test_it_can_be_tuned_and_gives_named_columns():
         (StandardScaler(), NUMBERS),
         (StandardScaler(), NUMBERS[:100]),
         (StandardScaler().set_output(transform="pandas"), NUMBERS),
+        (PowerTransformer().set_output(transform="pandas"), pd.DataFrame(X + 4)),
         (StandardScaler(), X - X.mean(axis=0)),
         (QuantileTransformer(n_quantiles=50), NUMBERS.to_numpy()),
     ],

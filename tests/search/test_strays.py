@@ -220,7 +220,7 @@ def test_a_cluster_of_scattered_far_rows_from_the_users_estimator():
     search = ClusterCountSearch(KMeans(), k_values=[2], random_state=0)
     with pytest.warns(UserWarning, match="nothing but scattered far rows"):
         search.fit(rows)
-    fit(search.set_params(k_values=[2, 5]), rows, [1000, 1001, 1002])
+    fit(search.set_params(k_values=[2, 7, 8]), rows, [1000, 1001, 1002])
     assert "only parts far rows" in search.results_["error"][0]
 
 

@@ -65,7 +65,7 @@ def find_centres(
         searched = searched_centres(sample, small, rng, is_thorough)
         fits |= {k: Fit(restore(centres)) for k, centres in searched}
     if others := [k for k in ks if k not in fits]:
-        merged = merged_clusters(sample, others, rng, is_thorough)
+        merged = merged_clusters(sample, others, rng, is_thorough, is_brief and not quick)
         fits |= {k: Fit(restore(clusters.centres), clusters.n_iter) for k, clusters in merged}
     starts = {k: fits[k] for k in (small if is_brief else ks)}
     fits |= _finish_all(sample, starts, pool, quick, MAX_ITERATIONS)

@@ -22,23 +22,30 @@ _FEW_COLUMNS, _STEEP_DROP, _SHARES_TO_SPLIT = 32, 0.75, (0.3, 0.15)
 
 
 def merged_clusters(
-    sample: WeightedRows, ks: Sequence[int], rng: Generator, is_thorough: bool
+    sample: WeightedRows, ks: Sequence[int], rng: Generator, is_thorough: bool, is_final: bool
 ) -> Iterator[tuple[int, Clusters]]:
-    """The clusters for each of the rising `ks`, from the last. All are below the number of rows."""
+    """The clusters for each of the rising `ks`, from the last. All are below the number of rows.
+
+    `is_final` says that no further iteration will finish these.
+    """
     # Seeds miss some clusters, above all in many columns. Spare centres and splits find them.
     is_narrow = sample.X.shape[1] <= _FEW_COLUMNS
     spare = 0.5 if is_narrow and not is_thorough else 1
     fine = rough_clusters(sample, ks[-1] + math.ceil(spare * ks[-1]), rng)
-    clusters = merge(sample, fine, ks[-1])
+    # In many columns, faint clusters explain little of the inertia, and so does each step to them.
+    mean = np.average(fine.centres, axis=0, weights=fine.sizes)
+    explained = fine.sizes @ squared_norms(fine.centres - mean)
+    slack = explained / fine.inertia if is_final and explained < fine.inertia else 1.0
+    clusters = merge(sample, fine, ks[-1], slack)
     is_rugged = is_narrow or fine.inertia < _STEEP_DROP * clusters.inertia
     shares = _SHARES_TO_SPLIT if is_rugged and is_thorough else ()
     for _ in range(2):
-        clusters = _split_and_merge(sample, clusters, spare, rng)
+        clusters = _split_and_merge(sample, clusters, spare, rng, slack)
     for k, previous in zip(ks[::-1], [ks[-1] + len(shares), *ks[::-1]]):
         if k < ks[-1]:
-            clusters = merge(sample, clusters, k)
+            clusters = merge(sample, clusters, k, slack)
         for share in shares[: previous - k]:  # after a single merger, one round is enough
-            clusters = _split_and_merge(sample, clusters, share, rng)
+            clusters = _split_and_merge(sample, clusters, share, rng, slack)
         yield k, clusters
 
 
@@ -49,7 +56,7 @@ def rough_clusters(sample: WeightedRows, k: int, rng: Generator) -> Clusters:
     return lloyd(sample, sample.means(labels, k), _TOLERANCE_BEFORE_MERGING, labels=labels)
 
 
-def merge(sample: WeightedRows, clusters: Clusters, k: int) -> Clusters:
+def merge(sample: WeightedRows, clusters: Clusters, k: int, slack: float = 1.0) -> Clusters:
     """Merge the cheapest pairs of clusters until `k` are left, and let those settle."""
     centres, sizes = clusters.centres.copy(), clusters.sizes + 1e-300
     merged = np.arange(len(centres))
@@ -65,7 +72,7 @@ def merge(sample: WeightedRows, clusters: Clusters, k: int) -> Clusters:
                 target[j], untouched[i], untouched[j] = i, False, False
         kept = target == np.arange(len(centres))
         centres, sizes, merged = centres[kept], sizes[kept], (np.cumsum(kept) - 1)[target[merged]]
-    return lloyd(sample, centres, _TOLERANCE, labels=merged[clusters.labels])
+    return lloyd(sample, centres, slack * _TOLERANCE, labels=merged[clusters.labels])
 
 
 def _cheapest_mergers(centres: NDArray, sizes: NDArray) -> tuple[NDArray, NDArray]:
@@ -81,7 +88,7 @@ def _cheapest_mergers(centres: NDArray, sizes: NDArray) -> tuple[NDArray, NDArra
 
 
 def _split_and_merge(
-    sample: WeightedRows, clusters: Clusters, share: float, rng: Generator
+    sample: WeightedRows, clusters: Clusters, share: float, rng: Generator, slack: float
 ) -> Clusters:
     """Split clusters in proportion to their inertia, merge as many, and keep that if it gains."""
     k = len(clusters.centres)
@@ -91,5 +98,5 @@ def _split_and_merge(
     # A new centre lies just beside an old one: in many columns, one at a row would win no other.
     old = clusters.centres[clusters.labels[rows]]
     new = old + _SPLITTING_STEP * (to_dense(take_rows(sample.X, rows)) - old)
-    split = lloyd(sample, np.vstack([clusters.centres, new]), _TOLERANCE_BEFORE_MERGING)
-    return min(clusters, merge(sample, split, k), key=lambda each: each.inertia)
+    split = lloyd(sample, np.vstack([clusters.centres, new]), slack * _TOLERANCE_BEFORE_MERGING)
+    return min(clusters, merge(sample, split, k, slack), key=lambda each: each.inertia)
