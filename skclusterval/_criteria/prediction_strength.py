@@ -10,7 +10,7 @@ from .._clusterers.refit import Resample
 from .._data.lazy import require_in_memory
 from .._data.options import check_count
 from .._data.rows import Rows
-from .._geometry.copied_rows import draw_units, resampling_units
+from .._geometry.copies import draw_units, resampling_units
 from .._geometry.neighbors import NeighborSearch
 from .._geometry.pairs import Pairs
 from .._indices.measure import Score

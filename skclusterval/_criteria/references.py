@@ -13,7 +13,7 @@ from scipy.optimize import isotonic_regression
 from scipy.special import factorial, ndtr, ndtri
 
 from .._data.blocks import spans, standardize
-from .._geometry.copied_rows import copied_rows
+from .._geometry.copies import copied_rows
 from .._geometry.projection import principal_axes, project, project_back
 from .._threads import map_in_threads
 

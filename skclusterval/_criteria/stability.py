@@ -25,7 +25,7 @@ from .._estimators.preprocessing import Preprocessed
 from .._estimators.routing import Arguments, fit_arguments, takes_weights
 from .._estimators.sweep import EstimatorSweep, Setting
 from .._estimators.trace import trace
-from .._geometry.copied_rows import draw_units, resampling_units
+from .._geometry.copies import draw_units, resampling_units
 from .._geometry.neighbors import NeighborSearch
 from .._geometry.pairs import Pairs
 from .._indices.measure import Score

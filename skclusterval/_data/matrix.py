@@ -61,6 +61,11 @@ def reject_query(X: TableLike) -> None:
         raise TypeError(f"X is a {type(X).__name__}. Pass the data frame from X.collect().")
 
 
+def reject_sparse(X: TableLike, user: str, way_out: str) -> None:
+    if sparse.issparse(X):
+        raise TypeError(f"{user} takes no sparse X. {way_out}.")
+
+
 def own_cells(X: TableLike) -> NDArray | None:
     """X as an array of the user's own cells, unless it is a plain table of numbers.
 

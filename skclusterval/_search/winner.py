@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._clusterers.membership import Model, membership_scores, probabilities
 from .._data.lazy import back_in_dask, computed, header, require_in_memory
-from .._data.matrix import column_names
+from .._data.matrix import column_names, reject_sparse
 from .._data.rows import Rows
 from .._data.types import Column, ColumnLike, Estimator, MetricLike, TableLike
 from .._estimators.labels import predict_like_input
@@ -98,8 +98,14 @@ class FittedSearch(Saved, ClusterMixin, TransformerMixin, MetaEstimatorMixin, Ba
 
     @available_if(clusterer_has("predict_proba"))
     def predict_proba(self, X: TableLike) -> NDArray:
-        """Each row's probability of each cluster. The largest is that of `predict`."""
+        """Each row's probability of each cluster. The largest is that of `predict`.
+
+        X must not be sparse, though the output of the preprocessor may be.
+        """
         check_is_fitted(self)
+        if self.estimator is None:
+            # To scikit-learn's checks, what gives probabilities of sparse rows is a classifier.
+            reject_sparse(X, "predict_proba", "Pass X.toarray(), or vectorise with preprocessor=")
         X = self._preprocess(X)
         if self.estimator is not None:
             return self.best_estimator_.predict_proba(X)

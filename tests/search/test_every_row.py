@@ -45,11 +45,10 @@ def test_any_metric(kind, metric):
 def test_any_container_offset_and_scale(convert):
     plain, other = (ClusterCountSearch(random_state=0).fit(rows) for rows in (X, convert(X)))
     assert_allclose(other.score_samples(convert(NEW)), plain.score_samples(NEW), atol=1e-3)
-    sure = [
-        search.predict_proba(rows).max(axis=1)
-        for search, rows in ((other, convert(NEW)), (plain, NEW))
-    ]
-    assert_allclose(*sure, atol=1e-3)
+    new = NEW if convert is sparse.csr_array else convert(NEW)
+    assert_allclose(
+        other.predict_proba(new).max(axis=1), plain.predict_proba(NEW).max(axis=1), atol=1e-3
+    )
 
 
 def test_after_a_dask_fit_a_preprocessor_and_a_choice():
@@ -114,3 +113,9 @@ def test_a_document_without_a_known_word_belongs_nowhere(metric):
     documents = [" ".join(f"t{i % 3}w{j}" for j in rng.integers(30, size=6)) for i in range(300)]
     search = ClusterCountSearch(preprocessor=TfidfVectorizer(), k_values=[3], metric=metric)
     assert search.fit(documents).score_samples(["buy cheap pills"])[0] < 0
+    assert_array_equal(search.predict_proba(documents).argmax(axis=1), search.labels_)
+
+
+def test_probabilities_of_a_sparse_matrix_name_the_way_out():
+    with pytest.raises(TypeError, match=r"toarray\(\).*preprocessor="):
+        ClusterCountSearch().fit(X).predict_proba(sparse.csr_array(X))
