@@ -17,10 +17,6 @@ extensions = [
     "sphinx_gallery.gen_gallery",
 ]
 exclude_patterns = ["_build", "templates"]
-exclude_patterns += ["benchmarks.md", "cluster-search.md", "default-search.md", "explaining.md"]
-exclude_patterns += [
-    "davies-bouldin.md",
-]
 templates_path = ["templates"]
 html_theme = "furo"
 html_show_copyright = False
