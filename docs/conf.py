@@ -19,6 +19,7 @@ extensions = [
 exclude_patterns = ["_build", "templates"]
 templates_path = ["templates"]
 html_theme = "furo"
+html_theme_options = {"light_css_variables": {"code-font-size": "74%"}}  # 100 characters fit
 html_show_copyright = False
 default_role = "py:obj"
 myst_heading_anchors = 3
@@ -54,7 +55,7 @@ sphinx_gallery_conf = {
 def skip_private_members(app, what, name, member, skip, options):
     """Of a criterion, only the two methods that users write are public."""
     is_hook = name in vars(skclusterval.Criterion) and name not in ("score", "choose")
-    is_plumbing = name.startswith("set_") or name in ("get_metadata_routing", "record_")
+    is_plumbing = name.startswith(("set_", "get_metadata_routing", "record_", "score_labels"))
     return True if is_hook or is_plumbing else None
 
 

@@ -8,11 +8,10 @@ import doctest
 import re
 import sys
 from contextlib import chdir, redirect_stdout
-from io import BytesIO, StringIO
+from io import StringIO
 from pathlib import Path
 
 from matplotlib import pyplot
-from PIL import Image
 
 from skclusterval import get_index_names
 from skclusterval._data.metrics import Metric
@@ -60,19 +59,11 @@ def with_index_table(text):
     return re.sub(r"(?m)^\| index \| better \| range .*\n(\|.*\n)*", table, text)
 
 
-def save_figure(path):
-    """As a PNG with a palette, to keep it small."""
-    buffer = BytesIO()
-    pyplot.savefig(buffer, dpi=100)
-    image = Image.open(buffer).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE)
-    image.save(path, optimize=True)
-
-
 def refresh(page):
     text, outdated = page.read_text("utf-8"), []
     for block, printed in run_blocks(page):
         if block["picture"]:
-            save_figure(page.parent / block["picture"])
+            pyplot.savefig(page.parent / block["picture"], dpi=100)
         if block["shown"] is not None and not is_shown(printed, block):
             outdated.append((*block.span("shown"), printed))
     for start, end, printed in reversed(outdated):

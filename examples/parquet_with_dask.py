@@ -19,7 +19,8 @@ from skclusterval import ClusterCountSearch
 
 def write_sample_files(folder: Path) -> None:
     X, _ = make_blobs(200_000, n_features=8, centers=5, random_state=0)
-    dd.from_pandas(pd.DataFrame(X).add_prefix("sensor_"), npartitions=8).to_parquet(folder)
+    readings = dd.from_pandas(pd.DataFrame(X).add_prefix("sensor_"), npartitions=8)
+    readings.to_parquet(folder, compute_kwargs={"scheduler": "sync"})
 
 
 def main() -> None:
