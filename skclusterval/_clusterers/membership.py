@@ -192,7 +192,8 @@ def _measure(rows: Rows, points: RowBlock, has_length_1: bool) -> NDArray:
 
 
 def _squared_lengths(rows: Rows) -> NDArray:
-    return rows.map_rows(squared_norms, like=np.empty(0)) * rows.unit * rows.unit
+    with np.errstate(over="ignore"):  # infinity is as far from length 1 as is needed
+        return rows.map_rows(squared_norms, like=np.empty(0)) * rows.unit * rows.unit
 
 
 def _with_fitted_metric(data: Dataset, positions: NDArray) -> Rows:
