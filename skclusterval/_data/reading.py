@@ -17,7 +17,16 @@ from numpy.typing import NDArray
 from .codes import code_bounds, holds_codes, is_among_others, is_missing_code
 from .columns import Kind, TableColumn, as_category, by_level, level_counts
 from .matrix import listed
-from .spellings import CURRENCY, Parsed, level_key, parse_date, parse_number, parse_time, tidy
+from .spellings import (
+    CURRENCY,
+    Parsed,
+    level_key,
+    may_start_with_year,
+    parse_date,
+    parse_number,
+    parse_time,
+    tidy,
+)
 
 FEW_LEVELS = 20
 _N_PROBES = 400  # cells that are enough to tell what a column of text holds
@@ -273,6 +282,12 @@ def _choose_unit(column: TableColumn, units: list[str]) -> str | None:
 
 def _choose_notation(column: TableColumn, both: NDArray, reading: Reading) -> int | None:
     """The notation that the cells show, or else that of the earlier reading."""
+    is_new_date = reading["kind"] == "date" and reading["notation"] is None
+    if is_new_date and may_start_with_year(probes := _probes(column)):
+        raise ValueError(
+            f"Column {column.name!r} is ambiguous: in {next(iter(probes))!r}, the year may come "
+            'first. Convert it first, as with pandas.to_datetime(column, format="%y/%m/%d").'
+        )
     is_read = ~np.isnan(both)
     votes = (is_read & ~is_read[::-1]).sum(axis=1)
     if votes.max() > 10 * votes.min():  # a slip or two does not count

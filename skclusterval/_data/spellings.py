@@ -6,6 +6,7 @@ with NaN for one that does not fit, and the rest of the column must settle which
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime
 from functools import lru_cache
@@ -48,6 +49,7 @@ _DAY_PARTS = re.compile(r"\d+|[^\s\d/.,'年月日-]+")
 _MONTH = re.compile(r"jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec")
 _YEAR = re.compile(r"(1[6-9]|2[0-2])\d\d|9999|0001")
 _LAST_SHORT_YEAR = 35  # strptime would put a birth in '65 a century late
+_SHORT_DATE = re.compile(r"(\d\d)[/.-](\d\d?)[/.-](\d\d)\b")
 _QUARTER = re.compile(r"q([1-4])")
 # By the shape of a day's parts (a Year, a month's naMe or a small Number): its format with the day
 # first, and with the month first where that differs.
@@ -126,6 +128,13 @@ def parse_date(cell: object) -> Parsed:
         text, seconds = f"{text[: clock.start()]} {text[clock.end() :]}", _clock_seconds(clock)
     days = _parse_day(text)
     return Parsed(days[0] + seconds, days[-1] + seconds)
+
+
+def may_start_with_year(cells: Iterable[object]) -> bool:
+    """Whether the last numbers of dates like "21/03/15" look more like days than the first do."""
+    dates = [date for cell in cells if (date := _SHORT_DATE.match(tidy(cell)))]
+    years, months, days = ({int(date[part]) for date in dates} for part in (1, 2, 3))
+    return len(days) > 2 * len(years) and max(months) <= 12 and 0 < min(days) < 28 <= max(days) < 32
 
 
 def parse_time(cell: object) -> Parsed:

@@ -172,6 +172,12 @@ def test_short_years_are_not_put_in_the_future():
     assert_allclose(values_of(["15/03/65", "15/03/05"]), values_of(["1965-03-15", "2005-03-15"]))
 
 
+@pytest.mark.parametrize(("start", "step"), [("2026-01-01", "9D"), ("2001-01-31", "ME")])
+def test_short_years_that_could_be_days_are_still_years(start, step):
+    days = pd.date_range(start, periods=N, freq=step)[:240]
+    assert_allclose(values_of([*days.strftime("%d/%m/%y")]), values_of([*days.astype(str)]))
+
+
 def test_times_of_day_and_durations():
     clean = MOMENTS - DAYS
     for cells in (MOMENTS.time, MOMENTS.strftime("%H:%M"), MOMENTS.strftime("%I:%M %p")):
@@ -190,6 +196,7 @@ def test_times_of_day_and_durations():
         (["12,345", "45,000"], "'12,345'.*decimal="),
         (["01/02/2024", "03/04/2024"], "'01/02/2024'.*to_datetime"),
         (["13/02/2024", "02/13/2024", "03/04/2024", "14/02/2024"], "'03/04/2024'.*to_datetime"),
+        ([f"{21 + n % 3}/03/{n % 30 + 1:02}" for n in range(50)], "year may come first"),
         ([f"{n} {'kg' if n % 2 else 'lb'}" for n in range(50)], "mixes units.*kg"),
     ],
 )
