@@ -107,7 +107,7 @@ def _pair(
     if is_varied and np.median([len(levels[at].split()) for at in used]) > 2:  # free text
         yield from _word_columns(then.name, position, levels, codes)
         return
-    # Ties go by name: by position they would favour the reference's levels, and seem a change.
+    # Break ties by name. Position would favour the reference's levels and look like drift.
     repeated = [at for at in used if counts[at] > 1]
     kept = sorted(repeated, key=lambda at: (-counts[at], levels[at]))[:_MAX_LEVELS]
     new_codes = np.full(len(levels), len(kept), float)
@@ -190,7 +190,7 @@ def _compare_quantities(
     now = np.concatenate([values.now > cuts + slack, values.now < cuts - slack])
     shares = compare_marks(Both(then, now), weights)
     p_values = np.where(shares.now > shares.then, shares.p_values / 2, 1)
-    # However few the rows, it is no chance if several are wild where none was.
+    # Several extreme values where the reference had none are significant at any sample size.
     reach = _FENCES[-1] * spread or np.inf
     is_wild = np.r_[cuts[:, 0] >= high + reach, cuts[:, 0] <= low - reach]
     p_values[is_wild & ~then.any(axis=1) & (now.sum(axis=1) > 1)] = 0
@@ -230,7 +230,7 @@ def _spell(values: NDArray, kind: Kind, spread: float) -> list[str]:
 
 
 def _strongest(shares: Shares, is_notable: NDArray, names: Sequence[str]) -> list[Finding]:
-    """The notable change that is largest, of those that are gains if there are any."""
+    """The largest notable increase, or else the largest notable decrease."""
     is_gain = is_notable & (shares.now > shares.then)
     best = np.where(is_gain if is_gain.any() else is_notable, shares.effects, 0).argmax()
     words = f"{names[int(best)]}: {percent(shares.then[best])} -> {percent(shares.now[best])}"
@@ -238,7 +238,7 @@ def _strongest(shares: Shares, is_notable: NDArray, names: Sequence[str]) -> lis
 
 
 def find_unread(samples: Both[Sample], positions: set[int]) -> set[int]:
-    """Those of some columns that do not reach the clusterer, such as an ID or the month."""
+    """The columns among `positions` that do not reach the clusterer, such as a dropped ID."""
     fitted, table = samples.then.trace, samples.then.table
     if not fitted.transformers:
         weights = dict(enumerate(_gower_weights(samples.then)))
@@ -271,9 +271,10 @@ def _gower_weights(sample: Sample) -> list[float]:
 
 
 def hold_still(samples: Both[Sample], columns: list[ColumnPair]) -> TableLike:
-    """The new rows as if some columns had not moved: each cell gets the reference's of its rank.
+    """The new rows as if `columns` had not drifted.
 
-    Ranks keep what such a column has in common with the others.
+    Each cell takes the reference's value at the same quantile. This keeps the column's rank
+    correlation with the other columns.
     """
     table, reference = samples.now.table, samples.then.table
     for position, column in {each.position: each for each in columns}.items():

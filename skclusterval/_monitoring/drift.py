@@ -40,7 +40,7 @@ class ClusterDrift:
     far_share_rose : bool
         Whether clearly more rows than before lie far from every cluster.
     columns : dict
-        The columns that moved, most first, each with a few words on how.
+        Maps each column that drifted to a short description of the change, largest change first.
     summary : str
         The verdict and its reasons, in a sentence.
     remarks : list of str
@@ -89,7 +89,7 @@ class ClusterDrift:
         return [*grids, *[columns] * bool(moved), Prose("Remarks", self.remarks, is_list=True)]
 
     def _cluster_grid(self) -> Grid:
-        """Of very many clusters, those that changed most."""
+        """The table of shares. With many clusters, it shows those that changed most."""
         names, then, now, changed, far = self.clusters.values()
         trends = np.where(changed, np.where(now > then, "grew", "shrank"), "")
         rows = [
@@ -122,20 +122,20 @@ def cluster_drift(
     Parameters
     ----------
     estimator : fitted search, clusterer or Pipeline
-        It must have ``predict``. For one that has not, pass a classifier that has learnt its
-        labels.
+        It must have ``predict``. If the clusterer has none, pass a classifier that was trained on
+        its labels.
     X_reference, X_new : array, data frame, sparse matrix, documents or Dask collection
-        The rows then, usually those of the fit, and now: as ``predict`` takes them. With
-        "precomputed", these are their distances to the fitted rows.
+        The reference rows (usually the training data) and the new rows, as ``predict`` takes them.
+        With a "precomputed" metric, pass their distances to the training rows.
     ignore : column name or list of them, optional
         Columns that are expected to move, such as a sign-up date; for an array, their positions.
-        What they do to the clusters' shares and to far rows does not count either.
+        Their effect on the clusters' shares and on the share of far rows is ignored too.
     sample_weight_reference, sample_weight_new : array-like, optional
-        How much each row counts in a share. A heavy row is still one observation.
+        How much each row counts in a share. In the tests, a heavy row is still one observation.
     sample_size : int or None, default=20_000
-        The most rows of each table to look at.
+        The maximum number of rows to use from each table. None uses all rows.
     random_state : int, RandomState or None, default=0
-        Fixes the samples.
+        Controls which rows are sampled.
 
     Returns
     -------
@@ -182,7 +182,7 @@ def cluster_drift(
 
     changed = shares.are_notable_parts(LEVEL)
     far_share_rose = bool(far.are_notable(LEVEL)[0] and far.now[0] > far.then[0])
-    # What the model shows counts only if the rows themselves differ. `regions` says why.
+    # Changed shares count only if the rows themselves differ. See `samples_differ` for why.
     is_unconfirmed = bool(changed.any() or far_share_rose) and not (
         any(each.is_significant for each in movements)
         or samples_differ(samples, [each.column for each in movements], n_clusters, seed)

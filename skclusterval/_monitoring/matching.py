@@ -29,8 +29,8 @@ def match_clusters(
     """Rename the clusters of `labels` after those of `reference`, by best overlap.
 
     Clusters are paired one to one, so that as many rows as possible keep their name. None are
-    merged or split. A cluster that is left without a partner gets a name that `reference` does
-    not hold: the next number, or among names in words "new 1", "new 2" and so on, largest first.
+    merged or split. Clusters without a partner get names that `reference` does not use, largest
+    first. These are the next free numbers, or "new 1", "new 2" and so on if the names are words.
 
     Parameters
     ----------
@@ -44,7 +44,8 @@ def match_clusters(
 
     Returns
     -------
-    ndarray, or a Series like `labels` if that is one of pandas or polars
+    ndarray or Series
+        The renamed labels. They are a pandas or polars Series if `labels` is one.
 
     Examples
     --------
@@ -113,7 +114,7 @@ def _held_like(given: ColumnLike, values: NDArray) -> ColumnLike:
     if nw.dependencies.is_pandas_like_series(given):
         return type(given)(values, index=given.index, name=given.name)
     if nw.dependencies.is_polars_series(given):
-        # Among names in words, noise becomes "-1": a polars column has one type.
+        # A polars column has one type, so noise becomes "-1" if the names are strings.
         cells = values.tolist() if values.dtype == object else values
         return type(given)(given.name, cells, strict=False)
     return values

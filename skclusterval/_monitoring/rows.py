@@ -1,8 +1,8 @@
 """Drift in whole rows: those far from every cluster, and a test of whether the samples differ.
 
-A row's distance is that to the nearest of some clustered reference rows, the landmarks. This needs
-no centres, so it suits any metric and shape. A reference row is not compared with itself, so it is
-no nearer than a new one for having been in the fit.
+A row's distance is measured to the nearest landmark. Landmarks are a sample of the clustered
+reference rows. This needs no centres, so it suits any metric and cluster shape. A reference row is
+never compared with itself, so being in the training data does not make it look nearer.
 """
 
 from dataclasses import replace
@@ -21,7 +21,7 @@ from .._threads import quiet
 from .columns import ColumnPair, find_movement
 from .samples import LEVEL, Both, Sample, Shares, compare_codes, compare_marks
 
-_WITHIN_REACH = 0.99  # of the clustered reference rows
+_WITHIN_REACH = 0.99  # a row is far beyond this quantile of clustered reference rows' distances
 # Where rows repeat, as on a grid, their neighbours are at distance 0 and any jitter would be far.
 _LEAST_REACH = 0.1  # of the median distance within a cluster
 _LANDMARKS, _LANDMARKS_PER_CLUSTER = 1_000, 3
@@ -30,7 +30,7 @@ _CALLABLE_LANDMARKS, _CALLABLE_ROWS = 100, 1_000
 _MAX_ROWS = 5_000  # of each sample. They show a notable change at about 7 standard errors
 _MAX_REGIONS = 200
 _MAX_LEVELS = 20  # of a category, the most frequent
-_REFINEMENTS = (1, 4)  # regions per cluster: few have most power, and more are sure to part them
+_REFINEMENTS = (1, 4)  # regions per cluster: few give more power, more keep clusters apart
 _N_VIEWPOINTS = 24  # rows whose distances stand in for columns, where there are none
 _SELF_SCALING = ("gower", "seuclidean", "mahalanobis")
 
@@ -132,10 +132,10 @@ def _choose_landmarks(labels: NDArray, is_clustered: NDArray, is_slow: bool) -> 
 def samples_differ(
     samples: Both[Sample], columns: list[ColumnPair], n_clusters: int, seed: int
 ) -> bool:
-    """Whether they fill KMeans' regions differently, or lie at other distances from the centres.
+    """Whether the samples differ in their shares of KMeans regions, or in distances to the centres.
 
-    A model treats the rows of its fit better than new ones, so its shares can differ though the
-    data has not changed. Regions that are cut from both samples together favour neither.
+    A model fits its training rows better than new ones, so its cluster shares can differ even if
+    the data has not changed. Regions fitted to both samples together favour neither.
     """
     weights = Both(*(each.weights[:_MAX_ROWS] for each in samples))
     if columns:

@@ -22,7 +22,7 @@ Value = TypeVar("Value")
 LEVEL = 0.01
 # Cohen's h, three quarters of his "small" effect: from 50% to 57.5%, 10% to 15%, or 1% to 3%.
 _NOTABLE_EFFECT = 0.15
-# Many small changes matter once they add up to as many rows as that effect moves at most.
+# Small changes matter together if they move as many rows as one notable effect can (7.5%).
 _NOTABLE_TOTAL = np.sin(_NOTABLE_EFFECT) / 2
 
 
@@ -40,7 +40,7 @@ class Sample(NamedTuple):
         return self.trace.stages[0]
 
     def relabel(self, estimator: Estimator, table: TableLike) -> "Sample":
-        """The same rows with other cells."""
+        """Replace the sample's values with `table`, and predict its labels again."""
         fitted = trace(estimator, table)
         return self._replace(trace=fitted, labels=np.asarray(labels_to_score(fitted)))
 
@@ -84,11 +84,11 @@ class Both(NamedTuple, Generic[Value]):
 
 
 class Shares(NamedTuple):
-    """For each of some kinds of row."""
+    """The share of each kind of row in both samples, and a test of each difference."""
 
     then: NDArray
     now: NDArray
-    p_values: NDArray  # two-sided, each on its own
+    p_values: NDArray  # two-sided, not corrected for multiple testing
 
     @property
     def effects(self) -> NDArray:
@@ -103,7 +103,7 @@ class Shares(NamedTuple):
         return self.are_significant(level) & (self.effects >= _NOTABLE_EFFECT)
 
     def are_notable_parts(self, level: float) -> NDArray:
-        """For kinds that divide the rows among them, whose changes can be added up."""
+        """Like `are_notable`, for kinds that partition the rows, so that small changes add up."""
         significant = self.are_significant(level)
         change = (self.now - self.then)[significant]
         moved = max(change[change > 0].sum(), -change[change < 0].sum())
@@ -123,9 +123,10 @@ def compare_marks(marks: Both[NDArray], weights: Both[NDArray]) -> Shares:
 def _compare(
     add_up: Callable[..., NDArray], kinds: Both[NDArray], weights: Both[NDArray]
 ) -> Shares:
-    """Given how many rows of a kind there are in all, the new rows' part of them is binomial.
+    """Compare the shares of each kind of row by a conditional binomial test.
 
-    Unlike a z-test, this holds for rare kinds and for samples of very different sizes.
+    Given a kind's total count, its count among the new rows is binomial. Unlike a z-test, this
+    holds for rare kinds and for samples of very different sizes.
     """
     weights = Both(*(each / each.mean() for each in weights))
     sums = np.array([*map(add_up, kinds, weights)])

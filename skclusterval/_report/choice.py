@@ -21,7 +21,7 @@ from .clustering import Clustering
 from .wording import NAME_WIDTH, one_line
 
 _SMALLEST_SAMPLE = 1_000
-_MOST_RESCORED = 20  # of more candidates, the other indices see the best of each k
+_MOST_RESCORED = 20  # with more candidates, only the best of each k gets the other indices
 _COMPARED_ROWS = 50_000
 _NEARLY_THE_SAME = 0.9  # an adjusted Rand index
 
@@ -46,7 +46,7 @@ class Choice:
     runner_up: Contender | None
     margin: float
     preferred_k: dict[str, int]
-    estimated: dict[str, int]  # for preferences that rest on samples, their size
+    estimated: dict[str, int]  # the sample size, for each index that was estimated from samples
     alternatives: list[Contender]  # good clusterings that differ from the winner
     by_own_rule: bool  # the scoring chose, and has no doubt; `select` and the user had no say
     scored_on: str | None  # the step whose output was scored, if later steps followed it
@@ -55,7 +55,7 @@ class Choice:
 def describe_choice(
     fitted: Trace, searched: Clustering, sampling: Sampling | None, has_select: bool
 ) -> Choice:
-    """On the rows of the fit, default indices that the search skipped get a say too."""
+    """Describe the decision. On the fitted rows, also score any default index that was skipped."""
     search = fitted.search
     assert search is not None
     results = search.results
@@ -147,7 +147,7 @@ def _is_crowded(search: SearchRecord) -> bool:
 
 
 def _is_winners_partition(search: SearchRecord, position: int) -> bool:
-    """Whether a candidate found the winner's very clusters, and so is no alternative to it."""
+    """Whether a candidate found the same clusters as the winner, and so is no alternative."""
     both = [position, search.best_index]
     if position == search.best_index:
         return True
@@ -159,7 +159,7 @@ def _is_winners_partition(search: SearchRecord, position: int) -> bool:
     step = search.candidate_labels.shape[1] // _COMPARED_ROWS + 1
     labels = computed(search.candidate_labels[:, ::step][both])
     own, winners = (np.unique(each, return_inverse=True)[1] for each in labels)
-    # Shedding or swapping a few rows is no alternative either, and among many some always do.
+    # With strays or many candidates, some always differ by just a few rows. They count as the same.
     least = _NEARLY_THE_SAME if has_strays or _is_crowded(search) else 1 - 1e-12
     return adjusted_rand_index(cross_table(own, winners)) > least
 

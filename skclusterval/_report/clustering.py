@@ -1,4 +1,4 @@
-"""One checked labelling of some rows, and its figures: what reports and displays start from."""
+"""A validated labelling of the rows, and its figures. Reports and displays start from these."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -40,7 +40,7 @@ class Clustering:
     data: Dataset
     labeling: Labeling
     noise: str
-    set_aside_size: float = 0.0  # the weight of a search's strays, which have none in `data`
+    set_aside_size: float = 0.0  # total weight of a search's strays; in `data` they weigh 0
     column_names: list[str] | None = None  # of `data`
     unprojected: Columns | None = None  # the input of a step such as PCA, if `data` is its output
 
@@ -59,7 +59,7 @@ class Clustering:
     def from_trace(
         cls, trace: Trace, sample_weight: ColumnLike, labels: ColumnLike = None
     ) -> "Clustering":
-        """A fitted estimator's clusters, or other `labels`, where and as a search scores them."""
+        """A fitted estimator's clusters, or other `labels`, in the space that a search scores."""
         check_same_order(trace.stages[0], sample_weight, "sample_weight")
         labels = known_labels(trace) if labels is None else labels
         data = Dataset.of(trace.scored, sample_weight, trace.metric)
@@ -95,7 +95,7 @@ class Clustering:
         return sample_each(self.data, labelings, needs, sampling.size, sampling.seed)[0]
 
     def sample_with_noise(self, size: int, seed: int) -> "Clustering":
-        """Rows of every cluster and of the noise, by cluster, weighted to stand for all rows."""
+        """A sample stratified by cluster, noise included, and weighted to represent all rows."""
         codes, k = self.labeling.codes, self.labeling.n_clusters
         (groups,) = check_labelings([codes], self.rows.matrix, self.weights, "cluster")
         ((positions, batch),) = sample_each(self.data, [groups], Needs.CENTROIDS, size, seed)
@@ -132,7 +132,7 @@ class Figures(NamedTuple):
     sample_size: int | None
     problems: list[str]  # why indices are NaN
     typical_rows: list[list[int]]
-    column_scatter: NDArray | None  # where a column's spread is its say in the distances
+    column_scatter: NDArray | None  # None unless a column's spread sets its effect on distances
 
 
 def gather_figures(clustering: Clustering, sampling: Sampling | None) -> Figures:

@@ -1,4 +1,4 @@
-"""Other coordinates for the verdict's rows, in which false gaps close and narrow ones show."""
+"""Transform the rows for the verdict, to close artificial gaps and to reveal narrow ones."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -11,13 +11,13 @@ from .._data.rows import Rows
 from .._data.variables import FEW_LEVELS, MAX_DENSE_COLUMNS
 
 COORDINATE_METRICS = ("euclidean", "sqeuclidean", "manhattan", "chebyshev", "minkowski")
-_SMALLEST_STEP = 0.2  # of a column's spread within clusters. Finer steps make no gaps
-_TELLING_SHIFT = 0.3  # of that spread lies between two clusters' means, if they follow the steps
+_SMALLEST_STEP = 0.2  # in within-cluster standard deviations; finer steps make no gaps
+_TELLING_SHIFT = 0.3  # same unit; clusters follow a column if their means differ by more
 # Flags agree if they correlate by this much, and by so many standard errors.
 _AGREEMENT, _AGREEMENT_ERRORS = 0.2, 4
-_PARTING = 0.8  # two clusters whose shares of a flag differ by this much are parted by it
+_PARTING = 0.8  # a flag separates two clusters if its shares in them differ by this much
 _ROWS_PER_LEVEL, _MOST_SKIPPED, _ROWS_PER_COLUMN = 5, 3, 20
-_FLATTEST = 0.01  # of the widest spread; a direction without any must not be stretched for ever
+_FLATTEST = 0.01  # of the widest spread; limits the stretching of a direction with no variance
 
 
 class Coordinates:
@@ -65,9 +65,9 @@ class Coordinates:
         return self.names[np.argmax(self._is_telling * between / np.where(total > 0, total, 1))]
 
     def sphered(self) -> Rows | None:
-        """The rows, stretched until clusters are round on average: long ones may lie side by side.
+        """The rows, whitened so that clusters are round on average.
 
-        None if there are too few rows per column to learn that shape.
+        This reveals gaps between long, parallel clusters. None if there are too few rows for it.
         """
         if not 0 < _ROWS_PER_COLUMN * len(self.names) <= len(self.values):
             return None
@@ -92,7 +92,7 @@ class Coordinates:
 
     @cached_property
     def _is_lone(self) -> NDArray:
-        """False for a flag that agrees with two others: together they mark a kind of row."""
+        """Per column; False for a flag correlated with two others, as they mark a real group."""
         low, high = self.values.min(axis=0), self.values.max(axis=0)
         is_flag = (low < high) & ((self.values == low) | (self.values == high)).all(axis=0)
         flags = (self.values == high)[:, is_flag] * 1.0
@@ -100,7 +100,7 @@ class Coordinates:
         least = max(_AGREEMENT, _AGREEMENT_ERRORS / np.sqrt(len(flags)))
         # Rare flags can correlate strongly through a row or two.
         agree = (scores.T * self.weights @ scores >= least) & (flags.T @ flags >= _ROWS_PER_LEVEL)
-        # They may agree over all rows, while one of them alone parts some two clusters.
+        # Flags may correlate overall, yet one of them alone may separate a pair of clusters.
         shares = self._cluster_means(flags)
         shifts = shares - shares[:, None]
         is_alone = (shifts > _PARTING) & ((shifts > _AGREEMENT).sum(axis=2, keepdims=True) < 3)
@@ -130,7 +130,7 @@ class Coordinates:
 
 
 def _read_coordinates(rows: Rows) -> tuple[NDArray, Sequence[int]]:
-    """The columns, with a flag for each category, and for each the position of its source."""
+    """The columns with categories one-hot encoded, and the original position of each."""
     metric = rows.metric
     if metric.reads_codes:
         columns = [

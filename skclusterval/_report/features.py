@@ -16,10 +16,10 @@ from .sources import MEASURED, ClusteredTables
 from .wording import Value, in_units, one_line, quantities
 
 _SMALLEST_EFFECT = 0.2  # by the usual convention, less than this is not even a small effect
-_REACH = 4  # standard deviations from the median. Values beyond count as if they lay there
-# A word or a category describes a cluster if this share has it, and this many rows or else half.
+_REACH = 4  # values are clipped at this many standard deviations from the median
+# To describe a cluster, a word or category needs this share of it, and this many rows (or half).
 _SMALLEST_SHARE, _FEWEST_ROWS = 0.1, 3
-_SAME_THING = 0.95  # a correlation
+_SAME_THING = 0.95  # columns with this correlation carry the same information
 _COMPARED_ROWS = 500  # of the cluster, and of the others
 _SPARE_CANDIDATES = 30  # per table, to take the place of those that repeat a stronger one
 _TIMES = ("date", "duration")
@@ -32,7 +32,7 @@ _BELOW_AND_ABOVE = {
 
 
 class Feature(NamedTuple):
-    """A column's statistic in one cluster and in the others. It is that of the profile."""
+    """A column's median, mean or share, as in the profile, in one cluster and in the others."""
 
     name: str
     category: str | None
@@ -114,36 +114,36 @@ def spaced(n_rows: int) -> NDArray:
 
 
 def say_the_same(values: NDArray, kinds: Sequence[Kind], groups: NDArray) -> NDArray:
-    """For each two lines of `values`, which hold the user's columns.
+    """For each pair of columns, whether they are redundant. `values` has one row per column.
 
-    Categories do if they mark the same rows. Quantities must go together within the groups, since
-    any two that tell far clusters apart are correlated over all rows.
+    Two categories are redundant if they mark the same rows. Quantities must correlate within the
+    groups, since any two that separate distant clusters are correlated over all rows.
     """
     is_share = ~np.isin(kinds, MEASURED)
     parts = np.hstack([_centred(values[:, groups == group]) for group in np.unique(groups)])
     correlations = np.where(
         is_share[:, None] & is_share, _correlations(_centred(values)), _correlations(parts)
     )
-    # Words that go together, as "new" and "york" do, are of use only if both are read.
+    # Words are never redundant: "new" and "york" make sense only if both are shown.
     correlations[np.isin(kinds, "word")] = 0
     return abs(correlations) >= _SAME_THING
 
 
 def _robust_contrasts(clustered: ClusteredTables, table: Table) -> Iterator[Contrast]:
-    """Cluster by cluster, with effects that a few wild values cannot drown."""
+    """Yield each cluster's contrast with the others. Outliers are clipped, or they hide effects."""
     if table.is_mostly_zero:
         yield from clustered.contrasts(table.matrix)
         return
     low, high = _bounds(clustered)
     medians, spreads, _ = clustered.medians
-    # A cluster that lies beyond the bounds as a whole is not wild, so that distance counts.
+    # A whole cluster beyond the bounds is not an outlier, so add back what clipping removed.
     beyond = np.nan_to_num((medians - medians.clip(low, high)) / np.where(spreads, spreads, np.inf))
     for contrast, extra in zip(clustered.contrasts(table.matrix.clip(low, high)), beyond):
         yield contrast._replace(effect=contrast.effect + extra)
 
 
 def _bounds(clustered: ClusteredTables) -> NDArray:
-    """Each dense column's usual range. Where most rows share one value, that of the medians."""
+    """Each dense column's usual range. With no spread, it is the range of the cluster medians."""
     medians, spreads, are_used = clustered.medians
     sides = np.array([[-1], [1]])
     extremes = np.fmin.reduce(medians), np.fmax.reduce(medians)
@@ -213,7 +213,7 @@ def _without_repeats(candidates: list[_Candidate], is_inside: NDArray) -> Iterat
 
 
 def _name_two_categories(first: Feature, second: Feature) -> bool:
-    """That the gold plan's customers are those of one region is worth its second line."""
+    """Two different categories are both worth listing, such as a plan sold in only one region."""
     return first.kind == second.kind == "category" and first.category != second.category
 
 

@@ -35,7 +35,7 @@ _SHOWN_CLUSTERS = 50
 _MAPPED_ROWS = 3_000
 _EVIDENCE_WIDTH = 76
 _NEGLIGIBLE = 1e-6  # of the score; smaller evidence is printed as 0
-# What a sample tells about the figure for all rows.
+# Marks for sampled figures: each is an estimate of the figure for all rows, or a bound on it.
 _SAMPLED = {
     "silhouette": "~",
     "diameter": ">=",
@@ -75,7 +75,7 @@ def lay_out(report: "ClusterReport") -> list[Grid | Prose]:
 def prepare_plots(
     clustering: Clustering, search: SearchRecord | None, sampling: Sampling | None
 ) -> Plots:
-    """They keep only what they draw, so that a report need not hold on to X."""
+    """Build the displays. They keep only what they draw, so that a report need not hold X."""
     plots: Plots = {}
     if clustering.labeling.n_clusters <= MAX_DRAWN_CLUSTERS:
         with suppress(ValueError):  # precomputed distances have no map, nor has noise with NaN

@@ -1,4 +1,4 @@
-"""The profile: clusters by columns, in the user's units, beside the whole table."""
+"""The profile: each column's summary per cluster and over all rows, in the original units."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ from .wording import NAME_WIDTH, in_units, one_line, percent, quantities
 SHARE = "share of rows"
 _SHOWN_CLUSTERS, SHOWN_COLUMNS = 20, 60
 _MAX_SPARSE_COLUMNS = 50
-_MAX_FOLDED = 300  # of the columns that stand out most, so many are checked for repeats
+_MAX_FOLDED = 300  # only this many of the top-ranked columns are checked for redundancy
 
 
 class ProfileColumn(NamedTuple):
@@ -88,7 +88,7 @@ class Profile(dict[str, NDArray]):
         ]
 
     def grid(self) -> Grid:
-        """Turned on its side, since there are usually more columns than clusters."""
+        """The profile transposed, since there are usually more columns than clusters."""
         k, lines = self.n_clusters, self.shown
         columns = [self.features[at] for at in np.sort(self.ranking[:SHOWN_COLUMNS])]
         columns += self.outcomes[:SHOWN_COLUMNS]
@@ -153,7 +153,7 @@ def _compared_rows(clustered: ClusteredTables) -> NDArray:
 
 
 def _most_telling(clustered: ClusteredTables, table: Table) -> NDArray:
-    """Of very many columns, words or levels of one category, those that stand out in a cluster."""
+    """The columns to keep. If there are too many, keep those that stand out in some cluster."""
     families = defaultdict(list)
     for at, variable in enumerate(table.variables):
         families[variable.category and (variable.source, variable.kind)].append(at)
@@ -182,7 +182,7 @@ def _by_turns(strengths: Sequence[Sequence[float] | NDArray]) -> NDArray:
 def _find_repeats(
     found: list[tuple[ProfileColumn, NDArray]], ranking: NDArray, clustered: ClusteredTables | None
 ) -> dict[int, int]:
-    """For each column that says the same as a stronger one of another source, that one."""
+    """Map each redundant column to the stronger one that it repeats, if their sources differ."""
     if not (clustered and found):
         return {}
     variables = [found[at][0].variable for at in ranking]

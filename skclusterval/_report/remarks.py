@@ -22,7 +22,7 @@ _DISSOLVED = 0.5  # a Jaccard similarity, after Hennig
 _NEAR_TIE = 0.02  # of the winner's score
 _NEAR_TIE_IN_INFORMATION = 2.0  # BIC and AIC have no natural zero, so only differences count
 _NEARLY_ALL_VARIANCE = 0.9
-_NEARLY_ALL_ERRORS = 0.95  # in guessing a row's cluster go once its level is known
+_NEARLY_ALL_ERRORS = 0.95  # share of errors in guessing the cluster that one column must remove
 _PROBED_ROWS, _ROWS_PER_LEVEL = 200, 5
 
 BY_HAND = "This candidate was chosen by hand."

@@ -18,7 +18,7 @@ class Grid(NamedTuple):
     rows: Sequence[Sequence[str]]  # a cell may hold several lines
     header: Sequence[str] = ()
     footer: str = ""
-    n_name_columns: int = 0  # if any, wide text is folded into blocks that each repeat them
+    n_name_columns: int = 0  # if set, a wide table is split into blocks that repeat these columns
 
 
 class Prose(NamedTuple):

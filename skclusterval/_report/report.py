@@ -54,7 +54,9 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ClusterReport:
-    """What the clusters are and how good: made by `cluster_report` or a search's ``report``.
+    """A description of the clusters and their quality.
+
+    Make it with `cluster_report`, `from_estimator` or a search's ``report``.
 
     It prints as aligned text and shows as HTML in a notebook. Figures that the metric or the
     number of clusters leaves undefined are NaN, and a remark says why. To keep a report, save
@@ -63,43 +65,44 @@ class ClusterReport:
     Attributes
     ----------
     verdict : {"clear", "overlapping", "none", "unknown"}
-        Whether gaps part all clusters, the rows thin out only in places, nothing shows that the
-        clusters are more than cuts through one cloud, or there is too little to judge by.
+        "clear": gaps separate all clusters. "overlapping": the rows thin out only in places.
+        "none": nothing shows that the clusters are more than cuts through one cloud.
+        "unknown": there are too few rows to judge by, or the search doubts its own choice.
     reason : str
         The verdict's reason, in one sentence.
     names : dict
-        From each cluster's label to its name: yours, or a few words from its features.
+        Maps each cluster's label to the name you gave, or else to a few words from its features.
     clusters : dict of columns
         One entry per cluster: ``cluster`` (its label), ``size``, ``scatter`` (the mean distance
         to its centroid, or else its medoid), ``diameter``, ``silhouette`` (its mean), ``rival``
         (the cluster with which it has the largest Davies-Bouldin ratio), ``rival_ratio``,
         ``stability`` (if asked for), ``name`` and ``features`` (as text).
     features : list of lists
-        Per cluster, the columns that set it apart. Each has a ``name``, a ``kind``, a
-        ``category`` (None for a quantity), its median or share ``inside`` the cluster and
-        ``outside`` in the other clusters, ``effect``, how far the cluster lies above those in
-        standard deviations, and ``alike``, the other columns that say the same.
+        Per cluster, the columns that set it apart. Each has a ``name``, a ``kind`` and a
+        ``category`` (None for a quantity). ``inside`` and ``outside`` are its median, mean or share
+        in this cluster and in the others. ``effect`` is how far the cluster lies above the others,
+        in standard deviations. ``alike`` names other columns that carry the same information.
     profile : dict of columns
         Ready for ``pandas.DataFrame``, with a line per cluster, one for any noise, and one for
         all rows: ``cluster``, ``share of rows``, each quantity's median, each category's share,
         each column's share of missing cells, and the outcomes' means.
     typical_rows : list of lists
-        Per cluster, the positions in X of the three rows that lie nearest to its others. In
-        print, they go by a data frame's index.
+        Per cluster, the positions in X of its three most central rows. If X is a pandas data
+        frame, the printed report shows their index values.
     overall : dict
         ``davies_bouldin``, ``calinski_harabasz``, ``silhouette``, ``dunn``,
         ``between_sum_of_squares``, ``within_sum_of_squares``, ``smallest_gap``,
         ``largest_diameter`` and ``noise_fraction``.
     remarks : list of str
-        What a reader of the figures could miss.
+        Caveats that are easy to miss in the figures, such as tiny clusters or a near tie.
     sample_size : int or None
-        The number of rows behind the all-pairs figures, or None if they are exact.
+        The number of rows sampled for figures that compare all pairs, or None if all were used.
     search : object or None
-        From a search: its ``scoring``; the ``winner`` and the ``runner_up``, each with ``k``,
-        ``score``, ``evidence`` and its ``position`` in ``results_``; the ``margin`` by which the
-        winner's score is better; ``preferred_k``, a dict with the k of each other index;
-        ``alternatives``, which are like the runner-up; and ``scored_on``, the step whose output
-        was scored if that is not the clusterer's input.
+        How a search chose, by its ``scoring``. The ``winner`` and the ``runner_up`` each have
+        ``k``, ``score``, ``evidence`` and a ``position`` in ``results_``. ``margin`` is the
+        winner's lead, negative if a better score was passed over. ``preferred_k`` maps each other
+        index to its best k. ``alternatives`` lists good candidates that differ from the winner.
+        ``scored_on`` names the step whose output was scored, if that is not the clusterer's input.
 
     Examples
     --------
@@ -169,7 +172,7 @@ class ClusterReport:
         return _describe(clustering, columns, n_features, sampling, fit)
 
     def to_html(self) -> str:
-        """One whole page to save or send, with the profile, and plots if matplotlib is there."""
+        """Return a standalone HTML page with the profile, and plots if matplotlib is installed."""
         return as_page(self, self._plots)
 
     def to_pandas(self) -> "pandas.DataFrame":
@@ -216,20 +219,20 @@ def cluster_report(
     X, labels, sample_weight, noise, metric, metric_params
         As in `evaluate`.
     features : data frame, array, sparse matrix or list of documents, optional
-        The same rows, with the columns to describe the clusters by: say, before scaling. It may
-        hold categories, dates and missing values. Documents describe clusters of embeddings by
-        their words. By default X, unless that holds distances.
+        The columns to describe the clusters by, for the same rows as X, such as the data before
+        scaling. They may hold categories, dates and missing values. Pass documents to describe
+        clusters of embeddings by their words. By default X is used, unless it holds distances.
     outcomes : data frame, column or dict of columns, optional
         Columns that were not clustered, such as churn. The profile gives their means and shares.
     names : dict, optional
-        From label to name, for some or all of the clusters.
+        Maps cluster labels to names, for some or all of the clusters.
     n_features : int, default=3
-        The most columns to name for each cluster.
+        The maximum number of columns to list for each cluster.
     sample_size : int or None, default=10_000
         With more clustered rows than this, silhouettes, diameters, the smallest gap and Dunn
         come from a sample, and the report says so. None uses all rows, for the profile too.
     random_state : int, RandomState or None, default=0
-        Fixes the sample.
+        Controls which rows are sampled.
 
     Returns
     -------
@@ -283,7 +286,7 @@ class _Columns(NamedTuple):
     given_features: TableLike
 
     def index_values(self, positions: list[int]) -> list[str]:
-        """What the user calls some rows."""
+        """The pandas index values of some rows, or else their positions, as text."""
         indexed = [each for each in (self.X, self.given_features) if hasattr(each, "iat")]
         return [one_line(at, 40) for at in (indexed[0].index[positions] if indexed else positions)]
 
@@ -298,7 +301,7 @@ class _Fit(NamedTuple):
 
 
 def _own_doubt(doubt: str | None) -> str | None:
-    """That a user overruled the search says nothing against the clusters."""
+    """Drop the note that the user chose by hand, which is no evidence against the clusters."""
     return None if doubt and doubt.startswith(BY_HAND) else doubt
 
 

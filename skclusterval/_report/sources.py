@@ -39,7 +39,7 @@ _MIN_ROWS = 20_000  # however wide they are
 class Medians(NamedTuple):
     values: NDArray  # a line per cluster, one for any noise, and one for all rows
     spreads: NDArray  # standard deviations that a long tail does not inflate
-    are_used: NDArray  # not for flags, nor where every cluster's is 0: there means say more
+    are_used: NDArray  # False for flags, or if all cluster medians are 0: means say more there
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,7 +123,7 @@ def source_of_trace(fitted: Trace, data: Dataset) -> Source | None:
 
 
 def read_features(features: TableLike, X: TableLike, x_name: str = "X") -> Source | None:
-    """X, or whatever else carries the rows' index, is there to check their order."""
+    """Read `features`. X, or whatever carries the index, is only used to check the row order."""
     check_same_order(X, features, "features", x_name)
     return None if features is None else Source.of(features, "features")
 
@@ -182,7 +182,7 @@ def _metric_roles(metric: Metric) -> dict[int, Role]:
 
 
 def roles_from(fitted: Trace, stage: int, names: list[str] | None) -> dict[int, Role]:
-    """The roles that the next step gives, and later ones to columns that keep their names."""
+    """Each column's role in the next step, or in a later one if the column keeps its name."""
     roles = _step_roles(fitted.transformers[stage].estimator)
     position_of = {name: position for position, name in enumerate(names or ())}
     for (_, step), X in zip(fitted.transformers[stage + 1 :], fitted.stages[stage + 1 :]):

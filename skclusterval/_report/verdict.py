@@ -18,18 +18,18 @@ from .coordinates import Coordinates
 from .wording import NAME_WIDTH, listing, one_line, percent
 
 _SAMPLE_SIZE, _SAMPLED_PER_CLUSTER = 3_000, 20
-_MIN_ROWS = 5  # of a cluster that is judged
-_MOST_UNJUDGED = 0.25  # of the rows may be noise, or in tiny clusters, around clear clusters
-_NEARLY_ALL, _RARE = 0.85, 0.01  # one cluster is all there is, if the others are tiny or this rare
+_MIN_ROWS = 5  # smaller clusters are "tiny", and are not judged
+_MOST_UNJUDGED = 0.25  # the largest share of noise and tiny clusters that "clear" allows
+_NEARLY_ALL, _RARE = 0.85, 0.01  # the verdict is "none" for one dominant cluster among rare ones
 # Gaps are in standard deviations. The halves of a normal cloud have 2.6, and of a uniform one 3.5.
 _CLEAR_GAP, _REAL_GAP, _CUT_GAP = 4.5, 4.0, 3.5
-# So few rows beside a large cluster may be its tail, and need twice the gap: to show that there
-# are clusters at all, and once that is shown, to be clear.
+# A group this small beside a large cluster may be its tail, so it needs twice the gap. The first
+# size applies when testing for any clusters, the second when testing whether a border is clear.
 _TAIL_ROWS, _TAIL_ROWS_AMONG_CLUSTERS = 12, 3
 # Links between two clusters, as a share of those across one. An arbitrary cut has about as many.
 _CLEAR_CONTACT, _REAL_CONTACT = 0.15, 0.4
-_ODD_LINKS = 3  # from a row or two that lie off on their own
-# Z-scores that about one cut cloud in a hundred reaches.
+_ODD_LINKS = 3  # extra links allowed, since an outlier or two can add them
+# Z-score thresholds. About 1% of clusterings that merely cut one cloud reach them.
 _REAL_DIP, _REAL_DIPS_TOGETHER, _REAL_THINNING = 3.2, 2.3, 6.0
 
 Word = Literal["clear", "overlapping", "none", "unknown"]
@@ -44,7 +44,7 @@ class Verdict(NamedTuple):
 def reach_verdict(
     clustering: Clustering, sampling: Sampling | None, doubt: str | None = None
 ) -> Verdict:
-    """`doubt` is what a search has against its own choice."""
+    """Judge the clusters. `doubt` is a search's reason to distrust its own choice, if any."""
     labeling = clustering.labeling
     verdict = _judge_sizes(labeling) or _judge_borders(clustering, sampling)
     if verdict.word != "clear":
@@ -67,7 +67,7 @@ def _shares(labeling: Labeling) -> NDArray:
 
 
 def _judge_sizes(labeling: Labeling) -> Verdict | None:
-    """The verdict, if the clusters' sizes leave no borders worth a look."""
+    """The verdict if the cluster sizes alone settle it, or else None."""
     if labeling.n_clusters == 1:
         return Verdict("none", "There is only one cluster.")
     shares, is_tiny = labeling.sizes / labeling.sizes.sum(), labeling.counts < _MIN_ROWS
@@ -87,10 +87,10 @@ def _judge_sizes(labeling: Labeling) -> Verdict | None:
 
 
 def _judge_borders(clustering: Clustering, sampling: Sampling | None) -> Verdict:
-    """Gaps that the method itself makes do not count.
+    """Judge the gaps between clusters, except those that the method itself creates.
 
-    So the rows are judged twice: as the clusterer left them, and with the noise put back and the
-    steps of discrete columns smoothed. Clear clusters are parted both times.
+    The rows are judged twice: as the clusterer left them, and with the noise put back and discrete
+    columns smoothed. Clear clusters are separated both times.
     """
     k, seed = clustering.labeling.n_clusters, sampling.seed if sampling else 0
     size = min(_SAMPLE_SIZE, sampling.size) if sampling else _SAMPLE_SIZE
@@ -128,7 +128,7 @@ def _judge_borders(clustering: Clustering, sampling: Sampling | None) -> Verdict
             "when one cloud is cut into pieces.",
             suits_gap=coordinates.are_continuous,
         )
-    # Noise that is put back blurs even a clear border, so that one need only stay real.
+    # Putting noise back blurs even a clear border, so then the border need only beat chance.
     is_made = given.are_clear & ~(whole.are_clear | whole.are_apart & (smoothed is None))
     # Where other clusters overlap outright, a border that is merely blurred is not the reason.
     if pair := _closest(is_made & (given.is_clear | (whole.gaps < _CUT_GAP)), whole.gaps):
@@ -172,7 +172,7 @@ class _DistanceSample(NamedTuple):
             distances[span, span.stop :] = distances[span.stop :, span].T
         np.fill_diagonal(distances, 0)
         distances /= distances.max() or 1
-        # Cosine distances are squares already, of chords.
+        # The cosine distance is already a square: half that of the chord between unit vectors.
         if rows.metric.name not in ("cosine", "correlation", "sqeuclidean"):
             np.square(distances, out=distances)
         return cls(rows, codes, weights, distances)
@@ -204,7 +204,7 @@ def _draw(clustering: Clustering, size: int, seed: int) -> _DistanceSample:
     weights = np.maximum(weights, 1e-4 * heaviest[codes]) / weights.max()
     kept = np.arange(len(rows))
     if len(rows) > _SAMPLE_SIZE:
-        # Of very many clusters, those around the largest: the ones left out must leave no gaps.
+        # With very many clusters, keep the largest and its neighbours. A random pick leaves holes.
         counts = np.bincount(codes)
         start = np.array([(codes == counts[:k].argmax()).argmax()])
         distances = Pairs(rows, weights).to(start)(kept)[:, 0]

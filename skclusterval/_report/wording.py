@@ -1,4 +1,4 @@
-"""Numbers and names as people read them."""
+"""Format numbers and names for people to read."""
 
 import re
 import unicodedata
@@ -64,7 +64,7 @@ def _duration(seconds: float, digits: int) -> str:
 
 
 def percent(share: float) -> str:
-    """To a tenth of a point, but never 0% or 100% for a share that is not."""
+    """A percentage with one decimal. Only exactly 0 or 1 is shown as 0.0% or 100.0%."""
     if share != share:
         return "-"
     if 0 < min(share, 1 - share) < 0.0005 and 1 - share > 1e-12:
