@@ -1,8 +1,8 @@
-"""Rows to their nearest centre.
+"""Assign rows to their nearest centre.
 
-One float32 product settles most rows, for several sets of centres at once. The rows that rounding
-could decide go through `KMeans.predict`, so that they get the label that the fitted model gives
-them. Where that would be wrong, as far from zero, they are measured by exact distances.
+One float32 matrix product labels most rows, for several sets of centres at once. Rows so near a
+border that rounding matters go through `KMeans.predict`, to get the fitted model's own label.
+Where `KMeans.predict` would be wrong, such as far from zero, exact distances are used instead.
 """
 
 import copy
@@ -160,7 +160,7 @@ class _Screen:
 
 
 def _settle(rows: Rows, centres: RowBlock, labels: NDArray) -> None:
-    """Replace the labels that are `_DOUBTFUL`."""
+    """Compute the labels that are still `_DOUBTFUL`, in place."""
     dtype, doubtful = working_dtype(rows), np.flatnonzero(labels == _DOUBTFUL)
     if not len(doubtful):
         return
@@ -211,7 +211,7 @@ def _label_exactly(centres: RowBlock, block: RowBlock) -> NDArray:
 
 
 def _in_their_places(positions: NDArray, n_rows: int) -> NDArray:
-    """The rising positions among others, so that each keeps its place in a chunk of KMeans.
+    """Pad sorted positions with other rows, so that each keeps its place in a KMeans chunk.
 
     BLAS may round a row differently in another place, or in the shorter last chunk.
     """
@@ -246,7 +246,7 @@ def kmeans_with_centres(centres: RowBlock, template: KMeans) -> KMeans:
 
 
 def fitted_template(k: int, kind: type[KMeans] = KMeans) -> KMeans:
-    """A KMeans that has been through `fit`, which alone can set what `predict` needs."""
+    """A KMeans fitted to dummy rows, because only `fit` sets all that `predict` needs."""
     rows = np.arange(float(k))[:, None]
     # It predicts in one thread too. OpenMP's threads would hang a process that is forked later.
     with settings_kept(), at_most(1, "blas", "openmp"):

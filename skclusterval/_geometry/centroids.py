@@ -62,7 +62,7 @@ class Centroids:
         return norms(self.points.base) * (share if self.anchors is None else 0)
 
     def squared_distances(self, block: RowBlock, codes: NDArray) -> NDArray:
-        """From each row to the mean that its code names. Sparse rows take dense means too."""
+        """The squared distance from each row to its own mean. Means may be dense for any rows."""
         block = _from_anchors(block, self.anchors, codes)
         if is_dense(block):
             residuals = self.means.take(codes, axis=0)
@@ -86,7 +86,7 @@ class Centroids:
         return SquaredDistancesTo(self.points)
 
     def column_squares(self, block: RowBlock, codes: NDArray, weights: NDArray | None) -> RowBlock:
-        """Per cluster and column, sums that `column_variances` takes once they are merged."""
+        """One block's sums of squares per cluster and column, for `column_variances`."""
         block = _from_anchors(block, self.anchors, codes)
         if is_dense(block):
             block = block - self.means.take(codes, axis=0)
@@ -147,7 +147,7 @@ def find_centroids(
 def _shared_sums(
     block: NDArray, all_codes: Sequence[NDArray], weights: Weights, shape: Sequence[int]
 ) -> list[NDArray]:
-    """`cluster_sums` for several labellings. Rows that none of them parts are added up once."""
+    """`cluster_sums` for several labellings. Rows that share all labels are added up only once."""
     keys = all_codes[0].astype(np.int64)
     for codes, size in zip(all_codes[1:], shape[1:]):
         keys *= size
@@ -197,7 +197,7 @@ def _sparse_sums(block: RowBlock, codes: NDArray, weights: NDArray | None, k: in
 
 
 class _Members(NamedTuple):
-    """The heaviest row for each of some codes, which rise."""
+    """The heaviest row of each cluster seen so far, sorted by cluster code."""
 
     codes: NDArray
     rows: RowBlock

@@ -20,7 +20,7 @@ _REFERENCE_ROWS = 65
 def group_means(
     matrix: RowBlock, codes: NDArray, weights: NDArray, n_groups: int
 ) -> tuple[NDArray, NDArray]:
-    """Of the known cells, per group and over all; and the columns' standard deviations."""
+    """Column means, per group and then overall, and the columns' standard deviations."""
 
     def add_up(terms: NDArray) -> NDArray:
         sums = to_dense(cluster_sums(terms, codes, weights, n_groups))[:n_groups]
@@ -39,7 +39,7 @@ def group_means(
 def group_medians(
     matrix: NDArray, codes: NDArray, weights: NDArray, n_groups: int
 ) -> tuple[NDArray, NDArray]:
-    """Per group and over all; and standard deviations that a long tail does not inflate."""
+    """Column medians, per group and then overall, and robust standard deviations."""
     columns = np.ascontiguousarray(matrix.T)
     groups = group_rows(codes, n_groups)
     medians = [
@@ -50,7 +50,7 @@ def group_medians(
 
 
 def _quantiles(columns: NDArray, weights: NDArray, shares: Sequence[float]) -> Iterator[NDArray]:
-    """Of each line's known values, as if each were repeated by its weight."""
+    """Weighted quantiles of each line of `columns`, without NaN. Weights count as repeats."""
     lines = np.arange(len(columns))
     if is_even := (weights == weights[0]).all():
         ordered = np.sort(columns)
@@ -81,7 +81,7 @@ class Contrast(NamedTuple):
 
 
 def contrast_columns(rows: Rows, labeling: Labeling, weights: Weights) -> Iterator[Contrast]:
-    """Cluster by cluster, so that wide sparse rows need no dense table."""
+    """Yield one cluster's contrast at a time, so that wide sparse rows need no dense table."""
     k = labeling.n_clusters
     reference = 0.0 if rows.is_sparse else _typical_values(rows)
 
@@ -118,6 +118,6 @@ def contrast_columns(rows: Rows, labeling: Labeling, weights: Weights) -> Iterat
 
 
 def _typical_values(rows: Rows) -> NDArray:
-    """A value from amid each column. Sums measured from it lose no digits to an offset."""
+    """A typical value of each column. Subtracting it keeps sums precise under a large offset."""
     first = np.ma.masked_invalid(rows.take(slice(_REFERENCE_ROWS)))
     return np.ma.filled(np.ma.median(first, axis=0), 0)

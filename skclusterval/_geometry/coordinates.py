@@ -1,4 +1,4 @@
-"""Coordinates in which some rows lie close to zero and are about 1 in size, so float32 will do."""
+"""Centre and scale rows to about unit size, so that float32 is precise enough for them."""
 
 from dataclasses import dataclass
 
@@ -29,7 +29,7 @@ class LocalCoordinates:
         return (points - self.origin) / self.scale
 
     def restore(self, points: RowBlock) -> RowBlock:
-        """As float64; sparse where the input is."""
+        """Map points back to the input's coordinates, as float64. Sparse if the input is."""
         points = to_dense(points) * np.float64(self.scale) + self.origin
         if self.used_columns is None:
             return points
@@ -54,11 +54,11 @@ def localize(X: RowBlock) -> tuple[RowBlock, LocalCoordinates]:
         X.data -= origin[X.indices]
     values = stored_values(X)
     largest = max(values.max(initial=0), -values.min(initial=0))
-    scale = float(np.ldexp(0.5, np.frexp(largest)[1]))  # a power of two rounds nothing
+    scale = float(np.ldexp(0.5, np.frexp(largest)[1]))  # a power of two divides exactly
     values /= scale
     return X, LocalCoordinates(origin, scale, n_columns, columns)
 
 
 def median_row(X: RowBlock) -> NDArray | None:
-    """An origin to subtract from such rows. Sparse rows have none: it would fill them in."""
+    """The column medians, as an origin. None for sparse rows, which centring would make dense."""
     return np.sort(X, axis=0)[len(X) // 2].astype(np.float64) if is_dense(X) else None

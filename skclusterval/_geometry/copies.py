@@ -30,7 +30,7 @@ def find_copies(rows: Rows, positions: NDArray | None = None) -> Copies:
         originals, sets = find_copies(rows.subset(positions).as_numbers())
         return Copies(positions[originals], sets)
     step = 2 * BLOCK_CELLS // cells_per_row(rows.matrix) + 1
-    # It is irregular, so that the points of a grid differ.
+    # An irregular direction gives the points of a grid different keys.
     direction = np.sin(np.square(np.arange(1.0, rows.shape[1] + 1)))
 
     keys = np.empty(len(positions))
@@ -42,7 +42,7 @@ def find_copies(rows: Rows, positions: NDArray | None = None) -> Copies:
     order = np.argsort(keys)
     is_repeat = np.append(False, keys[order[1:]] == keys[order[:-1]])
 
-    # Different rows may share a key, as when one column dwarfs the others. A hash parts them.
+    # Different rows may share a key, as when one column dwarfs the others. A hash splits them.
     slots = np.flatnonzero(is_repeat | np.roll(is_repeat, -1))
     tied, hashes = order[slots], np.empty(len(slots), np.uint64)
     for span in spans(len(tied), step):
@@ -60,10 +60,10 @@ def find_copies(rows: Rows, positions: NDArray | None = None) -> Copies:
 def priority_sample(
     importance: NDArray, size: int, rng: np.random.Generator
 ) -> tuple[NDArray, NDArray]:
-    """At most `size` positions in a random order, the important ones early, and thresholds.
+    """Duffield, Lund and Thorup's priority sampling: at most `size` positions, and thresholds.
 
-    For any m, the first m stand in for all if each weight is multiplied by
-    ``max(1, thresholds[m] / importance)``. This is Duffield, Lund and Thorup's priority sampling.
+    The order is random, and important positions tend to come early. For any m, the first m
+    represent all rows if each weight is multiplied by ``max(1, thresholds[m] / importance)``.
     """
     priorities = importance / (1 - rng.random(len(importance)))
     highest = np.argpartition(-priorities, min(size, len(importance) - 1))[: size + 1]
@@ -72,7 +72,7 @@ def priority_sample(
 
 
 def draw_by_weight(weights: NDArray, size: int) -> tuple[NDArray, NDArray]:
-    """At most `size` positions, with new weights. Every heavy row is kept; light ones even out."""
+    """Sample at most `size` positions. Heavy rows are all kept, and light ones get more weight."""
     order, thresholds = priority_sample(weights, size, np.random.default_rng(0))
     kept = np.sort(order)
     return kept, np.maximum(weights[kept], thresholds[len(kept)])
@@ -145,10 +145,10 @@ _ROWS_PER_CLUSTER = 4
 
 
 def copied_rows(X: NDArray, min_originals: int) -> tuple[NDArray, NDArray]:
-    """The positions of the original rows, and which of those each row is.
+    """The positions of the original rows, and for each row the number of its original.
 
-    Rows of counts or ratings also coincide by chance, so equal rows are copies only if two columns
-    each tell all originals apart. Too few originals are values in their own right, like ratings.
+    Rows of counts or ratings can be equal by chance. So equal rows count as copies only if there
+    are at least `min_originals` distinct rows, and two columns each tell all of those apart.
     """
     originals, sets = find_copies(Rows(X))
     if min_originals <= len(originals) < len(X):

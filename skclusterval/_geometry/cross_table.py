@@ -53,13 +53,13 @@ def adjusted_rand_index(table: sparse.csr_array) -> float:
 def adjusted_rand_indices(
     labelings: Sequence[NDArray], weights: NDArray, count: int | None = None
 ) -> NDArray:
-    """The index of each labelling with each of the first `count`, or of all.
+    """The adjusted Rand index of each labelling against the first `count`, by default all.
 
-    Labels are 0..k-1, and a usual row weighs 1.
+    Labels must be 0..k-1, and weights must be scaled so that a typical row weighs 1.
     """
     count = len(labelings) if count is None else count
     with_itself = weights @ weights.clip(max=1)  # of a heavy row, only the copies form pairs
-    # The clusters of all labellings are numbered through, to count many tables in one go.
+    # Number the clusters of all labellings consecutively, to count many tables in one call.
     starts = np.cumsum([0, *(int(labels.max()) + 1 for labels in labelings)])
     clusters = np.array(labelings, np.intp) + starts[:-1, None]
     repeated_weights = np.tile(weights, count) if np.any(weights != 1) else None
@@ -84,6 +84,6 @@ def adjusted_rand_indices(
 
 
 def _adjust_for_chance(both: Any, first: Any, second: Any) -> NDArray:
-    """From the shares of pairs that both labellings, the first and the second keep together."""
+    """The index, from the shares of pairs that are together in both labellings and in each."""
     best = np.asarray((first * (1 - second) + second * (1 - first)) / 2)
     return np.divide(both - first * second, best, out=np.ones_like(best), where=best > 1e-14)

@@ -129,7 +129,7 @@ class SquaredDistancesTo:
         origin = base[middle : middle + 1]
         if self._is_dense:
             return origin
-        # Moving along other columns than the well-filled ones would make rows dense.
+        # Shift only the columns that nearly all rows store. Any other would make the rows dense.
         filled = np.bincount(base.indices, minlength=base.shape[1])[origin.indices]
         origin = origin.copy()
         origin.data[filled <= 0.9 * base.shape[0]] = 0

@@ -1,4 +1,4 @@
-"""Exact gaps and diameters, from the few pairs that bounds leave open where they apply."""
+"""Exact gaps between clusters and exact diameters. Bounds rule out most pairs where they can."""
 
 from collections.abc import Callable
 from itertools import chain
@@ -126,7 +126,7 @@ class _PrunedSearch:
         return Points(self.pairs.rows.take(positions)) - self.centroids[cluster : cluster + 1]
 
     def _survey(self, cluster: int) -> tuple[NDArray, NDArray, NDArray]:
-        """Each row's radius; and towards each centroid, the cluster's reach and the distance."""
+        """The rows' radii, and the cluster's reach towards and distance to each centroid."""
         lines = self.centroids - self.centroids[cluster : cluster + 1]
         spacing = norms(lines)
         directions = divide_rows(lines, spacing)

@@ -19,14 +19,15 @@ from .pairs import Pairs
 from .projection import principal_axes, project
 
 _FAR = 3  # in radii of the other rows
-_OUTSIDE_RADIUS = 0.05  # the share of the rows, and so the most that can be far
+_OUTSIDE_RADIUS = 0.05  # the share of rows beyond the radius; no more than that can be far
 _NEGLIGIBLE = 0.1
-_PROBES = 63  # rows that are enough to find the middle, or a group that is large enough to matter
-# A group of 1% of the rows is a cluster. So is a smaller one of many rows, unless it is one of
-# several, which would use up the search's k: a placeholder makes such a group in every column.
+_PROBES = 63  # enough rows to find the middle, or any group that is large enough to matter
+# A group with 1% of the rows is a cluster. So is a smaller group of many rows, unless there are
+# several such groups, which would use up the search's k. A placeholder for missing values makes
+# one in every column.
 _GROUP_SHARE, _GROUP_ROWS, _SHARE_OF_FAR_ROWS = 0.01, 30, 1 / 3
-_TIGHT = 0.9  # of the rows within reach of a tight group's middle, this share lie within half
-_WIDEST_GROUP = 12  # a reach, in radii: KMeans would spend all its clusters on a wider group
+_TIGHT = 0.9  # a group is tight if this share of its rows lies within half of its reach
+_WIDEST_GROUP = 12  # the largest reach, in radii: KMeans would spend all clusters on a wider group
 # 2,000 Gaussian rows stay within these along their main axes, and any clear clusters do not.
 _TESTED_AXES, _MOST_SHIFT, _MOST_EXCESS_KURTOSIS = 3, 0.1, 0.3
 _LEVELS = np.linspace(0.05, 0.95, 19)
@@ -39,7 +40,7 @@ _LIKE_EUCLIDEAN = (
 
 
 class FarRows(NamedTuple):
-    """Positions in X, rising."""
+    """The far rows, as sorted positions in X."""
 
     positions: NDArray = np.empty(0, np.intp)
     scattered: NDArray = np.empty(0, np.intp)  # those that lie in no tight group
@@ -74,14 +75,15 @@ def find_far_rows(data: Dataset, min_cluster_size: float | None) -> FarRows:
         reaches = np.clip(computed(distances[positions]) / 2, _FAR * radius, widest * radius)
         return _find_groups(data, rows, positions, reaches, min_cluster_size)
 
-    # Over 5% of scattered rows make the radius one of their own. So large a group is no outlier.
+    # If over 5% of the rows are scattered, they inflate the radius, so try the 90th percentile.
+    # Reject that result if it holds a tight group: so large a group is a cluster.
     if radius > _FAR * inner > 0 and not (far := beyond(inner, np.inf)).n_groups:
         return far
     return beyond(radius, _WIDEST_GROUP)
 
 
 def is_one_gaussian(data: Dataset) -> bool:
-    """Whether the rows plainly have no clusters. Too few rows to tell seldom pass."""
+    """Whether the rows clearly form one Gaussian. Samples too small to tell seldom pass."""
     if not data.metric.has_centroids:
         return False
     weights = data.pilot.all_weights
@@ -94,7 +96,7 @@ def is_one_gaussian(data: Dataset) -> bool:
 
 
 def _rows_without_direction(data: Dataset) -> NDArray:
-    """Under the cosine, a few rows of zeros, such as empty documents. Many are an error later."""
+    """Rows of zeros under the cosine, such as empty documents. Too many raise an error later."""
     if data.metric.name != "cosine":
         return np.empty(0, np.intp)
     is_empty = data.rows.map_rows(lambda block: norms(block) == 0, like=np.empty(0, bool))
@@ -129,7 +131,7 @@ def _radii(distances: NDArray, weights: NDArray, total: float) -> NDArray:
 
 
 def _from_median(data: Dataset, rows: Rows) -> tuple[Column | None, NDArray]:
-    """Each row's distance from the pilot's median, unless none can be far, and their radii."""
+    """Each row's distance from the pilot's median (None if no row can be far), and `_radii`."""
     pilot, weights = replace(rows, matrix=data.pilot.rows.matrix), data.pilot.all_weights
     median = _median(pilot.take(_spread_evenly(weights)))
     to_sparse_median = None if is_dense(median) else SquaredDistancesTo(Points(median))
@@ -151,7 +153,7 @@ def _from_median(data: Dataset, rows: Rows) -> tuple[Column | None, NDArray]:
 
 @np.errstate(over="ignore", invalid="ignore")
 def _median(block: RowBlock) -> RowBlock:
-    """As one row. Of sparse rows, only columns that half of them store can have one."""
+    """The column medians, as one row. A sparse column that most rows do not store gives 0."""
     if is_dense(block):
         return np.sort(block, axis=0)[[len(block) // 2]]  # NaN sorts last, and so does no harm
     columns, counts = np.unique(block.indices, return_counts=True)
@@ -161,7 +163,7 @@ def _median(block: RowBlock) -> RowBlock:
 
 
 def _from_medoid(rows: Rows, weights: NDArray) -> NDArray:
-    """Each row's distance from the most central of a few."""
+    """Each row's distance from the medoid of a small sample."""
     probes, pairs = np.unique(_spread_evenly(weights)), Pairs(rows.checked(), weights)
     to_medoid = pairs.to(probes[[pairs.to(probes)(probes).sum(axis=1).argmin()]])
     everyone = np.arange(len(rows))

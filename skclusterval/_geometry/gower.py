@@ -28,11 +28,12 @@ def gower_distances(
     categorical: Iterable[str | int] | None = None,
     ranges_from: TableLike = None,
 ) -> NDArray[np.float64]:
-    """Gower's distance between rows of numbers, dates, flags and categories, with gaps.
+    """Gower's distance between rows of numbers, dates, flags and categories.
 
-    It is the mean difference over the columns that both rows know. Numbers, dates and the ranks
-    of ordered categories differ by a share of the column's range, and other categories by 0 or
-    1. Indices and searches take ``metric="gower"``, which needs no matrix.
+    The distance is the mean difference over the columns that are missing in neither row. Numbers,
+    dates and the ranks of ordered categories differ by a share of the column's range. Other
+    categories differ by 0 or 1. For an index or a search, pass ``metric="gower"`` instead, which
+    needs no distance matrix.
 
     Parameters
     ----------
@@ -43,18 +44,18 @@ def gower_distances(
     weights : dict or list of float, optional
         How much each column counts, by name or in order. By default 1.
     asymmetric : list of str or int, optional
-        Flags, by name or position, that are left out for two rows in which they are false.
-        R's ``daisy`` treats every logical column so, and we treat only these so.
+        Flags, by name or position, that are ignored when they are false in both rows.
+        R's ``daisy`` does this for every logical column. Here, only those listed are ignored.
     categorical : list of str or int, optional
-        Columns, by name or position, whose numbers are only codes.
+        Numeric columns, by name or position, that hold category codes.
     ranges_from : data frame or array, optional
-        The rows whose ranges count, such as those that a model was fitted on. By default X and Y
-        together.
+        The rows to take the column ranges from, such as those that a model was fitted on. By
+        default X and Y together.
 
     Returns
     -------
     ndarray of shape (n_rows_X, n_rows_Y)
-        The distances. That of two rows with no column to compare is NaN, with a warning.
+        The distances. Two rows with no column to compare get NaN, with a warning.
 
     Examples
     --------

@@ -12,7 +12,7 @@ from .spanning_tree import TIE
 
 # All pairs within clusters are compared for up to this many distinct rows, in about a second.
 MAX_EXACT_ROWS = 10_000
-# Past that, still within clusters this small, since a search would save little.
+# With more rows, clusters this small are still solved exactly, since a search would save little.
 MAX_EXACT_CLUSTER_ROWS = 500
 # A search round ranks the candidates by their distances to r rows and keeps 8 / r of the cluster.
 _FIRST_REFERENCES, _GROWTH, _KEPT = 32, 4, 8
@@ -26,8 +26,8 @@ def find_medoids(
 ) -> NDArray:
     """The position of each group's medoid. `own_sums` are the rows' sums, if they are known.
 
-    Of rows with equal sums, as in a cluster of two, it is the one nearest to all groups' rows.
-    Nothing depends on the order of the rows, short of a perfect symmetry in a distance matrix.
+    If sums tie, as in a cluster of two, the row nearest to the rows of all groups wins.
+    The order of the rows does not matter, unless a distance matrix has a perfect symmetry.
     """
     if own_sums is not None:
         best = [_smallest(group, own_sums[group]) for group in groups]
@@ -71,7 +71,7 @@ def _search(pairs: Pairs, rows: NDArray, weights: NDArray) -> tuple[NDArray, NDA
     """The likeliest medoids, with their exact sums."""
     finalists = _shortlist(pairs, rows, weights)
     sums = _sums(pairs, finalists, rows, weights)
-    # Among categories a small sample ranks rows poorly, but the medoid lies amid the best so far.
+    # A small sample ranks categorical rows poorly, so also try the rows near the best so far.
     for _ in range(_SECOND_CHANCES):
         best = finalists[np.argsort(sums, kind="stable")[:_MIN_FINALISTS]]
         others = rows[~np.isin(rows, finalists)]
@@ -85,7 +85,7 @@ def _search(pairs: Pairs, rows: NDArray, weights: NDArray) -> tuple[NDArray, NDA
 
 
 def _shortlist(pairs: Pairs, rows: NDArray, weights: NDArray) -> NDArray:
-    """Ever fewer candidates, judged on ever more rows, at about the same cost in each round.
+    """Narrow the candidates down in rounds. Each judges fewer on more rows, at about equal cost.
 
     A cluster may have several modes, whose best rows are almost equally good. So it is cut into
     regions: the samples are stratified by them, and each region keeps some candidates.

@@ -1,4 +1,4 @@
-"""Votes of nearest neighbours, with weights as repeated rows and with ties shared."""
+"""Nearest-neighbour votes. Weights count as repeated rows, and tied neighbours share a vote."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,8 +22,9 @@ def own_cluster_shares(
 ) -> NDArray:
     """Per labelling and row, the share of its neighbours that lie in its cluster.
 
-    Rows of zero weight are nobody's neighbour. Of its own weight, `copy_weights` is a row's
-    neighbour. Rows tied for the last places share them, so the order of the rows does not matter.
+    Rows of zero weight are nobody's neighbour. `copy_weights` is the part of a row's own weight
+    that counts as its neighbour. Rows tied for the last places share them, so the order of the
+    rows does not matter.
     """
     present = np.flatnonzero(weights)
     # Only distinct rows are searched. Equal lines of a distance matrix are copies as well.
@@ -40,7 +41,7 @@ def own_cluster_shares(
     shares = np.zeros((len(all_codes), len(weights)))
 
     def settle(sources: NDArray, count: int) -> NDArray:
-        """Fill in the shares that `count` nearest originals decide, and return the other rows."""
+        """Fill in the shares from `count` neighbours. Return the rows that need more."""
         searched, slots = np.unique(original_of[sources], return_inverse=True)
         values, found = (each[slots] for each in search.nearest(searched, count))
         is_own = found == original_of[sources, None]

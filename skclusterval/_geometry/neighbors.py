@@ -17,7 +17,7 @@ from .euclidean import COMMON_SHARE, Points, SquaredDistancesTo
 from .pairs import Pairs, check_all_pairs_limit, distances_to
 from .spanning_tree import TIE
 
-_TREE_COLUMNS = 10  # in more, a tree visits most rows anyway
+_TREE_COLUMNS = 10  # with more columns, a k-d tree visits most rows anyway
 _PART_ROWS = 4_096  # of the pool, per tile
 _PREPARED_CELLS = 2**24  # a larger pool is not copied, but read again for each strip of queries
 
@@ -32,7 +32,7 @@ class NeighborSearch:
     pool : ndarray, optional
         The positions of the rows that can be found; by default all.
     ordered_ties : bool
-        Of rows that are equally far but for rounding, as on a grid, find the earlier in the pool.
+        Break ties in distance, up to rounding, by the order of the pool. Grids have such ties.
         This compares all pairs.
     """
 
@@ -47,7 +47,7 @@ class NeighborSearch:
         self._prepared: dict[int, SquaredDistancesTo] = {}
 
     def nearest(self, sources: NDArray, count: int = 1) -> Neighbors:
-        """For rows of X, by position. A row of the pool may find itself."""
+        """The neighbours of the rows of X at `sources`. A row of the pool may find itself."""
         if self.pairs.uses_products:
             return self._search(len(sources), count, lambda span: self.rows.take(sources[span]))
         return self._scan(
@@ -62,7 +62,7 @@ class NeighborSearch:
         return values[~is_dropped].reshape(-1, count), found[~is_dropped].reshape(-1, count)
 
     def nearest_to_new(self, block: RowBlock, count: int = 1) -> Neighbors:
-        """For new rows, as `Rows.take` gives them; if precomputed, their distances to all of X."""
+        """The neighbours of rows as `Rows.take` gives them, or of precomputed distances to X."""
         if self.rows.metric.is_precomputed:
             return self._scan(len(block), count, lambda span, part: block[span, self.pool[part]])
 
@@ -96,7 +96,7 @@ class NeighborSearch:
         return squared
 
     def _search(self, n_queries: int, count: int, take: Callable[[slice], RowBlock]) -> Neighbors:
-        """By squared Euclidean distance."""
+        """Search by squared Euclidean distance."""
         if not self.uses_tree:
             return self._scan(
                 n_queries, count, lambda span, part: self._squared_to(part)(Points(take(span)))

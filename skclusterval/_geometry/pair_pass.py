@@ -29,7 +29,7 @@ class Block:
     positions: NDArray  # among all rows
     codes: NDArray  # (labellings, rows)
     weights: NDArray  # (labellings, rows); zero where a labelling leaves the row out
-    clusters: NDArray  # those that occur here, numbered through all labellings
+    clusters: NDArray  # those that occur here, numbered consecutively over all labellings
     members: NDArray | sparse.csr_array  # (clusters, rows): the weight of each row in each of them
 
     def sum_by_cluster(self, tile: NDArray) -> NDArray:
@@ -40,7 +40,7 @@ class Block:
 
 
 def cluster_offsets(labelings: Sequence[Labeling]) -> NDArray:
-    """Where each labelling's clusters start, and the last one's end, when numbered through."""
+    """Where each labelling's clusters start in one running numbering, and then their total."""
     return np.cumsum([0, *(labeling.n_clusters for labeling in labelings)])
 
 
@@ -81,7 +81,7 @@ class Pair(NamedTuple):
 
 
 class Extremes:
-    """The best pairs seen so far in one labelling. Threads may offer tiles in any order."""
+    """The smallest gap and largest diameter so far. Threads may offer tiles in any order."""
 
     def __init__(self) -> None:
         self.closest = Pair(np.inf, 0, 0)
@@ -169,8 +169,8 @@ def sum_pairs(
 ) -> list[PairSums]:
     """Sum distances by cluster, and show every tile to `extremes`, one per labelling.
 
-    A panel is as many rows as have room for their sums to every cluster. Within a panel each
-    pair is computed once and counted both ways. Usually all rows are one panel.
+    Rows are handled in panels, small enough that their sums to every cluster fit in memory. Within
+    a panel, each pair is computed once and counted both ways. Usually one panel holds all rows.
     """
     # A precomputed matrix is read fastest in long runs, though each pair is then met twice.
     is_held = pairs.rows.metric.is_precomputed and not (squares or extremes)

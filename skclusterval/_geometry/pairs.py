@@ -53,7 +53,7 @@ def check_all_pairs_limit(
 
 
 def distances_to(rows: Rows, points: RowBlock) -> NDArray:
-    """From each in-memory row to a few points, such as medoids, held as `rows.matrix` is."""
+    """Distances from in-memory rows to a few points, which are stored like `rows.matrix`."""
     n_points = points.shape[0]
     if rows.origin is not None:  # the points may lie below it
         rows = replace(rows, origin=np.minimum(rows.origin, points.min(axis=0)))
@@ -107,7 +107,7 @@ class Pairs:
         return lambda sources: self.to_distance(ranking(sources))
 
     def ranking_to(self, targets: NDArray) -> TileMaker:
-        """Like `to`, but with values that are only ordered as distances are, and cost less."""
+        """Like `to`, but gives rankings: cheaper values in the same order as the distances."""
         if self.uses_products:
             own = Points(self.rows.take(targets))
             squared = SquaredDistancesTo(own)
@@ -115,7 +115,7 @@ class Pairs:
         return lambda sources: self._direct_tile(sources, targets)
 
     def held_tile(self, sources: NDArray, targets: slice) -> NDArray:
-        """A tile of a precomputed matrix. A run of columns is read far faster than a choice."""
+        """A tile of a precomputed matrix. A slice of columns is far faster than an index array."""
         matrix = self.rows.matrix
         tile = (matrix.T if matrix.flags.f_contiguous else matrix)[sources, targets]
         tile = tile.astype(np.float64, copy=False)
@@ -225,7 +225,7 @@ def _standardize(block: NDArray) -> NDArray:
 
 
 def _variance_params(rows: Rows, weights: NDArray) -> dict[str, NDArray]:
-    """Variances from all rows: left to SciPy, each tile would estimate its own."""
+    """Variances from all rows. Otherwise SciPy would estimate them anew for each tile."""
     origin = to_dense(rows.take(np.flatnonzero(weights)[:1]))
     total = weights.sum()
     full = rows.metric.name == "mahalanobis"

@@ -12,7 +12,7 @@ from .._data.types import RowBlock
 from .euclidean import Points
 
 _NEGLIGIBLE_VARIANCE = 1e-12  # relative to the largest; the rest is rounding
-_COLUMNS_PER_ITERATION = 150  # the covariance matrix of so many takes as long as one iteration
+_COLUMNS_PER_ITERATION = 150  # the covariance of this many columns costs as much as one iteration
 _SPARE_AXES = 10  # iterated along with those that are wanted, which then converge sooner
 
 
@@ -22,7 +22,7 @@ class Axes(TypedDict):
     mean: NDArray
     directions: NDArray  # one column per axis
     shares: NDArray  # of the variance, per axis
-    columns: NotRequired[NDArray]  # of sparse rows, it reads only these
+    columns: NotRequired[NDArray]  # for sparse rows: the only columns that the map reads
 
 
 def principal_axes(
@@ -30,7 +30,7 @@ def principal_axes(
 ) -> Axes:
     """At most `count` axes, each with some variance. Wide sparse rows stay sparse.
 
-    They are exact up to 150 columns for each of `n_iterations`, and beyond that approximate.
+    The axes are exact for up to ``150 * n_iterations`` columns, and approximate for more.
     """
     weights = np.ones(block.shape[0]) if weights is None else weights
     weights = weights / weights.sum()
@@ -84,7 +84,7 @@ def project(block: RowBlock, axes: Axes) -> NDArray:
 
 
 def project_back(points: NDArray, axes: Axes, n_columns: int) -> NDArray:
-    """The rows, among those that the axes span, with these coordinates."""
+    """The inverse of `project`: points on the axes, in the original columns."""
     block = np.zeros((len(points), n_columns))
     block[:, axes.get("columns", slice(None))] = axes["mean"] + points @ axes["directions"].T
     return block

@@ -17,7 +17,7 @@ from .pairs import distances_to
 
 
 def read_like(X: TableLike, metric: Metric, unit: float) -> Rows:
-    """New rows, checked, with a fit's metric and unit. If precomputed, their distances to its."""
+    """Check new rows, and give them a fit's metric and unit. If precomputed, X is distances."""
     require_in_memory(X, "This method", "Pass a part at a time")
     if metric.is_precomputed:
         return Rows(check_array(X, input_name="X"), metric)
@@ -25,9 +25,9 @@ def read_like(X: TableLike, metric: Metric, unit: float) -> Rows:
 
 
 def squared_distances(rows: Rows, points: RowBlock) -> NDArray:
-    """A column for each point, in `rows.unit`. For a distance matrix, points are positions.
+    """Squared distances in `rows.unit`, one column per point. If precomputed, points are positions.
 
-    Under the cosine they are Euclidean, from rows that are scaled to length 1.
+    Under the cosine, the distances are Euclidean, from rows that are scaled to length 1.
     """
     if rows.metric.is_precomputed:
         return np.square(rows.matrix[:, points], dtype=np.float64)

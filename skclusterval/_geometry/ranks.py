@@ -29,12 +29,12 @@ class SortedDistances:
         self.values, self.weights = values, weights
 
     def count_below(self, limits: NDArray | float, side: str = "left") -> NDArray:
-        """The pairs closer than each limit; with side="right", those at the limit too."""
+        """Count the pairs closer than each limit. With side="right", include those at the limit."""
         positions = self.values.searchsorted(limits, "left" if side == "left" else "right")
         return positions if self.weights is None else self._totals_from_bottom[positions]
 
     def count_above(self, limits: NDArray | float) -> NDArray:
-        """The pairs farther apart than each limit."""
+        """Count the pairs farther apart than each limit."""
         counts = len(self.values) - self.values.searchsorted(limits, "right")
         return counts if self.weights is None else self._totals_from_top[counts]
 
@@ -75,7 +75,7 @@ def sort_distances(
 def estimate_distances(
     pairs: Pairs, groups: Sequence[NDArray], weights: NDArray, copy_pairs: float, n_rows: int
 ) -> tuple[SortedDistances, SortedDistances]:
-    """Like `sort_distances`, but only about `n_rows` rows stand for the pairs between clusters."""
+    """Like `sort_distances`, but the distances between clusters come from about `n_rows` rows."""
     order, counts = np.concatenate(groups), [len(group) for group in groups]
     # Small clusters are measured a few at a time, which wastes pairs but saves calls.
     cuts = np.flatnonzero(np.diff(np.cumsum(counts) // _STRIP_ROWS)) + 1

@@ -26,7 +26,7 @@ class Skeleton(NamedTuple):
 def find_skeleton(pairs: Pairs, members: NDArray, weights: NDArray, n_features: int) -> Skeleton:
     """The tree's rows other than leaves, and its longest edge between two of them.
 
-    A tree without such rows, or without such edges, counts in full.
+    If the tree has no such rows, all its rows are used. The same goes for edges.
     """
     members, cores = _distinct_rows_by_density(pairs, members, weights, n_features)
     if len(members) == 1:

@@ -1,4 +1,4 @@
-"""Signs that clusters are parted by more than an arbitrary cut, read from squared distances.
+"""Evidence, from squared distances, that clusters are separated and not just cut apart.
 
 Any metric will do: centres and projections follow from the distances as if they were Euclidean.
 """
@@ -12,18 +12,18 @@ from scipy.stats import rankdata
 from .._data.blocks import cluster_sums, group_rows
 from .cross_table import cross_table
 
-_WINDOWS_BETWEEN_CENTRES = 3  # the width over which rows are counted: centre, middle and centre
+_WINDOWS_BETWEEN_CENTRES = 3  # rows are counted in windows a third as wide as the centres' distance
 _STEPS_BETWEEN_CENTRES = 12
-_TUBE_SHARE = 0.8  # of two clusters' rows lie in the tube around the line through their centres
-_NEIGHBORS = (5, 25)  # half the root of the number of rows, within these bounds
+_TUBE_SHARE = 0.8  # the share of two clusters' rows in the tube around the line between centres
+_NEIGHBORS = (5, 25)  # bounds on the number of neighbours, which is otherwise sqrt(n_rows) / 2
 _CHANCE_CORRELATION = 0.1  # sparse rows reach further, and so find more foreign neighbours anyway
 
 
 class Axes:
     """The rows' places on the lines between cluster centres. Each cluster needs three rows.
 
-    A row is measured from the centre of the others in its cluster, and the centres' sampling
-    error is taken off. Otherwise any few rows in many columns would seem to lie far apart.
+    A row is measured from the centre of the other rows in its cluster, and the centres' sampling
+    error is subtracted. Otherwise small clusters in many columns would always seem far apart.
     """
 
     def __init__(self, squared: NDArray, codes: NDArray, weights: NDArray) -> None:
@@ -48,11 +48,11 @@ class Axes:
         return np.where(np.isnan(gaps), 0, gaps)
 
     def dips(self, is_counted: NDArray) -> tuple[float, float]:
-        """How the count of rows falls on the way from each cluster to others, as two z-scores.
+        """Two z-scores for the dip in density on the way from each cluster to the others.
 
-        One is for the clearest dip anywhere on one line, and one for all midpoints together.
-        Rows count whatever their cluster. Those of two clusters alone would dip in any cloud,
-        where third clusters take the rows from between them.
+        The first is for the clearest dip on any one line, the second for all midpoints together.
+        Rows of all clusters are counted. Counting only two clusters would show a dip even in a
+        single cloud, because other clusters take the rows between them.
         """
         nearest = np.where(np.eye(self.k, dtype=bool), np.inf, self.between).argmin(axis=1)
         pairs = {(min(pair), max(pair)) for pair in enumerate(nearest.tolist())}
@@ -99,7 +99,7 @@ class NeighborLinks:
 
     @cached_property
     def contact(self) -> tuple[NDArray, NDArray]:
-        """The links between each two clusters, and those across the narrower one's middle."""
+        """Count the links between each two clusters, and across the narrower one's middle."""
         k, halves = self.k, 2 * self.codes.astype(np.intp)
         for rows in self.groups.values():
             one_end = rows[self.squared[rows[0], rows].argmax()]
@@ -114,7 +114,7 @@ class NeighborLinks:
         return between, np.minimum(across, across[:, None])
 
     def thinning(self) -> float:
-        """How much sparser the rows are where their neighbours are foreign, as a z-score.
+        """A z-score for how much sparser the rows are where their neighbours are in other clusters.
 
         The strongest cluster does not count, since even one cloud has one densest part.
         """

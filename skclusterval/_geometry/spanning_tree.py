@@ -29,7 +29,7 @@ def spanning_tree(
     ordered by plain distance, then by their rows' numbers. `distances_from(rows)` gives a new
     array of the distances from up to `strip_rows` rows to all n, as `matrix.__getitem__` does.
 
-    This is Boruvka's algorithm: every component takes its shortest way out, until one is left.
+    This is Boruvka's algorithm: each component adds its shortest outgoing edge, until one is left.
     """
     n = len(cores)
     component = np.arange(n)
