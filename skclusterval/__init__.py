@@ -103,7 +103,7 @@ __all__ = [
     "xie_beni_score",
 ]
 
-# Pickles find our classes here by name, three of which are not public. They find a function by its
-# module, and under this one it outlasts any move of the private ones.
+# Pickles look up our classes here by name, including three that are not public. They look up a
+# function by its `__module__`. Setting that to this package lets the private modules move.
 for _function in [_restore, *(globals()[name] for name in __all__ if name.islower())]:
     _function.__module__ = __name__

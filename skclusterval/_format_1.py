@@ -1,7 +1,7 @@
-"""Opens what format 1 stored: searches, scorers and criteria, in pickles that name private modules.
+"""Load searches, scorers and criteria that were pickled in format 1.
 
-Those modules have since moved or gone, so their names are provided here, and each object's state
-is upgraded as it is loaded.
+Those pickles name private modules that do not exist in this version. This module provides the
+names, and upgrades each object's state as it is loaded.
 """
 
 import sys
@@ -76,12 +76,12 @@ def _upgrade_portfolio_clusterer(state: State) -> State:
 
 
 def _receiver(name: str) -> type:
-    """A class that only holds the attributes which a class of that name stored."""
+    """An empty class, to receive the attributes that were pickled under this class name."""
     return type(name, (), {})
 
 
 def _provide(path: str, *things: Any) -> None:
-    """Let pickle find classes and functions in a module that no longer has them."""
+    """Let pickle find classes and functions under their format 1 module path."""
     parts = ["skclusterval", *path.split(".")]
     for depth in range(2, len(parts) + 1):
         name = ".".join(parts[:depth])

@@ -38,7 +38,7 @@ class Pool:
         """`[function(*task) for task in tasks]`, each counted as one fit.
 
         Pass large arrays as direct members of a task: joblib then sends them once per worker.
-        `prefer` is joblib's hint, which gives way to a backend that the user has set.
+        `prefer` is joblib's backend hint. A backend that the user has set takes priority.
         """
         tasks = list(tasks)
         self.announce(len(tasks))

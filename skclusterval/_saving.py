@@ -1,4 +1,4 @@
-"""Our part of a pickle: a public class, plain data and a format number."""
+"""Pickle support. We store a public class name, plain data and a format number."""
 
 import sys
 from collections.abc import Callable
@@ -7,17 +7,17 @@ from typing import Any, SupportsIndex
 FORMAT = 3
 State = dict[str, Any]
 
-# By class name: what turns a state of format 1, which had no number, into one of format 2.
+# Functions that upgrade a state from format 1 (which has no number) to format 2, by class name.
 UPGRADES: dict[str, Callable[[State], State]] = {}
 
 
 def _restore(name: str) -> object:
-    """An empty instance of one of our classes. Pickles call this, so the class can move."""
+    """Create an empty instance by public name, so that pickles still load if the class moves."""
     return object.__new__(getattr(sys.modules["skclusterval"], name))
 
 
 class Saved:
-    """Mixin for whatever users store. It stands before scikit-learn's classes among the bases."""
+    """Mixin for objects that users pickle. List it before scikit-learn's base classes."""
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
         name = type(self).__name__

@@ -1,4 +1,4 @@
-"""Our threads, and the process-wide settings that work in threads must leave as they were.
+"""Run work in threads, without disturbing process-wide settings.
 
 The warning filters, and the thread limit of most BLAS builds, belong to the whole process. If two
 threads each save and restore them, the later one may restore what the earlier one had set.
@@ -36,7 +36,7 @@ _this_thread = _ThisThread()
 
 
 class _SharedContext:
-    """A context that the first thread to come enters, and the last one to go leaves."""
+    """A context shared by threads. The first to arrive enters it, and the last to go exits it."""
 
     def __init__(self, make_context: Callable[[], AbstractContextManager[Any]]) -> None:
         self._make_context = make_context
@@ -86,7 +86,7 @@ def _allowed_threads() -> int:
 
 @contextmanager
 def _raising_limits_again() -> Iterator[None]:
-    """Never lower one: a limit that has risen meanwhile was another thread's temporary one."""
+    """Restore lowered limits on exit. If one has risen, we saved another thread's temporary one."""
     libraries, before = _libraries(*_PROCESS_WIDE), _limits(*_PROCESS_WIDE)
     try:
         yield
@@ -105,7 +105,7 @@ _limits_kept = _SharedContext(_raising_limits_again)
 def at_most(n_threads: int, *apis: str) -> Iterator[None]:
     """Lower the limits of "blas" or "openmp". Each thread must ask, since some are per thread.
 
-    A limit that is low enough already may be another thread's, so it is not ours to restore.
+    A limit that is already low enough is left alone: another thread may have set it temporarily.
     """
     libraries = _libraries(*apis)
     with _limits_kept:
@@ -118,7 +118,7 @@ def at_most(n_threads: int, *apis: str) -> Iterator[None]:
 def single_threaded_blas() -> Iterator[int]:
     """Hold BLAS to one thread, since how it splits a product changes the rounding.
 
-    It gives the number of threads that BLAS was allowed, which `run_in_threads` still uses.
+    Yields the number of threads that BLAS had before. `run_in_threads` still uses that many.
     """
     if _this_thread.allowed:
         yield _this_thread.allowed
@@ -145,7 +145,7 @@ _filters_kept = _SharedContext(warnings.catch_warnings)
 
 @contextmanager
 def settings_kept() -> Iterator[None]:
-    """Put the thread limits and warning filters back, whatever estimators in threads do to them."""
+    """Restore thread limits and warning filters on exit, as estimators may change them."""
     with _limits_kept, _filters_kept:
         yield
 
@@ -190,7 +190,7 @@ def run_in_threads(
 def map_in_threads(
     work: Callable[[Item], Result], items: Sequence[Item], threads_pay: bool = True
 ) -> list[Result]:
-    """`[work(item) for item in items]`, in threads unless the caller knows that they do not pay."""
+    """`[work(item) for item in items]`, run in threads unless `threads_pay` is False."""
     if not threads_pay:
         return [*map(work, items)]
     results: list[Result] = []

@@ -1,4 +1,4 @@
-"""What one of a user's estimators takes and measures, and how to call it without side effects."""
+"""Inspect a user's estimator, and call it without side effects."""
 
 from typing import Any
 
@@ -23,7 +23,7 @@ def reject_similarities(clusterer: Estimator) -> None:
 
 
 def clusterer_metric(clusterer: Estimator) -> Metric:
-    """The metric that a clusterer's parameters name. Tags do not tell: most say "not pairwise"."""
+    """Read a clusterer's metric from its parameters. Tags do not help: most say "not pairwise"."""
     reject_similarities(clusterer)
     affinity, metric = getattr(clusterer, "affinity", None), getattr(clusterer, "metric", None)
     if metric is None:
@@ -47,7 +47,7 @@ def is_fitted(estimator: Estimator) -> bool:
 
 
 def parts_of(estimator: Estimator) -> list[Estimator]:
-    """The estimator and all that are nested in it, but for frozen ones, which must not change."""
+    """The estimator and those nested in it. Frozen ones are left out, as they must not change."""
     if isinstance(estimator, FrozenEstimator):
         return []
     nested = [each for each in estimator.get_params().values() if hasattr(each, "get_params")]
@@ -57,7 +57,7 @@ def parts_of(estimator: Estimator) -> list[Estimator]:
 
 
 def seeded_clone(estimator: Estimator, seed: int | None) -> Estimator:
-    """A clone in which `seed` stands for every random_state that the user left open."""
+    """A clone in which every random_state that is None is set to `seed`."""
     estimator = clone(estimator)
     for part in parts_of(estimator) if seed is not None else ():
         if part.get_params(deep=False).get("random_state", seed) is None:

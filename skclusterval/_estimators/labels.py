@@ -26,7 +26,7 @@ _TELLING_COUNT = 10  # of neighbours that chance would put in different clusters
 
 
 def predict_labels(clusterer: Estimator, X: TableLike, **arguments: Any) -> Column:
-    """`predict`, put right where KMeans' own is lost to rounding, as it is far from zero."""
+    """`predict`, but avoiding the rounding errors that KMeans makes on data far from zero."""
     if type(clusterer) in (KMeans, MiniBatchKMeans, PreciseKMeans):
         return predict_kmeans(clusterer, X)
     return clusterer.predict(X, **arguments)
@@ -60,7 +60,7 @@ def known_labels(trace: Trace) -> Column:
 
 
 def labels_to_score(trace: Trace, sample_weight: ColumnLike = None) -> Column:
-    """The labels of X. A clusterer that cannot predict is fitted again, unless X is its own."""
+    """The labels of X. A clusterer without `predict` is refitted, unless it was fitted on X."""
     clusterer, X = trace.clusterer, trace.stages[-1]
     is_inductive = not any(is_transductive(step) for _, step in trace.transformers)
     if hasattr(clusterer, "predict") and is_inductive:
@@ -90,7 +90,7 @@ def _predict(trace: Trace) -> Column:
 
 
 def _unless_embedded_from_other_rows(trace: Trace, labels: Column) -> Column:
-    """A step such as TSNE hands on the embedding of its fit, so X must be the rows of that fit."""
+    """A step such as TSNE can only return its fitted embedding, so X must be the same rows."""
     for stage, (_, step) in enumerate(trace.transformers):
         if is_transductive(step):
             is_inside_search = trace.search and stage >= trace.search_stage

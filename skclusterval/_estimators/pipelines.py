@@ -20,7 +20,7 @@ class Step(NamedTuple):
 
 
 def steps_of(estimator: Estimator, path: str = "", thaw: bool = False) -> list[Step]:
-    """The steps that do something. A frozen one counts as one step, unless it is thawed."""
+    """The flat list of steps, without "passthrough". A frozen Pipeline is one, unless `thaw`."""
     if thaw and isinstance(estimator, FrozenEstimator):
         return steps_of(estimator.estimator, path, thaw)
     if not isinstance(estimator, Pipeline):
@@ -34,7 +34,7 @@ def last_step(estimator: Estimator) -> Estimator:
 
 
 def with_steps(template: Estimator, steps: Iterator[Estimator]) -> Estimator:
-    """A Pipeline like `template`, with the next of `steps` in the place of each of its own."""
+    """A copy of the Pipeline `template`, with its steps replaced in order by `steps`."""
     if not isinstance(template, Pipeline):
         return template if _is_skipped(template) else next(steps)
     pipeline = copy.copy(template)
@@ -43,7 +43,7 @@ def with_steps(template: Estimator, steps: Iterator[Estimator]) -> Estimator:
 
 
 def count_steps_through(transformers: Sequence[Step], score_on: str) -> int:
-    """How many of the transformers it takes to reach the output of the one that is named."""
+    """The number of transformers up to and including the one that `score_on` names."""
     counts = {"input": 0}
     for count, (path, _) in enumerate(transformers, start=1):
         names = path.split("__")[:-1]
@@ -54,7 +54,7 @@ def count_steps_through(transformers: Sequence[Step], score_on: str) -> int:
 
 
 def name_after_steps(estimator: Estimator, n_steps: int) -> str:
-    """The `score_on` that names the output of so many steps."""
+    """The value of `score_on` that names the output of the first `n_steps` steps."""
     return steps_of(estimator)[n_steps - 1].path.removesuffix("__") if n_steps else "input"
 
 

@@ -1,7 +1,7 @@
 """Fitting some of a Pipeline's transformers, by the Pipeline's own `fit`.
 
-The other transformers are skipped, and a stand-in takes the clusterer's place and notes what
-reaches it. So caching, samplers and subclasses work as they do in that Pipeline.
+The other transformers are skipped. A stand-in replaces the clusterer and records its input. This
+way, caching, samplers and Pipeline subclasses behave as they normally do.
 """
 
 from dataclasses import dataclass, field
@@ -63,7 +63,7 @@ class _FitOnly(BaseEstimator):
 def preprocess(
     pipeline: Estimator, stop: int, before: Preprocessed, params: Arguments, seed: int | None
 ) -> Preprocessed:
-    """Take the rows on through the transformers, until they have passed `stop` of them."""
+    """Fit and apply the transformers that `before` has not been through, up to index `stop`."""
     *transformers, _ = (step for _, step in steps_of(pipeline))
     start = len(before.transformers)
     if start == stop:
@@ -118,7 +118,7 @@ def _ready(template: Estimator, seed: int | None) -> Estimator:
 
 
 def _present_rows(pipeline: Estimator, params: Arguments) -> NDArray | None:
-    """The rows of positive weight, if there are others and the steps can do without those."""
+    """The rows of positive weight, or None if the steps should be fitted on all rows."""
     if (present := rows_with_weight(params.get("sample_weight"))) is None:
         return None
     # An encoder would later refuse a category that only the absent rows have.

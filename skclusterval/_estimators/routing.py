@@ -38,7 +38,7 @@ def takes_weights(estimator: Estimator) -> bool:
 
 
 def weight_request(consumer: object, method: str) -> bool | str | None:
-    """What an estimator or a scorer itself has said about weights: yes, no, an alias or nothing."""
+    """An estimator's or scorer's own request for weights: True, False, an alias or None."""
     routing = get_routing_for_object(consumer)
     if isinstance(routing, MetadataRouter):  # it lists its own requests under this name
         routing = dict(routing).get("$self_request")
@@ -47,7 +47,7 @@ def weight_request(consumer: object, method: str) -> bool | str | None:
 
 
 def fit_arguments(estimator: Estimator, params: Arguments, path: str = "") -> dict[str, Any]:
-    """The arguments for `estimator.fit`. It is a clone of ours, which `path` addresses."""
+    """The arguments for `estimator.fit`. `path` is its prefix. Pass a clone: it may be changed."""
     if not params:
         return {}
     if is_routing():
@@ -63,7 +63,7 @@ def fit_arguments(estimator: Estimator, params: Arguments, path: str = "") -> di
 
 
 def only_routing_reaches_weights(pipeline: Estimator) -> bool:
-    """Whether weights belong inside a step such as ColumnTransformer, which passes on no others."""
+    """Whether a step such as ColumnTransformer needs routing to pass weights to its parts."""
     return any(
         not takes_weights(step) and any(map(takes_weights, parts_of(step)))
         for _, step in steps_of(pipeline)
@@ -88,7 +88,7 @@ def predict_arguments(clusterer: Estimator, arguments: Arguments, n_rows: int) -
 
 
 def for_rows(params: Arguments, positions: NDArray, n_rows: int) -> dict[str, Any]:
-    """The arguments for some of the rows: those with a value for each row follow their rows."""
+    """The fit arguments for a subset of the rows. Those with one value per row are subset too."""
     return {
         name: take_table(value, positions) if _fits(value, n_rows) else value
         for name, value in params.items()
@@ -101,7 +101,7 @@ def _fits(value: Any, n_rows: int) -> bool:
 
 
 def _make_requests(estimator: Estimator, params: Arguments, path: str) -> None:
-    """Routing sees only requests, so make them for ``step__name`` and unrequested weights."""
+    """Add requests for ``step__name`` and unrequested weights, or routing would not pass them."""
     for own_path, step in steps_of(estimator, path):
         for part in parts_of(step) if "sample_weight" in params else ():
             can_request = takes_weights(part) and hasattr(part, "set_fit_request")

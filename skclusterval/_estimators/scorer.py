@@ -59,7 +59,7 @@ class ClusterScorer(Saved):
         *,
         sample_weight: ColumnLike = None,
     ) -> float:
-        """Score the labels that a fitted estimator gives X, less a search's strays."""
+        """Score a fitted estimator's labels for X. A search's strays count only as a penalty."""
         check_same_orders(X, sample_weight=sample_weight)
         traced = trace(estimator, X, self.score_on)
         metric = EUCLIDEAN if "metric" in self.options else traced.metric
@@ -82,7 +82,7 @@ class ClusterScorer(Saved):
         metric: Metric,
         **defaults: Any,
     ) -> float:
-        """Score labels, with `metric` and `defaults` wherever the scorer's options are silent."""
+        """Score labels. The scorer's own options take priority over `metric` and `defaults`."""
         accepted = self._parameters()
         options = {name: value for name, value in defaults.items() if name in accepted}
         if "metric" in accepted and "metric" not in self.options and metric != EUCLIDEAN:
@@ -157,7 +157,7 @@ def make_cluster_scorer(
     score_on: str | None = None,
     **kwargs: Any,
 ) -> ClusterScorer:
-    """Turn a function of ``(X, labels)`` into a scorer for GridSearchCV and its kin.
+    """Turn a function of ``(X, labels)`` into a scorer for GridSearchCV and similar tools.
 
     The scorer needs no ``y``. It scores what the clusterer saw, which for a Pipeline is the
     input of its last step, and follows the clusterer's ``metric``. A clusterer without
@@ -168,8 +168,8 @@ def make_cluster_scorer(
     score_func : callable
         Called as ``score_func(X, labels, **kwargs)``.
     greater_is_better : bool, optional
-        If False, the scorer negates the function. Known for this package's indices and for
-        scikit-learn's three; True for any other function.
+        If False, the scorer negates the function. By default it is looked up for this package's
+        indices and scikit-learn's three, and is True for any other function.
     score_on : str, optional
         The Pipeline step whose output is scored, or "input" for X itself. In a grid that varies
         the preprocessing, name the last step that all candidates share: scores from different

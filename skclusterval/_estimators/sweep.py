@@ -1,4 +1,4 @@
-"""Users' estimators as candidates, each fitted exactly as a loop over them would fit it."""
+"""Fit a user's estimators as candidates, with the same results as a plain loop over them."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -52,7 +52,7 @@ def count_shared_steps(settings: Sequence[Setting]) -> int:
 
 @dataclass(frozen=True, eq=False)
 class EstimatorSweep:
-    """Fits each setting. The steps that all begin with are fitted already, as `shared`.
+    """Fits each setting. `shared` holds their common first steps, which are already fitted.
 
     It is a `Sweep` and a `Refit`.
     """
@@ -60,7 +60,7 @@ class EstimatorSweep:
     settings: Sequence[Setting]
     shared: Preprocessed
     params: Arguments
-    seed: int | None  # stands for every random_state that is None
+    seed: int | None  # replaces every random_state that is None
     # These rows join every resample, so that they use up as many clusters as they did in X.
     far_rows: NDArray = field(default_factory=lambda: np.empty(0, np.intp))
 

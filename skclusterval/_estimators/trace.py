@@ -16,7 +16,7 @@ from .record import SearchRecord, is_search
 
 @dataclass(frozen=True, eq=False)
 class Trace:
-    """What an estimator's steps make of X."""
+    """X at each stage of a fitted estimator, from its input to its clusterer."""
 
     transformers: list[Step]
     stages: list[TableLike]  # X, and then the output of each transformer
@@ -48,7 +48,7 @@ class Trace:
 
     @cached_property
     def has_strays(self) -> bool:
-        """Whether the search's `strays` are positions in X. New rows are never too few."""
+        """Whether the search has `strays` that are positions in X. New rows are never strays."""
         return bool(self.search and len(self.search.strays)) and self.has_candidate_labels
 
     @cached_property
@@ -57,7 +57,7 @@ class Trace:
         return self.is_searched and has_fixed_order(self.stages[0])
 
     def reject_unprepared_rows(self) -> None:
-        """Raise if a search from the end of a Pipeline is given what that Pipeline takes."""
+        """Raise if a search that ends a Pipeline is given the Pipeline's raw input."""
         if not self.search or self.search_stage or self.is_searched:
             return
         X = self.stages[0]
@@ -72,7 +72,7 @@ class Trace:
             )
 
     def names_at(self, stage: int) -> list[str] | None:
-        """The column names after so many transformers, as far as these keep track of them."""
+        """The column names after `stage` transformers, or None if they do not keep track."""
         steps = [step for _, step in self.transformers[:stage]]
         return column_names(self.stages[stage]) or names_after(steps, self.stages[0])
 
@@ -106,7 +106,7 @@ def trace(estimator: Estimator, X: TableLike, score_on: str | None = None) -> Tr
 
 
 def transform(step: Estimator, X: TableLike) -> TableLike:
-    """A fitted step's output. One that cannot transform, such as TSNE, gives that of its fit."""
+    """A fitted step's output. A step without `transform`, such as TSNE, gives its `embedding_`."""
     if is_sampler(step):
         return X
     if hasattr(step, "transform"):

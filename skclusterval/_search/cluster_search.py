@@ -18,7 +18,7 @@ from .results import Select
 from .scoring import Scoring
 from .search import MAX_CANDIDATES, BaseSearch
 
-_MAX_PORTFOLIO_KS = 500  # five algorithms take each
+_MAX_PORTFOLIO_KS = 500  # each k is fitted by five algorithms
 
 
 class ClusterSearch(BaseSearch):
@@ -32,8 +32,9 @@ class ClusterSearch(BaseSearch):
     estimator : clusterer, Pipeline or a list of them, optional
         Fitted exactly as given, for each setting in its grid. A list may also hold
         ``(estimator, grid)`` pairs. The default is a portfolio: KMeans, Gaussian mixtures,
-        spectral clustering, Leiden on two graphs and two density trees. It works in `metric`,
-        searches on at most 5,000 rows and labels the rest, and has `predict` whichever wins.
+        spectral clustering, Leiden on two graphs and two density trees. The portfolio uses
+        `metric`. It searches on at most 5,000 rows, then labels the rest. Its winner always has
+        `predict`.
     param_grid : dict or list, optional
         As in GridSearchCV. For a list of estimators, a list with one grid for each. At most
         10,000 candidates in all.
@@ -41,14 +42,14 @@ class ClusterSearch(BaseSearch):
         Such as `TableEncoder` or a scaler. A clone is fitted once, and the candidates cluster its
         output. Every method, report and display then takes the raw X.
     k_values : iterable of int, optional
-        The numbers of clusters that the default portfolio tries, each at least 2. None suits the
-        data: 2..20, then growing steps up to a tenth of the rows or 260, and any number at which
-        the neighbour graph falls apart clearly.
+        The numbers of clusters that the default portfolio tries, each at least 2. By default it
+        tries 2 to 20, then larger steps up to a tenth of the rows (at most 260). It also tries any
+        number of parts into which the neighbour graph clearly splits.
     scoring : str, criterion, scorer, or a list or dict of them, default="consensus"
         See `ClusterCountSearch`. The default compares candidates across algorithms and shapes.
     metric : str or callable, optional
-        The metric to score in. None follows the clusterers, and refuses candidates that differ
-        in metric, since their scores could not be compared.
+        The metric used for scoring. By default it is the clusterers' own metric. They must then all
+        have the same one, because scores in different metrics cannot be compared.
     select, min_cluster_size, noise, metric_params, score_on, n_jobs, random_state, verbose
         As in `ClusterCountSearch`.
 

@@ -1,4 +1,4 @@
-"""A line for each k of a fitted search, to choose one that can be used."""
+"""The table of a search's `compare` method, which has one line for each k."""
 
 import copy
 from collections.abc import Iterator
@@ -28,7 +28,7 @@ from .._threads import quiet
 _N_RESAMPLES = 20
 # More rows in a resample would hardly change its winner. The portfolio is slower, and gets fewer.
 _ENOUGH_ROWS, _PORTFOLIO_ROWS, _ROWS_PER_CLUSTER = 10_000, 1_500, 10
-_FAR_SHARE = 0.02  # of a resample, at most, is added from far groups
+_FAR_SHARE = 0.02  # rows added from far groups make up at most this share of a resample
 _JUDGED_ROWS = 10_000
 _OWN_COLUMNS = ("k", "score", "wins", "smallest_share", "stability", "verdict", "index")
 
@@ -119,7 +119,7 @@ def _resample(
     rows: NDArray,
     labelings: NDArray,
 ) -> tuple[NDArray, NDArray]:
-    """Run the search on halves of X: the k that wins each, and each row's lowest stability."""
+    """Rerun the search on halves of X. Return the winning ks and each candidate's stability."""
     record, n_rows = search.record_, labelings.shape[1]
     template = copy.copy(search).set_params(preprocessor=None, n_jobs=None, verbose=0)
     if isinstance(search.k_values, Iterator):  # the fit has used it up
@@ -164,7 +164,7 @@ def _search_again(
     try:
         with quiet():
             results = search.fit(X, y, **params).results_
-    except ValueError as error:  # as where a small cluster was all that there was to find
+    except ValueError as error:  # for example, the half has lost the only small cluster
         return error, similarities
     weights = params.get("sample_weight")
     weights = None if weights is None else np.asarray(weights, float)

@@ -30,38 +30,38 @@ class ClusterCountSearch(BaseSearch):
     Parameters
     ----------
     estimator : clusterer or Pipeline, optional
-        Fitted exactly as given, for each k. A Pipeline's preprocessing is fitted once, and
-        scores are taken on what its last step saw. The default is KMeans, with the quality of
-        ``n_init=10`` but far quicker. It is `KMedoids` where rows cannot be averaged: for "gower",
-        "precomputed" and a callable metric, and for text under "hamming".
+        Fitted exactly as given, for each k. A Pipeline's preprocessing is fitted once, and scores
+        are computed on the input of its last step. The default is KMeans, with the quality of
+        ``n_init=10`` but much faster. Where rows cannot be averaged, the default is `KMedoids`.
+        That applies to "gower", "precomputed", a callable metric, and text under "hamming".
     preprocessor : transformer, optional
         Such as `TableEncoder` or a scaler. A clone is fitted once, and the candidates cluster its
         output. Every method, report and display then takes the raw X.
     k_values : iterable of int, default=(2, 3, 4, 5, 6, 7, 8, 9, 10)
-        The numbers of clusters to try; at most 10,000. With the default estimator, a range grows
-        by one for each tight group of far rows, which takes a cluster of its own.
+        The numbers of clusters to try, at most 10,000 of them. A tight group of far rows uses up a
+        cluster. So with the default estimator, a range is extended by one for each such group.
     scoring : str, criterion, scorer, or a list or dict of them, default="davies_bouldin"
         A name from `get_index_names` or `get_scorer_names`; "gap", "prediction_strength",
         "stability", "consensus", "bic" or "aic"; a criterion with options, such as
-        `GapStatistic`; a scorer; or a function of ``(X, labels)``. The first decides, and the
-        rest are reported.
+        `GapStatistic`; a scorer; or a function of ``(X, labels)``. In a list or dict, the first
+        entry chooses the winner. The others are only reported.
     select : {"best", "knee", "parsimonious"} or callable, optional
-        How the scores become a choice. None uses the criterion's own rule, which for most is
+        How to choose from the scores. None uses the criterion's own rule, which for most is
         the best score, with ties going to the smaller k. A callable takes `results_` and
         returns the position of a row.
     k_param : str, optional
         The parameter that sets k. By default the last step's ``n_clusters``, or else its
         ``n_components``.
     min_cluster_size : "auto", int or float, default="auto"
-        The least size of a cluster: a number of rows, or a share below 1. "auto" is 3 rows, or
-        fewer in a tiny table. The rows of a smaller cluster are strays, which are left out of the
-        score and worsen it by their share. Far rows are strays too, unless they form a tight group
-        of this size. Under "auto", such a group needs 30 rows, or 1% of them. With 1, no row is a
-        stray.
+        The minimum size of a cluster, as a number of rows or a fraction below 1. "auto" is 3 rows,
+        or fewer in a tiny table. The rows of a smaller cluster are called strays. They are left
+        out of the score, which is then penalised by their share of the data. Rows far from all the
+        others are strays too, unless they form a tight group of the minimum size. Under "auto",
+        such a group needs 30 rows, or 1% of the data. Pass 1 to have no strays.
     noise : {"penalize", "ignore", "cluster"}, default="penalize"
         How negative labels are scored. See `evaluate`.
     metric : str or callable, optional
-        The metric to score in. None follows the clusterer's ``metric`` or ``affinity``, and is
+        The metric for scoring. None follows the clusterer's ``metric`` or ``affinity``, and is
         otherwise Euclidean. "gower" takes a mixed table, and "precomputed" a distance matrix.
     metric_params : dict, optional
         Keyword arguments of `metric`.
@@ -71,8 +71,8 @@ class ClusterCountSearch(BaseSearch):
     n_jobs : int, optional
         The number of joblib workers for the fits.
     random_state : int, RandomState or None
-        Fixes the result for any ``n_jobs``. It also seeds each ``random_state`` of the
-        estimator that is None.
+        Makes the result reproducible, whatever ``n_jobs`` is. It also seeds each ``random_state``
+        of the estimator that is None.
     verbose : int, default=0
         1 shows a progress bar that counts finished fits.
 
@@ -81,7 +81,7 @@ class ClusterCountSearch(BaseSearch):
     best_k_ : int
         The winning number of clusters.
     best_score_ : float
-        The winner's deciding score, as it was asked for: an index is not negated.
+        The winner's score under the first scoring. An index keeps its own sign: it is not negated.
     best_params_ : dict
         The parameters that the search set on the winner.
     best_index_ : int
@@ -95,7 +95,7 @@ class ClusterCountSearch(BaseSearch):
     medoid_indices_ : ndarray of shape (n_clusters,)
         The position in X of each cluster's medoid, if the winner is k-medoids.
     strays_ : ndarray
-        The positions in X of the winner's strays, rising.
+        The positions in X of the winner's strays, in increasing order. See `min_cluster_size`.
     candidate_labels_ : ndarray of shape (n_candidates, n_samples)
         Every candidate's labels, in a small integer type; all -1 where the fit failed.
     results_ : dict of columns
@@ -104,7 +104,7 @@ class ClusterCountSearch(BaseSearch):
         column per scoring with any evidence beside it, ``rank`` (the winner, then by score),
         ``fit_time``, and ``error``, which says why a candidate has no score and is otherwise None.
     greater_is_better_ : dict
-        For each scoring's column, its direction. The first one decided.
+        For each scoring's column, whether greater is better. The first one chose the winner.
 
     Examples
     --------
@@ -176,7 +176,7 @@ class ClusterCountSearch(BaseSearch):
 
 @dataclass(frozen=True)
 class _DefaultSweep:
-    """KMeans, or k-medoids where a mean would not be in the middle of its rows."""
+    """KMeans, or k-medoids where the mean is not a valid cluster centre."""
 
     k_values: Sequence[int]
     metric_params: MetricParams

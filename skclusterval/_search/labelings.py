@@ -20,7 +20,7 @@ from .._saving import Saved
 from .cluster_search import ClusterSearch
 from .scoring import check_scoring
 
-_MAX_COMPARED_LABELS = 10**8  # over all pairs of labellings; past it, evenly spaced rows stand in
+_MAX_COMPARED_LABELS = 10**8  # summed over all pairs; beyond this, rows are evenly subsampled
 
 
 class GivenLabels(Saved, ClusterMixin, BaseEstimator):
@@ -73,8 +73,8 @@ def compare_labelings(
         Known classes, for a scorer that compares labels with them.
     sample_weight : array-like of shape (n_samples,), optional
     **options
-        Those of `ClusterSearch`, such as ``scoring``, ``metric`` and ``noise``. Any scoring works
-        that fits nothing again.
+        Parameters of `ClusterSearch`, such as ``scoring``, ``metric`` and ``noise``. Scorings that
+        need the clusterer, such as "gap", "stability" and "bic", are not supported.
 
     Returns
     -------
@@ -130,7 +130,7 @@ def _name_labelings(X: TableLike, labelings: Any) -> dict[Hashable, NDArray]:
             )
     if len(set(names)) < len(names):
         raise ValueError("labelings has columns of the same name. Give each its own.")
-    # NumPy would spell NaN and numbers as text once a list holds one string.
+    # If a list holds any string, NumPy would convert its numbers and NaN to strings too.
     arrays = [np.array(column) for column in columns]
     named = {
         name: np.array(column, object) if array.dtype.kind == "U" else array

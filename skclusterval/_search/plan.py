@@ -1,4 +1,4 @@
-"""What a search fits, which is one of our sweeps or a user's estimators, and on which rows."""
+"""What a search fits (a default clusterer or the user's estimators), and on which rows."""
 
 import warnings
 from collections.abc import Callable, Sequence
@@ -33,19 +33,19 @@ from .._pool import Pool
 class OwnPlan:
     """One of our own clusterers, for many k at once. It can be fitted without far rows."""
 
-    ks: Sequence[int]  # none, if the sweep suits them to the data
+    ks: Sequence[int]  # empty if the sweep chooses them from the data
     sweep: Callable[[Sequence[int]], Sweep]
     for_resamples: Callable[[Sequence[int]], Sweep]
     fits_euclidean: bool = False  # whatever the metric of the scores
 
     def with_room_for(self, n_far_groups: int) -> "OwnPlan":
-        """Each far group takes a cluster, so a range of k grows by as many. A single k is meant."""
+        """Extend a range of k by one per far group, which uses up a cluster. A single k is kept."""
         if len(self.ks) < 2:
             return self
         return replace(self, ks=[*self.ks, *(max(self.ks) + 1 + i for i in range(n_far_groups))])
 
     def fit(self, data: Dataset, seed: int, pool: Pool, only: int | None = None) -> list[Candidate]:
-        """All candidates, even where `only` one is needed: they start from each other."""
+        """Fit all candidates, even if `only` one is needed: each fit starts from another."""
 
         def build_with_column_names(build: Any, *arguments: Any) -> Estimator:
             validate_data(estimator := build(*arguments), header(data.table), skip_check_array=True)
@@ -101,7 +101,7 @@ def check_own_input(
     metric: Metric | None,
     score_on: str | None,
 ) -> Dataset:
-    """X as our own clusterers take it."""
+    """Validate X and the fit arguments for the default clusterers."""
     if (others := sorted(params.keys() - {"sample_weight"})) and not is_routing():
         raise TypeError(f"fit got {others}, but the default estimator takes only sample_weight.")
     count_steps_through([], score_on or "input")
@@ -121,7 +121,7 @@ def plan_estimators(
     criteria: Sequence[Criterion],
     seed: int | None,
 ) -> tuple[Dataset, EstimatorPlan]:
-    """The steps up to the one that is scored on are fitted here, once."""
+    """Plan the fits. The Pipeline steps up to the `score_on` step are fitted here, once."""
     _check_estimators(settings, params)
     first, n_scored = settings[0].estimator, _count_scored_steps(settings, score_on, criteria)
     shares_no_step = not (score_on or metric or n_scored) and all(s.transformers for s in settings)

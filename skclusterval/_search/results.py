@@ -21,7 +21,7 @@ RESULT_COLUMNS = (
     *("k", "params", "algorithm", "n_clusters", "smallest_cluster", "noise_fraction"),
     *("stray_fraction", "rank", "fit_time", "error"),
 )
-_LARGEST_KEPT_LABEL = 2**20  # hashed ids would make tables of as many lines
+_LARGEST_KEPT_LABEL = 2**20  # larger labels, such as hashed IDs, would need huge lookup tables
 
 
 def tabulate(
@@ -133,7 +133,7 @@ def find_row(results: Results, k: int | None, index: int | None) -> int:
 
 
 def row_with(results: Results, params: dict[str, Any], likeliest: int) -> int:
-    """The row of other results that has these parameters."""
+    """Find the row with these parameters in the results of a refitted search."""
     rows = [row for row, each in enumerate(results["params"]) if are_alike(each, params)]
     if not rows:
         raise ValueError(f"The search no longer tries {params}. Fit it again before you choose.")
@@ -141,7 +141,7 @@ def row_with(results: Results, params: dict[str, Any], likeliest: int) -> int:
 
 
 def integer_labels(candidate: Candidate) -> Column | None:
-    """Its labels if these are small integers, or else their sorted positions and -1 for noise."""
+    """The labels if they are small integers. Otherwise, codes in sorted order, -1 for noise."""
     labels, found = candidate.labels, candidate.found
     if labels is None:
         return None

@@ -1,4 +1,4 @@
-"""The `scoring` argument: its criteria, what its scorers ask for, and its score for new rows."""
+"""Turn the `scoring` argument into criteria, and find the step and weights that it asks for."""
 
 import inspect
 from collections.abc import Callable, Mapping

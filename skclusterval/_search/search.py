@@ -82,7 +82,7 @@ class BaseSearch(FittedSearch):
     verbose: int
 
     def _settings(self) -> OwnPlan | Sequence[Setting]:
-        """One of our own sweeps, or the user's estimator once for each candidate."""
+        """The plan for a default clusterer, or one copy of the user's estimator per candidate."""
         raise NotImplementedError
 
     def fit(self, X: TableLike, y: ColumnLike = None, **params: Any) -> Self:
@@ -91,7 +91,7 @@ class BaseSearch(FittedSearch):
         Parameters
         ----------
         X : array, data frame, sparse matrix or Dask collection
-            The rows, in any form that the preprocessor takes, or else the estimator.
+            The data, in any form that the preprocessor accepts. Without one, the estimator decides.
         y : array-like, optional
             Passed to preprocessing steps, and to scorers that compare labels with it.
         **params
@@ -100,7 +100,7 @@ class BaseSearch(FittedSearch):
             Pipeline. With metadata routing, each estimator's and scorer's requests are obeyed.
         """
         for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
-            delattr(self, name)  # a fit that fails leaves no half-old search
+            delattr(self, name)  # a failed fit must not leave old results behind
         criteria, seed = self._check_options(), draw_seed(self.random_state)
         deciding, params = next(iter(criteria.values())), self._check_arguments(X, y, params)
         bar = progress_bar(type(self).__name__) if self.verbose else None
@@ -159,10 +159,10 @@ class BaseSearch(FittedSearch):
 
     @available_if(clusterer_has("score"))
     def score(self, X: TableLike, y: ColumnLike = None, sample_weight: ColumnLike = None) -> float:
-        """The deciding score of the winner's labels for X, negated if lower is better.
+        """Score the winner's labels for X with the first scoring, negated if lower is better.
 
-        For criteria that only compare candidates, such as "gap" and "consensus", it is the
-        silhouette.
+        Criteria such as "gap" and "consensus" can only compare candidates with each other. For
+        those, this returns the silhouette.
         """
         check_is_fitted(self)
         criterion, record = next(iter(check_scoring(self.scoring).values())), self.record_
@@ -198,10 +198,10 @@ class BaseSearch(FittedSearch):
         index: int | None = None,
         **params: Any,
     ) -> Self:
-        """A fitted copy of the search, with another candidate as its winner.
+        """Return a fitted copy of the search, with another candidate as its winner.
 
-        The candidate is fitted again, and gives its row of `candidate_labels_`. If it is your own
-        estimator and has no seed, it may not; the whole search is then fitted again.
+        The candidate is refitted, and should reproduce its row of `candidate_labels_`. Your own
+        estimator may not do so if it has no seed. In that case the whole search is refitted.
 
         Parameters
         ----------
@@ -232,9 +232,10 @@ class BaseSearch(FittedSearch):
     def compare(
         self, X: TableLike, y: ColumnLike = None, *, outcomes: Any = None, **params: Any
     ) -> Comparison:
-        """A line for each k, to weigh the winner against a k that may be of more use.
+        """Tabulate each k, so that you can weigh the winner against a more practical k.
 
-        The search is run again on 20 random halves of the rows, or on 10,000 of many rows.
+        The search is rerun on 20 random halves of the rows. On large data, each half is cut to
+        about 10,000 rows, or 1,500 for the default portfolio of `ClusterSearch`.
 
         Parameters
         ----------
@@ -259,7 +260,7 @@ class BaseSearch(FittedSearch):
             return compare_ks(self, X, y, outcomes, params)
 
     def report(self, X: TableLike, **options: Any) -> ClusterReport:
-        """Why this k won, and what its clusters are. X holds the rows of the fit.
+        """Explain why this k won, and describe its clusters. X must be the data given to `fit`.
 
         Options such as ``sample_weight`` are those of `ClusterReport.from_estimator`.
         """
@@ -316,7 +317,7 @@ class BaseSearch(FittedSearch):
         criteria: Mapping[str, Criterion],
         seed: int | None,
     ) -> tuple[Dataset, Plan]:
-        """The rows to score, checked, and what to fit."""
+        """Validate the input, and return the data to score and the plan of what to fit."""
         weights = params.get(weight_alias(self, params) or "")
         metric = None if self.metric is None else check_metric(self.metric, self.metric_params)
         score_on, settings = scoring_step(self.scoring, self.score_on), self._settings()
@@ -342,7 +343,7 @@ class BaseSearch(FittedSearch):
         return find_far_rows(data, min_size)
 
     def _in_units_of_near_rows(self, data: Dataset, far_rows: NDArray) -> Dataset:
-        """Far rows would widen Gower's ranges. A user's estimator is scored as it measures."""
+        """Keep far rows from widening Gower's ranges. A user's estimator keeps its own metric."""
         if self.estimator is not None or not len(far_rows):
             return data
         return replace(data, rows=data.rows.with_ranges_of(data.without(far_rows).weights))
@@ -350,7 +351,7 @@ class BaseSearch(FittedSearch):
     def _review(
         self, candidates: Sequence[Candidate], data: Dataset, fitted: Dataset, far: FarRows
     ) -> tuple[list[Candidate], Dataset, NDArray, float]:
-        """The candidates without strays, the rows to score, the far ones, and a cluster's size."""
+        """Return the candidates without strays, the rows to score, far rows and minimum size."""
         if all(candidate.labels is None for candidate in candidates):
             fitted.rows.require_finite()  # the likeliest cause, and our error names the columns
         given = strays.given_size(self.min_cluster_size, data)
@@ -373,7 +374,7 @@ class BaseSearch(FittedSearch):
         is_divided = any(not c.error and c.labeling.n_clusters > 1 for c in candidates)
         if not is_divided or (far.n_groups and is_one_gaussian(near)):
             return False  # the other rows have no clusters to hide
-        # Far rows that a user's estimator leaves inside its clusters are scored as it saw them.
+        # If a user's estimator puts far rows in its ordinary clusters, they count in its score.
         return self.estimator is None or any(map(strays.parts_far_rows, candidates))
 
     def _choose(
@@ -475,7 +476,7 @@ class BaseSearch(FittedSearch):
     def _fit_again(
         self, X: TableLike, y: ColumnLike, params: dict, row: int
     ) -> tuple[TableLike, Dataset, Plan, Candidate | None]:
-        """The prepared X, the fitted rows, the plan, and the row's candidate if it comes back."""
+        """Return the prepared X, fitted rows, plan and candidate (None if its labels changed)."""
         record, (prepared, params) = self.record_, self._check_same_fit(X, y, params)
         data, plan = self._plan(prepared, y, params, self._check_options(), record.seed)
         plan = plan.with_room_for(record.n_far_groups)
@@ -507,7 +508,7 @@ class BaseSearch(FittedSearch):
 def _preferred_k(
     criteria: Mapping[str, Criterion], measurements: Mapping[str, Measurement], trial: Trial
 ) -> dict[str, int]:
-    """What each scoring but the deciding one would choose, by its own rule."""
+    """The k that each additional scoring would choose by its own rule."""
     preferred_k = {}
     for name in list(criteria)[1:]:
         if not np.isnan(measurements[name].scores).all():

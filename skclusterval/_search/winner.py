@@ -1,4 +1,4 @@
-"""A fitted search stands in for its winner: it has the winner's methods and tags, and is saved."""
+"""How a fitted search exposes the methods and tags of its winner, and how it is pickled."""
 
 import copy
 from collections.abc import Callable
@@ -58,7 +58,7 @@ def _transforms_if_clusterer_does(cls: Class) -> Class:
 
 @_transforms_if_clusterer_does
 class FittedSearch(Saved, ClusterMixin, TransformerMixin, MetaEstimatorMixin, BaseEstimator):
-    """Hands calls on to `best_estimator_`. A method exists only if the clusterer has it."""
+    """Delegates to `best_estimator_`. A method exists only if the clusterer has it."""
 
     estimator: Estimator
     metric: MetricLike | None
@@ -69,7 +69,7 @@ class FittedSearch(Saved, ClusterMixin, TransformerMixin, MetaEstimatorMixin, Ba
     _membership: Model | None = None  # of our own clusterers
 
     def _templates(self) -> list[Estimator]:
-        """Unfitted estimators that have the methods which any winner will have."""
+        """Estimators that show, before the fit, which methods the winner will have."""
         raise NotImplementedError
 
     def fit_predict(self, X: TableLike, y: ColumnLike = None, **params: Any) -> Column:
@@ -104,7 +104,7 @@ class FittedSearch(Saved, ClusterMixin, TransformerMixin, MetaEstimatorMixin, Ba
         """
         check_is_fitted(self)
         if self.estimator is None:
-            # To scikit-learn's checks, what gives probabilities of sparse rows is a classifier.
+            # scikit-learn's checks assume that predict_proba on sparse input means a classifier.
             reject_sparse(X, "predict_proba", "Pass X.toarray(), or vectorise with preprocessor=")
         X = self._preprocess(X)
         if self.estimator is not None:
@@ -190,7 +190,7 @@ class FittedSearch(Saved, ClusterMixin, TransformerMixin, MetaEstimatorMixin, Ba
             for steps in pipelines
             for step in steps
         )
-        if isinstance(self.preprocessor, TableEncoder):  # whatever it takes, it gives numbers
+        if isinstance(self.preprocessor, TableEncoder):  # it turns any input into numbers
             tags.input_tags = get_tags(self.preprocessor).input_tags
         is_direct = self.preprocessor is None
         tags.input_tags.pairwise = (is_direct and self.metric == "precomputed") or any(
@@ -202,7 +202,7 @@ class FittedSearch(Saved, ClusterMixin, TransformerMixin, MetaEstimatorMixin, Ba
         return tags
 
     def __getstate__(self) -> State:
-        """Labels that are yet to be computed may hold all of X, which a saved search must not."""
+        """Compute lazy labels first. They may refer to all of X, which a pickle must not hold."""
         state = super().__getstate__()
         if "best_estimator_" not in state:
             return state
