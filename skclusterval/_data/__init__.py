@@ -1,1 +1,1 @@
-"""What users pass becomes one checked `Dataset`, whose rows are read block by block."""
+"""Input validation. User input becomes one `Dataset`, whose rows are read block by block."""

@@ -21,7 +21,7 @@ def spans(stop: int, step: int, start: int = 0) -> list[slice]:
 
 
 def pack(sizes: Sequence[int], total: Callable[[Sequence[int]], int], limit: int) -> list[slice]:
-    """Consecutive slices of `sizes` whose total is within the limit, unless they hold one size."""
+    """Group consecutive sizes so that each total is within the limit. A larger size stays alone."""
     packs: list[slice] = []
     for stop in range(1, len(sizes) + 1):
         fits = packs and total(sizes[packs[-1].start : stop]) <= limit
@@ -31,7 +31,7 @@ def pack(sizes: Sequence[int], total: Callable[[Sequence[int]], int], limit: int
 
 @contextmanager
 def unbuffered() -> Iterator[None]:
-    """NumPy broadcasts lines shorter than its buffer by copying them, at half the speed."""
+    """Shrink NumPy's buffer. Rows shorter than it are copied to broadcast, at half the speed."""
     with np.errstate():  # which restores the buffer's size too
         np.setbufsize(512)
         yield
@@ -55,7 +55,7 @@ def stored_values(block: RowBlock) -> NDArray:
 
 
 def without_empty_columns(block: RowBlock) -> tuple[Any, NDArray | None]:
-    """Sparse rows in the columns that store a value, and their positions. Dense rows stay whole."""
+    """Drop empty sparse columns, and return the positions kept. A dense block is unchanged."""
     if not sparse.issparse(block):
         return block, None
     is_used = np.zeros(block.shape[1], dtype=bool)
@@ -108,17 +108,17 @@ def entry_rows(block: sparse.csr_array) -> NDArray:
 
 
 def squared_norms(block: RowBlock, scratch: NDArray | None = None) -> NDArray:
-    """Per row. `scratch` is an array of the same shape that may be overwritten."""
+    """Each row's squared norm. `scratch` is an array of the same shape that may be overwritten."""
     if not is_dense(block):
         return sum_stored(block, np.square(block.data))
-    # `vecdot` is slow to begin each row.
+    # `vecdot` has a high overhead per row, so it is slow on many short rows.
     if block.shape[1] > (24 if scratch is None else 48) or block.size < 1024:
         return np.vecdot(block, block)
     return np.square(block, out=scratch) @ np.ones(block.shape[1], block.dtype)
 
 
 def sum_of_squares(block: RowBlock) -> float:
-    """Over all values. It is not finite if one of them is not, or is too large to square."""
+    """The sum of all squared values. It is not finite if one is NaN, infinite or too large."""
     values = stored_values(block).ravel()
     # BLAS splits a longer product among its threads, which is slow and changes the rounding.
     if len(values) <= 8192:
@@ -180,7 +180,7 @@ def cluster_sums(values: RowBlock, codes: NDArray, weights: NDArray | None, n_cl
 
 
 def membership(codes: NDArray, weights: NDArray | None, n_codes: int) -> sparse.csc_array:
-    """A column for each row, with its weight in the line of its code."""
+    """A sparse matrix of shape (n_codes, n_rows) that holds each row's weight at its code."""
     values = np.ones(len(codes)) if weights is None else weights
     return sparse.csc_array((values, codes, np.arange(len(codes) + 1)), (n_codes, len(codes)))
 

@@ -31,7 +31,7 @@ def reduce_chunks(
 def merge_chunks(
     reduce_chunk: Callable[..., Any], merge: Callable[[Any, Any], Any], arrays: Sequence[Column]
 ) -> Any:
-    """The same, for arrays that are chunked alike, as a task that is yet to be computed."""
+    """Like `reduce_chunks`, but returns a delayed task. The arrays must be chunked alike."""
     import dask
 
     chunks = [_chunks(array, arrays[0]) for array in arrays]
@@ -64,7 +64,7 @@ def map_chunks(
 def gather(
     arrays: Sequence[Column], positions: NDArray, summarise: Callable[[NDArray], Any] | None = None
 ) -> tuple[list[Any], list[Any]]:
-    """From one read: some rows of a matrix and its columns, and any summary of each chunk."""
+    """In one pass, take some rows of each array and optionally summarise the first's chunks."""
     import dask
 
     matrix, order = arrays[0], np.argsort(positions)

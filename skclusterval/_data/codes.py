@@ -7,15 +7,15 @@ from numpy.typing import NDArray
 
 from .columns import Kind
 
-# Whole numbers drawn at random repeat half as often as they follow each other. So this many
-# successors without a repeat come about once in 20,000 times.
+# Random integers are equal half as often as they are consecutive. So this many consecutive pairs
+# without a repeat occur by chance about once in 20,000 times.
 _MIN_SUCCESSORS = 20
 _CODE_WORDS = {"id", "zip", "zipcode", "postcode", "postal", "postalcode", "uuid"}
 _NUMBER_WORDS = {"key", "no", "nr", "num", "number", "phone"}
 _MEASURE_WORDS = {"in", "of", "on", "per", "with"}  # as in minutes_on_phone
 _LONG_CODE = 1e5
-# In standard deviations, how far a code lies beyond all other values. Less will do if it is common
-# while they vary smoothly.
+# How far a missing-value code lies beyond all other values, in standard deviations. The smaller
+# distance applies if the code is common and the other values are continuous.
 _FAR, _APART = 3, 0.5
 _MIN_NEIGHBOURS = 3
 
@@ -42,14 +42,14 @@ def is_named_as_id(name: str) -> bool:
 
 
 def holds_codes(name: str, values: NDArray) -> bool:
-    """Whether, by their column's name, numbers only stand for things, such as shops or places."""
+    """Whether the column's name shows that its integers are labels, as of shops or places."""
     if not is_named_as_id(name) or not is_whole(known := values[np.isfinite(values)]):
         return False
     return _last_word(name) in _CODE_WORDS or bool(np.median(known) >= _LONG_CODE)
 
 
 def is_identifier(name: str, values: NDArray) -> bool:
-    """Whether numbers tell the rows apart as an ID does: by name, by count or by a random draw."""
+    """Whether the numbers are IDs: named as such, consecutive, or drawn uniformly at random."""
     known = np.sort(values[np.isfinite(values)]).astype(np.float64)
     gaps = np.diff(known)
     n_repeats = np.sum(gaps == 0)
@@ -57,11 +57,11 @@ def is_identifier(name: str, values: NDArray) -> bool:
         return False
     if holds_codes(name, known):
         return True
-    # Counted off, whatever was dropped or shuffled since.
+    # Consecutive numbers, even if rows were dropped or shuffled afterwards.
     n_successors = np.sum(gaps == gaps[gaps > 0].min())
     if n_successors >= min(_MIN_SUCCESSORS, len(gaps)) + 10 * n_repeats:
         return True
-    # Drawn at random, as from all numbers of ten digits. Time stamps fill only a narrow band.
+    # Random IDs, such as any ten digits. Time stamps differ in that they fill only a narrow band.
     is_long = (
         len(known) >= (50 if known[0] >= 1e9 else 200)
         and known[0] >= 1e8
@@ -82,12 +82,12 @@ def is_even(rising: NDArray, tolerance: float) -> bool:
 
 @np.errstate(over="ignore", invalid="ignore")
 def code_bounds(values: NDArray, kind: Kind) -> list[float]:
-    """Beyond which a value that looks like a code for a gap is too far out to be anything else."""
+    """The lower and upper bounds beyond which a value such as -999 is taken as missing."""
     known, codes = values[np.isfinite(values)], _GAP_CODES.get(kind, set())
     rest = known
     for extreme in (np.min, np.max):
         while len(rest) and (end := extreme(rest)) in codes:
-            if abs(end) < 900 and np.sum(rest == end) == 1:  # a lone 88 may be just that
+            if abs(end) < 900 and np.sum(rest == end) == 1:  # a single 88 may be real
                 break
             rest = rest[rest != end]
     if not (codes and len(rest)) or (low := rest.min()) == (high := rest.max()):
@@ -110,14 +110,14 @@ def is_missing_code(values: NDArray, kind: Kind, bounds: list[float]) -> NDArray
 
 
 def is_among_others(code: float, values: NDArray, kind: Kind, bounds: list[float]) -> bool:
-    """Whether plain values lie as far out, as in a later batch that has grown as a whole."""
+    """Whether ordinary values lie about as far out as the code, as when a later batch drifts."""
     bound = bounds[0] if code < bounds[0] else bounds[1]
     beyond = values[(values - bound) / (code - bound) > 0.5]
     return np.sum(~is_missing_code(beyond, kind, bounds)) >= _MIN_NEIGHBOURS
 
 
 def _last_word(name: str) -> str:
-    """What the name says that the column is. One that measures something has no such word."""
+    """The last word of a column's name, or "" for a measurement such as minutes_on_phone."""
     words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
     if len(words) > 1 and words[-1] in ("code", "number") and words[-2] in _CODE_WORDS:
         words.pop()

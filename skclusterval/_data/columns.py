@@ -1,6 +1,6 @@
 """The columns of a mixed table, as they are stored in pandas, polars, pyarrow, arrays or lists.
 
-What the cells mean is for `reading` to say. Saved hashes of tables depend on these raw values.
+The `reading` module interprets the cells. Saved hashes of tables depend on these raw values.
 """
 
 from collections import Counter
@@ -97,10 +97,10 @@ def level_counts(column: TableColumn) -> NDArray:
 def recode(
     column: TableColumn, levels: Sequence[object], key: Callable[[object], object] = level_key
 ) -> NDArray:
-    """Each cell's position among another table's levels, or NaN. New levels are numbered on.
+    """Each cell's position in `levels`, or NaN if it is missing. New levels get the next numbers.
 
-    A level without its equal there takes one with the same key, since a file's reader guesses
-    each batch's types anew.
+    A level without an exact match takes one with the same `key`. This is needed because a file
+    reader may infer different types for each batch.
     """
     column = as_category(column)
     position_of = {level: at for at, level in enumerate(levels)}
@@ -168,7 +168,7 @@ def _read_cells(name: str, cells: NDArray) -> TableColumn:
 
 
 def _read_objects(name: str, cells: NDArray) -> TableColumn:
-    """Python objects, as the kind that they all share, or else as text."""
+    """Read Python objects as the kind that they all share, or as text if there is none."""
     try:
         column = _read_text(name, cells)
     except TypeError:  # lists, dicts and arrays cannot be hashed

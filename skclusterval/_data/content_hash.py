@@ -27,8 +27,8 @@ _N_SUMS = 4
 _BLOCK_ROWS = 4_096
 _MAX_COLUMNS = 256  # more columns are added into this many
 _ROUNDING = {True: 1e-5, False: 1e-12}  # by whether a table is in single precision
-_MOVED = 3  # in spreads of the rows; new rows of the same kind do not lie this far off
-_TRANSFORM_ERROR = 0.05  # iterative and randomised transformers repeat themselves only roughly
+_MOVED = 3  # in standard deviations; the mean of similar new rows does not move this far
+_TRANSFORM_ERROR = 0.05  # iterative and randomised transformers are only roughly repeatable
 
 
 def hash_rows(X: TableLike) -> ContentHash:
@@ -63,7 +63,7 @@ def matches(stored: ContentHash, X: TableLike, is_transformed: bool = False) -> 
 
 
 def is_in_other_units(stored: ContentHash, X: TableLike) -> bool:
-    """Whether X, which lacks this hash, looks like its rows before a scaler or the like."""
+    """Whether X, which does not match, looks like the hashed data before scaling or the like."""
     found = hash_rows(X)
     if not stored["kind"] == found["kind"] == "sums" or stored["shape"][1] != found["shape"][1]:
         return False
@@ -73,7 +73,7 @@ def is_in_other_units(stored: ContentHash, X: TableLike) -> bool:
         lengths = np.linalg.norm(ours[1:], axis=0) * np.linalg.norm(theirs[1:], axis=0)
         if (products >= (1 - _ROUNDING[True]) * lengths).all():
             return abs(theirs - ours).sum() > _TRANSFORM_ERROR * abs(ours[1:]).sum()
-    # As many rows as were fitted are likely those rows, so then less of a move tells.
+    # With the same number of rows, X is probably the fitted data, so a smaller shift is enough.
     n_rows = found["shape"][0]
     allowed = min(0.5 + 10 / n_rows**0.5, _MOVED) if stored["shape"][0] == n_rows else _MOVED
     # One huge cell moves the mean too, but far less than it widens the column.
@@ -83,12 +83,12 @@ def is_in_other_units(stored: ContentHash, X: TableLike) -> bool:
 
 @np.errstate(all="ignore")
 def _sums(table: Matrix) -> NDArray:
-    """One line of means, and then the weighted sums, each about as large as its column's spread."""
+    """The column means, followed by random sums that are about as large as each column's spread."""
     n_rows, n_columns = table.shape
-    # A row's weight is that of its place in a block times that of its block.
+    # A row's weight is the product of a weight for its place in the block and one for the block.
     by_place = _random_weights(min(n_rows, _BLOCK_ROWS), seed=0)
     by_block = _random_weights(n_rows // _BLOCK_ROWS + 1, seed=1)
-    if sparse.issparse(table):  # one block, since each gives a line for all columns
+    if sparse.issparse(table):  # use one block, since every block's sums are dense
         by_place = (by_block[:, :, None] * by_place[:, None]).reshape(1 + _N_SUMS, -1)[:, :n_rows]
         by_block = np.ones((1, 1))
     by_place = by_place.astype(np.result_type(table.dtype, np.float32))
@@ -104,7 +104,7 @@ def _sums(table: Matrix) -> NDArray:
             total += factor[:, None] * sums
         return total
 
-    # In few columns a product is too short to share among threads.
+    # With few columns, the products are too small to gain from threads.
     tasks = spans(len(blocks) or 1, len(blocks) // (8 if n_columns >= 16 else 1) + 1)
     totals = np.sum(map_in_threads(add_up, tasks), axis=0)
     by_length = by_place.cumsum(axis=1, dtype=np.float64)
@@ -120,7 +120,7 @@ def _sums(table: Matrix) -> NDArray:
 
 
 def _random_weights(size: int, seed: int) -> NDArray:
-    """A line of ones, and lines of random numbers. A bit generator's stream never changes."""
+    """A row of ones, then random rows. Raw PCG64 output is the same in every NumPy version."""
     raw = np.random.PCG64(seed).random_raw((size, _N_SUMS)).T
     return np.vstack([np.ones(size), (raw >> np.uint64(48)) / 2**14 - 2]).astype(np.float32)
 

@@ -29,7 +29,7 @@ class Dataset:
 
     rows: Rows
     weights: Weights = None
-    table: TableLike = None  # X as the user holds it; None for rows of our own making
+    table: TableLike = None  # X as the user holds it; None for rows made by the library
     indexed_weights: ColumnLike = None  # the user's weights, if they have an index
     is_read: bool = True  # False if the rows are only counted
 
@@ -56,7 +56,7 @@ class Dataset:
 
     @classmethod
     def unread(cls, X: TableLike, sample_weight: ColumnLike = None) -> "Dataset":
-        """Data whose rows we only count, so that X may be anything that its estimator takes."""
+        """Only count the rows, so that X may be anything that the estimator accepts."""
         if is_lazy(X):
             return replace(cls.of(X, sample_weight), is_read=False)
         rows = Rows(np.empty((count_rows(X), 0)))
@@ -85,7 +85,7 @@ class Dataset:
 
     @cached_property
     def row_weight(self) -> float:
-        """What one row weighs. Whole numbers count rows; a survey's or a revenue's do not."""
+        """The weight that counts as one row: 1, or the mean of survey-like fractional weights."""
         if self.weights is None or not computed((self.weights % 1).any()):
             return 1.0
         n_rows = int(computed((self.weights > 0).sum()))
@@ -111,13 +111,13 @@ class Dataset:
         return Dataset(self.rows.subset(positions), weights)
 
     def mark(self, positions: NDArray) -> Column:
-        """Per row, whether it is at one of these positions."""
+        """A boolean mask of the rows at these positions."""
         is_marked = np.zeros(len(self), bool)
         is_marked[positions] = True
         return align_column(is_marked, self.rows.matrix)
 
     def without(self, positions: NDArray) -> "Dataset":
-        """The same rows, with no weight on some."""
+        """The same data, with zero weight on the rows at these positions."""
         if not len(positions):
             return self
         weights = 1.0 if self.weights is None else self.weights
@@ -130,11 +130,11 @@ class Dataset:
 
     @property
     def pilot(self) -> "Dataset":
-        """A uniform sample of the rows in memory, or all of few. Its users share one read."""
+        """A uniform sample of at most `PILOT_ROWS` rows, in memory. It is read only once."""
         return self._first_read[0]
 
     def is_known_to_lie_within(self, distance: float, of: RowBlock) -> bool:
-        """Whether the read of the pilot has shown that no row lies farther from a point."""
+        """Whether reading the pilot proved that all rows lie within `distance` of a point."""
         balls = self._first_read[1]
         return bool(balls) and all(norms(mean - of)[0] + reach <= distance for mean, reach in balls)
 
@@ -142,13 +142,13 @@ class Dataset:
     def _first_read(self) -> tuple["Dataset", list[tuple[NDArray, float]]]:
         if not self.rows.is_lazy:
             return self.subset(self.pilot_positions), []
-        # The pilot's read visits every chunk anyway, and a ball around each saves another read.
+        # Reading the pilot visits every chunk anyway. Bounding each by a ball saves a later pass.
         arrays = [self.rows.matrix, self.weights]
         (matrix, weights), balls = gather(arrays, self.pilot_positions, _enclosing_ball)
         return Dataset(replace(self.rows, matrix=matrix), weights), balls
 
     def without_left_out(self, labelings: Sequence[Labeling]) -> "Dataset":
-        """The same data, safe to compute on where rows that nothing clusters hold NaN."""
+        """The same data, with any NaN overwritten in the rows that belong to no cluster."""
         rows = self.rows.without_left_out(labelings)
         return self if rows is self.rows else replace(self, rows=rows)
 

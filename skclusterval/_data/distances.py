@@ -10,7 +10,7 @@ from .types import Matrix
 
 # Relative to the largest entry. Distances computed from float32 dot products are this far off.
 _ROUNDING = 1e-3
-_N_PROBES = 32  # rows that are enough to tell a graph, all of whose rows give it away
+_N_PROBES = 32  # a few rows are enough to detect a graph, since every row has absent entries
 
 _GRAPH = (
     "is a neighbour graph, whose absent entries would count as distance 0. Pass the features and "
@@ -50,7 +50,7 @@ def looks_like_distances(X: Matrix) -> bool:
     return bool(
         abs(first[0]) <= _ROUNDING * first.max()
         and np.count_nonzero(X) >= X.size / 2
-        and X.max() > X[X != 0].min(initial=X.max())  # 0/1 features are no distances
+        and X.max() > X[X != 0].min(initial=X.max())  # 0/1 features are not distances
         and _distance_fault(X, *_scan(X)) is None
     )
 
@@ -70,7 +70,7 @@ def reject_graph_as_features(X: Matrix) -> None:
 
 
 def _has_mutual_edges(X: sparse.csr_array) -> bool:
-    """Whether far more entries equal their mirror image than chance would have it."""
+    """Whether X[i, j] equals X[j, i] far more often than it would by chance."""
     n_rows, n_loops = X.shape[0], np.count_nonzero(X.diagonal())
     if n_loops not in (0, n_rows) or X.min() < 0:
         return False
@@ -80,7 +80,7 @@ def _has_mutual_edges(X: sparse.csr_array) -> bool:
         return False
     is_mutual = np.isclose(X[columns, rows], values, rtol=_ROUNDING, atol=0)
     chance = n_edges / (n_rows * (n_rows - 1))
-    # Even in hundreds of dimensions, a tenth of a row's nearest neighbours return the favour.
+    # Even in hundreds of dimensions, a tenth of a row's nearest neighbours are mutual.
     # The last term is four standard deviations of chance, for small matrices.
     bound = chance + 0.1 * (1 - chance) + 4 * np.sqrt(2 * chance * (1 - chance) / n_edges)
     return is_mutual[is_edge].mean() > bound
@@ -89,8 +89,8 @@ def _has_mutual_edges(X: sparse.csr_array) -> bool:
 def _has_absent_entries(D: NDArray) -> bool:
     """Whether zeros stand for missing edges.
 
-    A row's copies are far from the rows that are far from it. In a graph, zeros are as common
-    between those rows as anywhere else.
+    A true zero marks a duplicate, which is far from every row that its original is far from. In a
+    neighbour graph, zeros are as common between such rows as anywhere else.
     """
     probes = np.arange(0, len(D), len(D) // _N_PROBES + 1)
     is_zero = D[probes] == 0
@@ -110,7 +110,7 @@ def _has_absent_entries(D: NDArray) -> bool:
 def _distance_fault(D: NDArray, lowest: float, skews: NDArray) -> str | None:
     if not np.isfinite(skews).all() and not np.isfinite([D.min(), D.max()]).all():
         return "contains NaN or infinity."
-    # No entry exceeds the largest, so the first row's usually settles it.
+    # The first row's maximum is a lower bound on that of D, and usually saves a full pass.
     offset = max(-lowest, float(D.diagonal().max()))
     if np.maximum(offset, 2 * skews.max()) <= _ROUNDING * float(D[0].max()):
         return None
@@ -132,10 +132,10 @@ def _distance_fault(D: NDArray, lowest: float, skews: NDArray) -> str | None:
 
 
 def _scan(D: NDArray) -> tuple[float, NDArray]:
-    """From one read: the lowest entry, and per row about how far it is from its column.
+    """In one pass, find the lowest entry and estimate how much each row differs from its column.
 
     Reading columns is slow. So rows and columns are compared by their products with one random
-    vector (Freivalds' check), in which an entry that differs counts at least in full.
+    vector (Freivalds' check), whose entries are at least 1 in size so as to shrink no difference.
     """
     D = D.T if D.flags.f_contiguous else D
     rng = np.random.default_rng(0)

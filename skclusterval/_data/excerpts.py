@@ -1,4 +1,4 @@
-"""Rows and columns of a user's table, taken or replaced in the form that the user holds it."""
+"""Select or replace rows and columns of a user's table, and keep its container type."""
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -16,11 +16,11 @@ from .weights import check_weights
 def draw_rows(
     X: TableLike, sample_weight: ColumnLike, size: int | None, rng: np.random.Generator, name: str
 ) -> tuple[TableLike, NDArray | None, NDArray, int]:
-    """Rows of positive weight in random order, their weights and positions, and of how many."""
+    """Draw rows of positive weight. Returns rows, weights, positions and the population size."""
     if is_lazy(X):
         data = Dataset.of(X, sample_weight)
         drawn = rng.choice(len(data), min(len(data), size or len(data)), replace=False)
-        # One computation, since the next may bring the rows in another order.
+        # Read all rows in one computation, since Dask may order them differently in the next.
         subset, order = data.subset(np.sort(drawn)), drawn.argsort().argsort()
         kept = order if subset.weights is None else order[subset.weights[order] > 0]
         table = subset.rows.matrix[kept]
@@ -38,7 +38,7 @@ def draw_rows(
 def readable_columns(
     tables: list[TableLike], limit: int
 ) -> tuple[list[TableLike], list[int] | None]:
-    """The tables as they are; or if one is sparse, their fullest columns and these positions."""
+    """If any table is sparse, densify the fullest columns of all and return their positions."""
     if not any(map(sparse.issparse, tables)):
         return tables, None
     matrices = [*map(sparse.csc_array, tables)]

@@ -1,4 +1,4 @@
-"""Columns that would decide the distances though they should not, such as running numbers."""
+"""Detect columns that dominate the distances by accident, such as row numbers."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -46,7 +46,7 @@ def running_number_columns(data: Dataset, X: TableLike = None) -> list[str]:
     with np.errstate(all="ignore"):
         variances = np.nan_to_num(scored.var(axis=0))
     likeness = abs(_standardized(given).T @ _standardized(scored)) / len(scored)
-    # A date can rise with the customer number, and be there though the number was dropped.
+    # A scored column may be the copy of a date that rises with a dropped customer number.
     rivals = np.delete(likeness, found, axis=0).max(axis=0, initial=0)
     is_copy = likeness[found] > np.maximum(_COPY, rivals + 1e-12)
     largest_other = variances[~is_copy.any(axis=0)].max(initial=0)
@@ -64,7 +64,7 @@ def has_one_wide_column(data: Dataset) -> bool:
 
 
 def _probes(data: Dataset) -> NDArray | None:
-    """Evenly spaced rows, or None if these are not at hand or no column's scale counts."""
+    """Evenly spaced rows. None if they are not dense and in memory, or scales do not matter."""
     rows = data.rows
     if rows.is_lazy or rows.is_sparse or len(rows) < _MIN_ROWS or not rows.has_coordinates:
         return None
@@ -78,7 +78,7 @@ def _probed(n_rows: int) -> NDArray:
 
 
 def _standardized(columns: NDArray) -> NDArray:
-    """With the mean in each gap."""
+    """Standardize the columns, after imputing missing values with the mean."""
     masked = np.ma.masked_invalid(columns)
     return standardize(np.where(masked.mask, masked.mean(axis=0).filled(0), columns))
 
@@ -122,7 +122,7 @@ def _is_running(name: str, values: NDArray) -> bool:
 
 @np.errstate(all="ignore")
 def _is_scaled(probes: NDArray) -> NDArray:
-    """Which sorted columns bear the mark of a scaler, and share it with another."""
+    """Which sorted columns look like a scaler's output. At least two must look the same way."""
     lower, median, upper = probes[len(probes) * np.arange(1, 4) // 4]
     marks = np.array(
         [
@@ -136,7 +136,7 @@ def _is_scaled(probes: NDArray) -> NDArray:
 
 
 def _as_count(values: NDArray, ordered_probes: NDArray) -> NDArray:
-    """The lowest few hundred values in steps above the least, or none if those are not whole."""
+    """Undo the scaling of the lowest few hundred values. Empty if they are not in whole steps."""
     n_probes = len(ordered_probes)
     highest = ordered_probes[min(n_probes - 1, 2 + 500 * n_probes // max(len(values), 1))]
     distinct, ranks = np.unique(values[values <= highest].astype(np.float64), return_inverse=True)
@@ -148,7 +148,7 @@ def _as_count(values: NDArray, ordered_probes: NDArray) -> NDArray:
 
 
 def _is_grid(probes: NDArray, running: list[int]) -> bool:
-    """Whether evenly spaced values are coordinates: most columns are such, or one follows them."""
+    """Whether running columns are coordinates: they are the majority, or a curve follows them."""
     others = np.delete(probes, running, axis=1)
     if others.shape[1] < len(running):
         return True

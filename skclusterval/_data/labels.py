@@ -40,8 +40,8 @@ class Labeling:
     sizes: NDArray  # per cluster: the total weight
     noise_size: float = 0.0
     penalized_size: float = 0.0  # the weight that is left out and counts against a score
-    # Per cluster, the weighted sum of its rows, and last that of their squared norms. Only for
-    # Dask rows with centroids, where it saves a pass.
+    # Per cluster: the weighted sum of its rows, followed by that of their squared norms. It is set
+    # only for Dask rows and a metric with centroids, where it saves a pass.
     sums: NDArray | None = None
 
     @property
@@ -96,9 +96,9 @@ def smallest_integer_type(n_clusters: int) -> np.dtype:
 
 
 def stack_labels(labelings: Sequence[Column | None], most_clusters: int) -> Matrix:
-    """A line for each labelling, in a small integer type; all -1 where there is none."""
+    """Stack labellings as rows of a small integer type. A missing one becomes a row of -1."""
     known = [labels for labels in labelings if labels is not None]
-    if not is_lazy(known[0]):  # labels may skip numbers, which Dask would need a read to find
+    if not is_lazy(known[0]):  # labels may skip numbers; in Dask, checking would cost a pass
         most_clusters = max(max(int(labels.max()), -int(labels.min())) for labels in known)
     dtype = smallest_integer_type(most_clusters)
     none = np.full_like(known[0], -1, dtype=dtype)
@@ -189,7 +189,7 @@ def _tally(values: NDArray, positions: NDArray, weights: NDArray | None) -> _Tal
 def _count(positions: NDArray, n_values: int) -> NDArray:
     if n_values > _FEW_LABELS or len(positions) < 4_096 * n_values:
         return np.bincount(positions, minlength=n_values)
-    # Bytes are compared dozens at a time, and `bincount` takes one row at a time.
+    # Comparing bytes is vectorised, so for few labels it is faster than `bincount`.
     positions = positions.astype(np.int8, copy=False)
     return np.array([np.count_nonzero(positions == each) for each in range(n_values)])
 

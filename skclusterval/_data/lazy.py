@@ -1,7 +1,7 @@
-"""Dask collections become Dask arrays with known chunks. Dask is imported only when they arrive.
+"""Dask collections become Dask arrays with known chunks. Dask is imported only when needed.
 
-After a merge, `set_index` or the like, a partition's rows come in another order at each
-computation. So whatever is paired row by row must share one shuffle, within one computation.
+After a merge, `set_index` or the like, a partition's rows may be ordered differently in each
+computation. Arrays that are paired row by row must share one shuffle, within one computation.
 """
 
 import copy
@@ -26,9 +26,9 @@ def is_lazy_frame(data: object) -> bool:
 
 
 def computed(values: ColumnLike) -> NDArray:
-    """The values in memory, computed without optimising, as all our passes are.
+    """The values as a NumPy array. As in all our passes, Dask's graph is not optimised.
 
-    Fusing would give a key another task than in the next pass, and the scheduler warns of that.
+    Task fusion would map one key to different tasks in two passes, and the scheduler warns of that.
     """
     return np.asarray(values.compute(optimize_graph=False) if is_lazy(values) else values)
 
@@ -45,7 +45,7 @@ def as_lazy_array(data: TableLike, dtype: DTypeLike | None = None) -> DaskArray:
     meta = meta_from_array(data)
     if hasattr(meta, "nnz"):
         raise ValueError("Dask chunks must be dense. Pass sparse rows in memory, as X.compute().")
-    if np.ma.isMaskedArray(meta) and meta.dtype.kind != "f":  # every chunk must hold NaN alike
+    if np.ma.isMaskedArray(meta) and meta.dtype.kind != "f":  # all chunks need the same dtype
         data = data.astype(np.float64 if meta.dtype.kind in "biu" else object)
     data = data.map_blocks(unmasked, meta=np.empty((0,) * data.ndim, data.dtype))
     if np.isnan(data.shape).any():
@@ -89,7 +89,7 @@ def like_input(
 
 
 def fitted_labels(labels: Column, label_chunk: Callable[..., NDArray], X: TableLike) -> ColumnLike:
-    """Labels that are at hand, or for a Dask frame a series that can be assigned to it."""
+    """The fitted labels. For a Dask frame, a lazy series that can be assigned to it."""
     return like_input(label_chunk, X) if is_lazy_frame(X) else labels
 
 
@@ -105,7 +105,7 @@ def back_in_dask(values: NDArray) -> DaskArray:
 
 
 def workers_for(X: TableLike, n_jobs: int | None) -> int | None:
-    """Dask's scheduler spreads each fit already, so joblib must not."""
+    """1 for Dask input, whose scheduler already runs each fit in parallel. Otherwise `n_jobs`."""
     return 1 if is_lazy(X) else n_jobs
 
 
@@ -129,14 +129,14 @@ def _frame_to_array(frame: TableLike, dtype: DTypeLike | None) -> DaskArray:
     import dask.array as da
     from dask.base import tokenize
 
-    # Simplifying spares unused columns, but would give X and its labels a shuffle each.
+    # Simplifying skips unused columns, but would shuffle X and its labels separately.
     if shuffles(frame):
         index = frame.index
     else:
         frame = frame.simplify()
         index = frame.index.simplify()
     lengths = dask.compute(*map(dask.delayed(len), index.to_delayed(optimize_graph=False)))
-    if dtype is None:  # NumPy's type for one of pandas' own would vary with the partition
+    if dtype is None:  # a pandas extension dtype may convert differently in each partition
         is_plain = frame.ndim == 1 and isinstance(frame.dtype, np.dtype)
         dtype = frame.dtype if is_plain else object
     graph, keys, columns = (
@@ -164,7 +164,7 @@ def header(X: TableLike) -> Any:
 
 
 def align_column(column: ColumnLike, X: TableLike) -> Any:
-    """One value per row, held as X is: in memory, or lazy and chunked alike."""
+    """The column in memory if X is, and otherwise as a Dask array with the chunks of X."""
     if not is_lazy(X):
         return computed(column) if is_lazy(column) else column
     import dask.array as da

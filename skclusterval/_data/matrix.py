@@ -130,7 +130,7 @@ def reject_blurred_integers(values: NDArray) -> None:
 
 
 def reject_blurred_columns(table: TableLike) -> None:
-    """The same for each column of an in-memory frame or array, whatever the others hold."""
+    """Apply `reject_blurred_integers` to an in-memory array, or to each column of a frame."""
     if isinstance(table, np.ndarray):
         return reject_blurred_integers(table)
     for series in _as_frame(table).iter_columns():
@@ -217,7 +217,7 @@ def _as_canonical_csr(X: TableLike) -> sparse.csr_array:
 
 
 def take_table(X: TableLike, positions: NDArray, is_square: bool = False) -> TableLike:
-    """Some rows of a table or a column, in the form that the user holds it. None stays None."""
+    """Some rows of a table or a column, in the same container type. None stays None."""
     if X is None:
         return None
     if is_square:  # a distance matrix loses the columns of the other rows too
@@ -228,7 +228,7 @@ def take_table(X: TableLike, positions: NDArray, is_square: bool = False) -> Tab
 def keep_rows(
     is_kept: Column, X: TableLike, columns: list[ColumnLike], weights: Weights, is_square: bool
 ) -> list[Any]:
-    """X, its columns and its weights without some rows. In Dask, those only lose their weight."""
+    """Filter the rows of X, `columns` and `weights`. Dask rows get zero weight instead."""
     if is_lazy(X):
         return [X, *columns, is_kept * (1.0 if weights is None else weights)]
     kept = np.flatnonzero(is_kept if weights is None else is_kept & (weights > 0))
@@ -237,7 +237,7 @@ def keep_rows(
 
 
 def rows_with_weight(weights: ColumnLike) -> NDArray | None:
-    """Their positions, if some rows have none and can be taken out."""
+    """The positions of the rows with weight. None if that is all, or the weights are in Dask."""
     if weights is None or is_lazy(weights) or np.asarray(weights).all():
         return None
     return np.flatnonzero(weights)

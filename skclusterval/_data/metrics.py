@@ -43,7 +43,7 @@ class Metric:
 
     @property
     def depends_on_rows(self) -> bool:
-        """Whether the metric takes variances from the rows that it is given."""
+        """Whether the metric estimates variances from the rows that it is given."""
         return self.name in ("seuclidean", "mahalanobis") and not self.params
 
 

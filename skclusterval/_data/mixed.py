@@ -31,11 +31,11 @@ class ColumnScale(TypedDict):
     weight: float
     low: float
     span: float  # the range of the fitted rows; 0 where values are only equal or not
-    reading: NotRequired[Reading]  # without one, as for Hamming's distance, cells count as spelled
+    reading: NotRequired[Reading]  # absent for Hamming's distance, which takes cells literally
 
 
 def encode_table(X: TableLike, metric: Metric) -> tuple[NDArray, Metric]:
-    """The matrix, and the metric with its scales: those of an earlier fit, or else X's own."""
+    """Return the matrix and the metric with its scales. Scales from an earlier fit are reused."""
     X = check_table(X)
     reject_blurred_columns(X)
     columns, names = list(read_columns(X)), column_names(X)
@@ -59,7 +59,7 @@ def encode_table(X: TableLike, metric: Metric) -> tuple[NDArray, Metric]:
 def with_ranges(
     scales: Sequence[ColumnScale], matrix: NDArray, weights: Weights = None
 ) -> list[ColumnScale]:
-    """The scales, with the ranges of those rows of `matrix` that have weight."""
+    """The scales, with each column's range taken from the rows of positive weight."""
     ranged = [scale.copy() for scale in scales]
     for scale, values in zip(ranged, matrix.T):
         if scale["kind"] != "category":
@@ -162,7 +162,7 @@ def _has_codes(column: TableColumn) -> bool:
 
 
 def _with_new_categories(scale: ColumnScale, column: TableColumn) -> ColumnScale:
-    """The scale, with a code for each category that its fit has not met."""
+    """The scale, with a new code for each category that was not seen in the fit."""
     if scale["kind"] != "category":
         return scale
     column, known = as_category(column), scale["levels"]

@@ -1,4 +1,4 @@
-"""The order of the rows: Dask may change it, and a column may have another than X."""
+"""Checks of row order. Dask may reorder rows, and a column may be ordered differently from X."""
 
 from typing import Any
 
@@ -19,14 +19,14 @@ def has_fixed_order(X: TableLike) -> bool:
 
 
 def settle_order(X: TableLike, y: Any, params: dict[str, Any]) -> tuple[Any, ...]:
-    """X and what goes with it, with any shuffle carried out once and kept."""
+    """Persist shuffled Dask input, so that X, y and `params` keep one row order."""
     if has_fixed_order(X):
         return X, y, params
     import dask
 
     if not is_lazy_frame(X):
         return dask.persist(X, y, params)
-    # Persisted apart, each column would get a shuffle of its own.
+    # If persisted separately, each column would be shuffled differently.
     columns = {f" {name}": each for name, each in {**params, "y": y}.items() if is_lazy_frame(each)}
     joined = X.assign(**columns).persist()
     settled = {name[1:]: joined[name] for name in columns}
@@ -69,6 +69,6 @@ def check_same_orders(X: TableLike, /, **columns: TableLike) -> None:
 def _is_reordered(first: Any, second: Any) -> bool:
     if len(first) != len(second) or first.nlevels != second.nlevels or first.equals(second):
         return False
-    # Codes, since values of mixed types cannot be sorted.
+    # Compare integer codes, since index values of mixed types cannot be sorted.
     ours, theirs = np.split(first.append(second).factorize()[0], 2)
     return not np.array_equal(ours, theirs) and np.array_equal(np.sort(ours), np.sort(theirs))

@@ -1,4 +1,4 @@
-"""How a search that was saved in format 1 knows its rows."""
+"""Recognise the training rows of a search that was saved in format 1."""
 
 import zlib
 from math import prod
@@ -16,7 +16,7 @@ from .types import TableLike
 
 @np.errstate(all="ignore")
 def has_marks(stored: dict[str, Any], X: TableLike) -> bool:
-    """Format 1 knew its rows by one number for each of up to 1,024 evenly spaced ones."""
+    """Whether X matches the stored marks: one number for each of up to 1,024 evenly spaced rows."""
     if is_lazy(X):
         return False
     n_rows, *row_shape = X.shape if hasattr(X, "shape") else [len(X)]

@@ -57,9 +57,9 @@ _SQUARES_SAFELY = (1e-60, 1e60)
 class Rows:
     """A NumPy array, memory map, CSR array or Dask array, read as float64 blocks.
 
-    Blocks hold `(X - origin) / unit`. Only data that float64 could not subtract or square
-    has an origin or a unit. For the cosine metric, rows are scaled to length 1 instead.
-    A mixed table is held as codes, and for a callable metric as the user's own cells.
+    Blocks hold `(X - origin) / unit`. An origin or a unit is set only if float64 could not safely
+    subtract or square the data. For the cosine metric, rows are scaled to length 1 instead.
+    A mixed table is stored as codes, or as the user's original cells if the metric is a callable.
     """
 
     matrix: Matrix
@@ -145,21 +145,21 @@ class Rows:
         return replace(self, matrix=take_rows(self.matrix, positions))
 
     def with_ranges_of(self, weights: NDArray) -> "Rows":
-        """Under Gower's distance, these rows with the ranges of those that have weight."""
+        """For Gower's distance, take the column ranges from the rows of positive weight only."""
         if self.metric.name != "gower":
             return self
         scales = with_ranges(self.metric.params["columns"], self.matrix, weights)
         return replace(self, metric=Metric("gower", {"columns": scales}))
 
     def as_numbers(self) -> "Rows":
-        """These rows, or in place of the user's own cells a hash: for finding equal rows."""
+        """Numeric rows for finding duplicates. Rows of text or objects are replaced by a hash."""
         if not self.holds_cells:
             return self
         # 13 hexadecimal digits fit a float64.
         return Rows(np.array([[int(joblib.hash(row)[:13], 16)] for row in self.matrix], float))
 
     def without_left_out(self, labelings: Sequence[Labeling]) -> "Rows":
-        """These rows, with any NaN or huge values overwritten in those that no labelling clusters.
+        """Overwrite NaN and huge values in the rows that belong to no cluster in any labelling.
 
         HDBSCAN labels such rows as noise, and a row of zero weight is absent whatever it holds.
         """
@@ -186,10 +186,10 @@ class Rows:
         n_visits: int = 1,
         dtype: DTypeLike = np.float64,
     ) -> list[Any]:
-        """One pass: merge, item by item, the lists that `kernel(block, *column_parts)` returns.
+        """Call `kernel(block, *column_parts)` on each block, and merge its lists item by item.
 
         A column holds one value per row, or is None. Blocks have a multiple of `min_rows` rows.
-        `n_visits` is the kernel's work, in plain sums over the block: it decides on threads.
+        `n_visits` is the kernel's cost, in sums over the block. It decides whether to use threads.
         """
 
         def merge_lists(first: list[Any], second: list[Any]) -> list[Any]:
@@ -273,7 +273,8 @@ class Rows:
                 return [set(), set(), set()]
             return [_columns_where(test, block) for test in (np.isnan, np.isinf, _overflows)]
 
-        # Scaling a row to length 1 would spread a NaN to all its columns, but cures overflow.
+        # Check the raw rows, since normalising spreads a NaN to all columns. Normalised rows
+        # cannot overflow.
         is_scaled = self.metric.name == "cosine"
         raw = replace(self, metric=EUCLIDEAN) if is_scaled else self
         nan, infinite, overflows = raw.reduce(inspect, merge=operator.or_)
@@ -294,7 +295,7 @@ class Rows:
             )
 
     def checked(self) -> "Rows":
-        """Rows that have passed `require_finite`, or whose lazy chunks will as they are read."""
+        """Apply `require_finite`: at once in memory, or to each Dask chunk when it is read."""
         if not self.is_lazy:
             self.require_finite()
             return self
@@ -322,7 +323,7 @@ def _columns_where(test: Callable[[NDArray], NDArray], block: RowBlock) -> set[i
 
 
 def _overflows(values: NDArray) -> NDArray:
-    """Whether the sum of the squares could overflow, if all were as large."""
+    """Which values are so large that an array full of them would overflow its sum of squares."""
     return abs(values) > (np.finfo(np.float64).max / values.size) ** 0.5
 
 

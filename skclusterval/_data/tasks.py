@@ -1,4 +1,4 @@
-"""How a pass over rows in memory is cut into blocks, and those into tasks for threads."""
+"""Split a pass over in-memory rows into blocks, and group the blocks into tasks for threads."""
 
 from .blocks import BLOCK_CELLS, cells_per_row, is_dense, spans
 from .types import RowBlock

@@ -1,4 +1,4 @@
-"""Names for the things that are passed around.
+"""Type aliases for user input and for checked data.
 
 Most are duck-typed across libraries that share no base class, so a type checker sees `Any`.
 """
@@ -19,6 +19,6 @@ RandomStateLike: TypeAlias = int | np.random.RandomState | np.random.Generator |
 # Once checked.
 Matrix: TypeAlias = Any  # a 2D NumPy array, memory map, CSR array or Dask array
 RowBlock: TypeAlias = Any  # some rows in memory: a 2D NumPy array or a CSR array of floats
-Column: TypeAlias = Any  # a 1D array that is held as the rows are: in NumPy, or in Dask
+Column: TypeAlias = Any  # a 1D array: in Dask if the rows are, and otherwise in NumPy
 Weights: TypeAlias = Any  # a `Column` of float64 row counts, or None where each row counts once
-DaskArray: TypeAlias = Any  # Dask is imported only when one arrives
+DaskArray: TypeAlias = Any  # Dask is imported only when a user passes a Dask collection

@@ -20,7 +20,7 @@ from .types import ColumnLike, RowBlock, TableLike
 
 MISSING = "missing"
 MAX_DENSE_COLUMNS = 500  # wider sparse rows stay sparse
-_CELLS_PER_DOCUMENT = 250  # splitting one into words takes about as long as reading this many
+_CELLS_PER_DOCUMENT = 250  # tokenizing a document takes as long as reading this many cells
 
 Kind = Literal["quantity", "date", "duration", "flag", "word", "category", "missing"]
 Role = Literal["dropped", "category"] | Reading
@@ -101,7 +101,7 @@ class Source:
 
     @property
     def rows_to_sample(self) -> Rows:
-        """Row numbers; or Dask's rows themselves, which must be read with their labels."""
+        """Row numbers, or for Dask the rows themselves, which must be read with their labels."""
         X = self.X if is_lazy(self.X) else np.arange(count_rows(self.X))[:, None]
         return Rows(X, Metric("nan_euclidean"))
 
@@ -109,13 +109,13 @@ class Source:
         return not is_lazy(self.X) and count_rows(self.X) <= max_rows
 
     def read_sample(self, sample: Rows) -> list[Table]:
-        """The tables of some of `rows_to_sample`."""
+        """Like `read`, for a sample drawn from `rows_to_sample`."""
         if is_lazy(self.X):
             return replace(self, X=sample.matrix).read()
         return self.read(sample.matrix[:, 0])
 
     def read(self, rows: NDArray | None = None) -> list[Table]:
-        """The tables of a checked source in memory: of the rows at some positions, or of all."""
+        """Convert a checked, in-memory source to tables. `rows` selects rows by position."""
         X = self.X
         if is_documents(X):
             return _read_words(_documents_at(X, rows), self.split_words)

@@ -7,7 +7,7 @@ import numpy as np
 from .lazy import align_column, as_lazy_array, check_length, computed, is_lazy, unmasked
 from .types import ColumnLike, TableLike
 
-# A heavy row lies as much nearer to its centroid as it is heavier, and that distance is squared.
+# A row's distance to its centroid shrinks as its weight grows, and the square must not underflow.
 _MAX_RATIO = 1e100
 
 
@@ -20,7 +20,7 @@ def weight_unit(sample_weight: ColumnLike) -> float:
 
 
 def check_weights(sample_weight: ColumnLike, X: TableLike) -> Any:
-    """Weights as float64 row counts, held as X is; None where every row counts once.
+    """Weights as float64 row counts, in Dask if X is. None if every row counts once.
 
     A weight says how many times a row occurs. Positive weights that average less than 1
     can only be proportions, so they are scaled to average 1. This gives terms such as
@@ -51,7 +51,7 @@ def check_weights(sample_weight: ColumnLike, X: TableLike) -> Any:
         raise ValueError("sample_weight must not hold negative, NaN or infinite values.")
     if n_present == 0:
         raise ValueError("sample_weight is zero for all rows. Some weight must be positive.")
-    # Weights that merely vanish, as a mixture's responsibilities do, leave the others to decide.
+    # Tiny weights, such as a mixture's responsibilities, are harmless if other rows carry weight.
     if heaviest / _MAX_RATIO > lightest and (heaviest > _MAX_RATIO or heaviest == total):
         raise ValueError(
             f"sample_weight is too uneven to compute with: it runs from {lightest:.3g} to "

@@ -24,21 +24,21 @@ def davies_bouldin_score(
 ) -> float:
     """The Davies-Bouldin index. Lower is better.
 
-    Each cluster's worst rival is the one with the largest ratio of the two clusters' scatters,
-    added, to the distance between their centroids. The index is the mean of those ratios. It is
-    infinite if two clusters share a centroid.
+    For two clusters, the sum of their scatters is divided by the distance between their centroids.
+    A cluster's worst rival is the one with the largest such ratio. The index is the mean of these
+    largest ratios. It is infinite if two clusters share a centroid.
 
     Only the Euclidean and cosine metrics have centroids. Under any other, and for precomputed
     distances, a cluster's centre is its medoid: the row with the smallest sum of distances to the
-    others. Medoids are exact for up to 10,000 distinct rows and for precomputed distances; in more
-    rows they are searched for, without randomness. Of Dask rows, 50,000 stand for all.
+    others. Medoids are exact for up to 10,000 distinct rows and for precomputed distances. With
+    more rows, a deterministic search approximates them. For Dask input, it uses 50,000 rows.
 
     Parameters
     ----------
     X, labels, sample_weight, noise, metric, metric_params
         As in `evaluate`.
     p : float, default=2
-        The order of the Minkowski distance between centroids. Medoids are apart by the metric.
+        The order of the Minkowski distance between centroids. It must be 2 with medoids.
     q : float, default=1
         The order of the mean that gives a cluster's scatter from the distances to its
         centre: 1 is their mean, 2 their root mean square.
@@ -129,8 +129,8 @@ def wemmert_gancarski_score(
 ) -> float:
     """The Wemmert-Gancarski index. Higher is better.
 
-    Each row's distance to its centroid is divided by that to the nearest other centroid. A
-    cluster scores 1 less the mean ratio, or 0 if that is negative, and counts by its size.
+    Each row's distance to its centroid is divided by that to the nearest other centroid. A cluster
+    scores 1 minus its mean ratio, but at least 0. The index is their mean, weighted by size.
 
     Parameters
     ----------
@@ -171,8 +171,8 @@ def pbm_score(
 ) -> float:
     """The PBM index. Higher is better.
 
-    The square of (E_1 / E_k) D / k, where E_1 and E_k sum the distances to the grand mean and to
-    the own centroid, and D is the largest distance between centroids.
+    The square of (E_1 / E_k) D / k. E_1 sums the rows' distances to the overall mean, and E_k those
+    to their own centroid. D is the largest distance between centroids.
 
     Parameters
     ----------
@@ -214,8 +214,8 @@ def xie_beni_score(
 ) -> float:
     """The Xie-Beni index, which for hard labels is also Ray and Turi's. Lower is better.
 
-    The mean squared distance to the own centroid, over the smallest squared distance between
-    two centroids.
+    The mean squared distance of the rows to their centroid, divided by the smallest squared
+    distance between two centroids.
 
     Parameters
     ----------

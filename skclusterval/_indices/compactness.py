@@ -151,10 +151,10 @@ def s_dbw_score(
 ) -> float:
     """The S_Dbw index. Lower is better.
 
-    The clusters' variance relative to the data's, plus the mean over pairs of clusters of the
-    density midway between their centroids relative to that at the denser centroid. A density
-    counts both clusters' rows within one radius. Where all three are zero, as is common with
-    many columns, the pair adds 0: nothing lies between its clusters.
+    The sum of two terms. The first is the clusters' variance relative to that of the data. The
+    second is a mean over pairs of clusters: the density midway between their centroids, divided by
+    that at the denser centroid. A density counts both clusters' rows within one radius. If all
+    three densities are zero, as is common with many columns, the pair adds 0.
 
     Parameters
     ----------

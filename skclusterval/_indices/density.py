@@ -27,9 +27,9 @@ def dbcv_score(
 ) -> float:
     """Density-based clustering validation (DBCV). Higher is better.
 
-    Each cluster's sparsest inner link, in its spanning tree of mutual reachability distances, is
-    set against its densest link to another cluster. Tied links are ordered by plain distance and
-    then by the rows' density, so the order of the rows does not matter. Duplicate rows count as
+    Each cluster gets a minimum spanning tree of mutual reachability distances. The tree's longest
+    inner edge is compared with the shortest edge to another cluster. Ties are broken by plain
+    distance and then by density, so the order of the rows does not matter. Duplicate rows count as
     one row of greater weight, and a row alone in its cluster scores 0.
 
     Parameters
@@ -93,15 +93,15 @@ def neighbor_agreement_score(
 ) -> float:
     """The mean share of each row's nearest neighbours that lie in its cluster. Higher is better.
 
-    Rows tied for the last places share them. With ``sample_size``, each sampled row fills as many
-    places as it stands for, so the neighbourhoods are no finer than the sample.
+    Rows that tie for the last neighbour count in part. With ``sample_size``, a sampled row counts
+    as all the rows that it represents, so the neighbourhoods are no finer than the sample.
 
     Parameters
     ----------
     X, labels, sample_weight, noise, metric, metric_params, sample_size, random_state
         As in `evaluate`.
     n_neighbors : int, default=10
-        The neighbours of each row; all other rows, if there are fewer.
+        The number of neighbours of each row. If there are fewer other rows, all are used.
 
     References
     ----------

@@ -30,8 +30,8 @@ def dunn_score(
 ) -> float:
     """Dunn's index: the smallest separation over the largest diameter. Higher is better.
 
-    The variants are also known by name, as ``"gdi"`` and the numbers of their separation and
-    diameter in the order below: ``"gdi32"`` is average separation over average diameter.
+    Each variant also has a name: ``"gdi"``, then the positions of its separation and its diameter
+    in the lists below. For example, ``"gdi32"`` is average separation over average diameter.
     A sample misses extreme pairs, so ``sample_size`` overestimates the classic index.
 
     Parameters

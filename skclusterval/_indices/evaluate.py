@@ -1,4 +1,4 @@
-"""From what users pass to index values, warnings and errors."""
+"""Check user input, compute indices, and warn of undefined values."""
 
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
@@ -27,7 +27,7 @@ def evaluate(
     sample_size: int | None = None,
     random_state: RandomStateLike = None,
 ) -> dict[str, float]:
-    """Several indices of one labelling, with the work on the rows shared.
+    """Compute several indices of one labelling. Work that they have in common is done once.
 
     Every ``<name>_score`` function takes its data and options as described here.
 
@@ -47,22 +47,22 @@ def evaluate(
         "penalize" leaves noise rows out and worsens the score by their share, "ignore" only
         leaves them out, and "cluster" treats each negative label as a cluster.
     metric : str or callable, default="euclidean"
-        Pairwise indices take any metric of `sklearn.metrics.pairwise_distances`, or
-        "precomputed". Centroid indices take "euclidean" or "cosine", for which they scale
-        rows to length 1 and measure Euclidean distances. Davies-Bouldin takes the other metrics
-        too, and then measures from medoids.
+        Pairwise indices take any metric of `sklearn.metrics.pairwise_distances`, "gower" for a
+        mixed table, or "precomputed". Centroid indices take "euclidean" or "cosine". For "cosine",
+        they scale rows to length 1 and measure Euclidean distances. Davies-Bouldin takes the other
+        metrics too, and then measures from medoids.
     metric_params : dict, optional
         Keyword arguments of the metric, such as ``{"p": 3}`` for "minkowski".
     sample_size : int, optional
         Estimate pairwise indices from about this many rows, drawn within each cluster and
         reweighted. Indices that take linear time always use all rows.
     random_state : int, RandomState or None
-        Fixes the sample.
+        Controls which rows `sample_size` draws. Pass an int for reproducible results.
 
     Returns
     -------
     dict
-        Each index's published value, never negated. One that is undefined is NaN, with a warning.
+        Each index's value as published, never negated. An undefined value is NaN, with a warning.
 
     Examples
     --------
@@ -93,7 +93,7 @@ def evaluate_many(
     Parameters
     ----------
     labelings : list of array-like, or array of shape (n_labelings, n_samples)
-        The labellings. In a data frame or a dict, each column or value is one.
+        The labellings. Each column of a data frame, or each value of a dict, is one labelling.
 
     Returns
     -------

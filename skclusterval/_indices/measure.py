@@ -1,4 +1,4 @@
-"""The one road from checked rows and labellings to index values."""
+"""Compute index values from checked rows and labellings."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -60,7 +60,7 @@ def measure(
     if len(rows) > MAX_HELD_ROWS:
         n_rows = max((int(each.counts.sum()) for each in labelings), default=0)
         check_row_limits(indices, n_rows, rows.metric, sampling)
-    # BLAS's threads cost more to wake than our small products take, and ours take their place.
+    # Waking BLAS's threads takes longer than our small products, so we use our own threads.
     with single_threaded_blas() if math.prod(rows.shape) > BLOCK_CELLS else nullcontext():
         return _measure(indices, data, labelings, sampling)
 
@@ -87,7 +87,7 @@ def _measure(
 
 
 def apply(index: Index, partition: Partition) -> Score:
-    """One index of one partition, worsened by the share of noise and strays."""
+    """One index of one partition, worsened by the share of penalized rows, such as noise."""
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
         value = float(index.formula(partition))
     if value != value:
@@ -99,7 +99,7 @@ def apply(index: Index, partition: Partition) -> Score:
 
 
 def worsen(value: float, share: float, greater_is_better: bool) -> float:
-    """The penalty for rows left out: multiply by the share kept or divide, whichever is worse."""
+    """Penalize left-out rows: multiply or divide by the share kept, whichever is worse."""
     return value * share if (value > 0) == greater_is_better else value / share
 
 
@@ -140,7 +140,7 @@ def check_inputs_suit(indices: Sequence[Index], rows: Rows, sampling: Sampling |
 def check_row_limits(
     indices: Sequence[Index], n_rows: int, metric: Metric, sampling: Sampling | None
 ) -> None:
-    """Refuse at once what one of the indices would refuse in its turn."""
+    """Raise before any work is done if there are too many rows for one of the indices."""
     for index in indices:
         limit = index.for_metric(metric).max_rows
         if limit and sampling is None:
@@ -170,7 +170,7 @@ def _names_for_any_metric() -> str:
 def _sharing_groups(
     indices: Sequence[Index], rows: Rows, sampling: Sampling | None
 ) -> list[tuple[list[int], Needs]]:
-    """Indices that see the same rows at the same distances, and what they need together."""
+    """Group the indices that use the same rows and distances, and combine each group's needs."""
     groups: dict[tuple[bool, bool], list[int]] = {}
     for number, index in enumerate(indices):
         is_sampled = bool(sampling and index.needs & Needs.PAIRS)

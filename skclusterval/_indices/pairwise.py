@@ -1,4 +1,4 @@
-"""Indices that set the distances within clusters against those between them."""
+"""Indices that compare the distances within clusters with those between them."""
 
 from bisect import bisect_left
 
@@ -26,7 +26,7 @@ def mcclain_rao_score(
 ) -> float:
     """The McClain-Rao index. Lower is better.
 
-    The mean distance within clusters over the mean distance between them.
+    The mean distance within clusters, divided by the mean distance between them.
 
     Parameters
     ----------
@@ -87,7 +87,7 @@ def point_biserial_score(
 ) -> float:
     """The point-biserial index. Higher is better.
 
-    Over all pairs of rows, the correlation of their distance with lying in different clusters.
+    The correlation, over all pairs of rows, between their distance and being in different clusters.
 
     Parameters
     ----------
@@ -150,8 +150,8 @@ def c_index_score(
 ) -> float:
     """The C-index. Lower is better.
 
-    Where the sum of the distances within clusters lies between the smallest and the largest sum
-    that so many pairs could have. It holds all distances, for at most 20,000 rows.
+    The sum of the distances within clusters, rescaled so that 0 is the smallest and 1 the largest
+    sum of that many distances. All distances are held in memory, so it takes at most 20,000 rows.
 
     Parameters
     ----------
@@ -221,8 +221,8 @@ def baker_hubert_gamma_score(
     """Baker and Hubert's gamma. Higher is better.
 
     Every distance within a cluster is compared with every distance between clusters. Gamma is
-    (shorter - longer) / (shorter + longer), and ties count for neither. It holds all distances,
-    for at most 20,000 rows.
+    (shorter - longer) / (shorter + longer), which counts how often the first is shorter or longer.
+    Ties are ignored. All distances are held in memory, so it takes at most 20,000 rows.
 
     Parameters
     ----------

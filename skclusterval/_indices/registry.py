@@ -26,10 +26,10 @@ class Index:
     needs: Needs = Needs.CENTROIDS
     min_clusters: int = 2
     has_knee: bool = False  # improves with every k, so the bend of its curve decides
-    variant_options: Mapping[str, Any] = field(default_factory=dict)  # what `function` needs for it
+    variant_options: Mapping[str, Any] = field(default_factory=dict)  # passed to `function`
     max_rows: int | None = None  # past this, it always needs sample_size
     takes_medoids: bool = False  # in place of centroids, where the metric has none
-    linear_formula: Callable[..., float] | None = None  # for distances that are squares
+    linear_formula: Callable[..., float] | None = None  # linear time, for cosine and sqeuclidean
 
     def suits(self, metric: Metric) -> bool:
         return metric.has_centroids or self.takes_medoids or Needs.CENTROIDS not in self.needs

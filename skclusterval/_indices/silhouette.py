@@ -1,4 +1,4 @@
-"""The silhouette, per row and on average, and its linear-time cousin."""
+"""The silhouette, per row and on average, and the simplified silhouette."""
 
 from dataclasses import replace
 

@@ -1,4 +1,4 @@
-"""Any table becomes columns that are fit for Euclidean distances."""
+"""Encode a mixed table as numeric columns that suit Euclidean distances."""
 
 from .encoder import TableEncoder, column_roles
 

@@ -8,14 +8,14 @@ from sklearn.preprocessing import StandardScaler
 
 from .._data.columns import TableColumn, level_counts
 
-# Between the levels of a category, at most. The halves of a bell curve lie 1.6 apart, and the
-# levels of an even flag with variance 1 lie 2 apart.
+# The largest distance between two levels. At variance 1, the means of the two halves of a normal
+# distribution lie 1.6 apart, and the levels of a balanced binary column lie 2 apart.
 _LEVEL_DISTANCE = 1.7
 _COMMON_SHARE = 0.005  # a rarer level cannot mark a segment; this also bounds the output's width
 
 
 class CategoryEncoding(TypedDict):
-    """Where the levels of a category lie."""
+    """The coordinates of each level of a category."""
 
     levels: tuple[object, ...]  # the common ones
     points: NDArray  # a row for each of those, and one for any other level
@@ -28,7 +28,7 @@ def target_variance(counts: NDArray) -> float:
 
 
 def is_common(counts: NDArray) -> NDArray:
-    """Which levels get a place of their own."""
+    """Which levels are frequent enough to get their own coordinates."""
     return counts >= (1 if np.count_nonzero(counts) == 2 else max(2, _COMMON_SHARE * counts.sum()))
 
 
@@ -38,7 +38,7 @@ def fit_category(column: TableColumn) -> CategoryEncoding:
     common = is_common(counts)
     n_common, n_other = common.sum(), counts[~common].sum()
     points = np.eye(n_common + 1, n_common)
-    if n_common == 2 and not n_other:  # one column says it all
+    if n_common == 2 and not n_other:  # a binary category needs only one column
         points = np.array([[-1], [1], [0]]) / np.sqrt(2)
     scaler = StandardScaler().fit(points, sample_weight=np.append(counts[common], n_other))
     scale = min(np.sqrt(target_variance(counts) / scaler.var_.sum()), _LEVEL_DISTANCE / np.sqrt(2))

@@ -23,13 +23,13 @@ from .recipes import KINDS, Recipe, encode, fit_column, from_format_2, read_valu
 from .relevance import relevance
 
 _MAX_FITTED_ROWS = 100_000
-_COMPARED_CELLS = 2**21  # in 2,000 to 10,000 rows, which show how the columns are related
+_COMPARED_CELLS = 2**21  # the sample that shows how columns are related: 2,000 to 10,000 rows
 _BLOCK_CELLS = 2**17
-_MAX_ADDED_COLUMNS = 256  # an output that is wider than its table by more is float32
+_MAX_ADDED_COLUMNS = 256  # if the encoding adds more columns, the output is float32
 
 
 class TableEncoder(Saved, TransformerMixin, BaseEstimator):
-    """Turn a table of numbers, categories and dates into columns that are fit for distances.
+    """Turn a table of numbers, categories and dates into numeric columns for clustering.
 
     Each source column counts about equally, whatever its unit or number of categories. Long
     tails are shortened, and rare values do not become outliers. Missing cells and new categories
@@ -39,21 +39,21 @@ class TableEncoder(Saved, TransformerMixin, BaseEstimator):
     Parameters
     ----------
     weights : dict, optional
-        By column name, how many times a column counts in squared distances: 2 is like having
-        it twice, and 0 drops it. A column named here is never taken for an ID. The columns of
-        an array are named x0, x1 and so on.
+        Maps a column's name to its weight in squared distances. A weight of 2 is like having the
+        column twice, and 0 drops it. Numbers in a column named here are never taken for an ID. The
+        columns of an array are named x0, x1 and so on.
     kinds : dict, optional
-        By column name, the kind to read it as, in the words of `columns_`. Its cells are then
-        taken as they are, so 999 is no code for a gap. A column that is named here or in
-        `weights` and cannot be used raises an error.
+        Maps a column's name to "quantity", "category", "ordered", "date" or "dropped". The cells
+        of such a column are taken as they are, so 999 is not read as a missing value. An error is
+        raised if a column that is named here or in `weights` cannot be used.
 
     Attributes
     ----------
     columns_ : dict
         For each source column's name, a dict of ``kind`` ("quantity", "category", "ordered",
         "date" or "dropped"), ``reason`` (what was done, and why), ``weight`` and ``outputs``
-        (the names of the columns made from it). Unless `weights` names a column, its weight is
-        1, or less where it is unrelated to all other columns: 0.5, or 0.02 for a category.
+        (the names of the columns made from it). The default weight is 1. It falls to 0.5 for a
+        column that is unrelated to all others, or to as little as 0.02 for such a category.
     n_features_in_ : int
         The number of source columns.
     feature_names_in_ : ndarray of str
@@ -158,7 +158,7 @@ class TableEncoder(Saved, TransformerMixin, BaseEstimator):
         return encoded
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray:
-        """The names of the output: a source column's name, and for a category its level too.
+        """Get the output names: the source column's name, followed by the level for a category.
 
         Parameters
         ----------
@@ -176,7 +176,7 @@ class TableEncoder(Saved, TransformerMixin, BaseEstimator):
         return np.array(_output_names(sources, self._recipes), dtype=object)
 
     def _learn_names(self, X: TableLike) -> list[str]:
-        """The columns' names. As in scikit-learn, they are an attribute only if all are text."""
+        """Return the column names. `feature_names_in_` is set only if all of them are strings."""
         names = column_names(X)
         require_distinct(names or ())
         self.n_features_in_ = X.shape[1]
@@ -187,7 +187,7 @@ class TableEncoder(Saved, TransformerMixin, BaseEstimator):
         return names or [f"x{position}" for position in range(X.shape[1])]
 
     def _used_columns(self, X: TableLike) -> Iterator[TableColumn]:
-        """Those that have a recipe: by name where both tables have names, or else by position."""
+        """Read the columns in use: by name if both tables have names, and otherwise by position."""
         fitted, names = list(self.columns_), column_names(X) or []
         used = [fitted[at] for at in self._recipes]
         position_of = {name: position for position, name in enumerate(names)}
@@ -218,7 +218,7 @@ class TableEncoder(Saved, TransformerMixin, BaseEstimator):
 
 
 def _sample_positions(n_rows: int, size: int) -> NDArray:
-    """At most `size` rising positions: the same each time, and blind to any period in the rows."""
+    """At most `size` sorted positions. They are seeded, and random in case the rows are cyclic."""
     if n_rows <= size:
         return np.arange(n_rows)
     return np.sort(np.random.default_rng(0).choice(n_rows, size, replace=False))
@@ -249,7 +249,7 @@ def _widths(recipes: dict[int, Recipe]) -> list[int]:
 
 
 def _output_names(sources: Sequence[str], recipes: dict[int, Recipe]) -> list[str]:
-    """Distinct names. Where level "b" of column "a" meets a column "a_b", it becomes "a_b_"."""
+    """Distinct output names. If a column "a_b" exists, level "b" of column "a" becomes "a_b_"."""
     taken = {sources[at] for at, recipe in recipes.items() if recipe["suffixes"] == [""]}
     names = []
     for at, recipe in recipes.items():
@@ -263,6 +263,6 @@ def _output_names(sources: Sequence[str], recipes: dict[int, Recipe]) -> list[st
 
 
 def column_roles(encoder: TableEncoder) -> dict[int, Role]:
-    """How a fitted encoder reads each source column, by position, so that a report can follow."""
+    """How a fitted encoder reads each source column, by position, so reports can do the same."""
     roles: dict[int, Role] = dict.fromkeys(range(len(encoder.columns_)), "dropped")
     return roles | {at: recipe["reading"] or "category" for at, recipe in encoder._recipes.items()}

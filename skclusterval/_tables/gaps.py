@@ -1,8 +1,8 @@
-"""Missing cells are filled from what the row does say.
+"""Impute missing cells from the known cells of the same row.
 
-A column's mean would put all rows with gaps in one place, where they pass for a segment. So the
-table is summed up as a small Gaussian mixture, and a gap gets its expected value under that. This
-works like the mean of the nearest rows, but keeps no rows.
+Mean imputation would put all incomplete rows in one place, where they look like a cluster. So a
+small Gaussian mixture is fitted to the table, and each missing cell gets its expected value. This
+works like nearest-neighbour imputation, but stores no rows.
 """
 
 from typing import TypedDict
@@ -13,7 +13,7 @@ from scipy.special import softmax
 
 _MAX_COMPONENTS = 24
 _ROWS_PER_COMPONENT = 20
-_MIN_ROWS = 5  # the mean of fewer would give a row away
+_MIN_ROWS = 5  # the mean of fewer rows could disclose one of them
 _MIN_VARIANCE = 0.05  # of a column with full weight, so that no level of a category is certain
 _N_STEPS = 12
 
@@ -27,7 +27,7 @@ class Mixture(TypedDict):
 
 
 def fit_mixture(rows: NDArray, weights: NDArray) -> Mixture:
-    """By expectation and maximisation, from centred rows with NaN and a weight for each column."""
+    """Fit by expectation-maximisation. `rows` is centred and may hold NaN. Columns are weighted."""
     is_known, cells = 1.0 * ~np.isnan(rows), np.nan_to_num(rows)
     n_components = np.clip(len(rows) // _ROWS_PER_COMPONENT, 2, _MAX_COMPONENTS)
     # Starts that are spread along one direction do not depend on the order of the rows.
@@ -53,7 +53,7 @@ def mean_only(width: int) -> Mixture:
 
 
 def fill_gaps(rows: NDArray, mixture: Mixture) -> None:
-    """Replace each NaN, in place. A row that says nothing gets the mean, 0."""
+    """Replace each NaN, in place. A row with no known cell gets the mean, 0."""
     at = np.flatnonzero(np.isnan(rows.sum(axis=1)))
     cells = rows[at]
     is_gap = np.isnan(cells)
@@ -63,7 +63,7 @@ def fill_gaps(rows: NDArray, mixture: Mixture) -> None:
 
 
 def _memberships(cells: NDArray, is_known: NDArray, mixture: Mixture) -> NDArray:
-    """How likely each component is, given each row's known cells. The others must be 0."""
+    """How likely each component is, given each row's known cells. Missing cells must hold 0."""
     pulls = mixture["means"] / mixture["variances"]
     scores = pulls @ cells.T - (pulls * mixture["means"] / 2) @ is_known.T
     return softmax(scores + np.log(mixture["shares"])[:, None], axis=0).T

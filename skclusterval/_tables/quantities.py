@@ -8,15 +8,15 @@ from sklearn.preprocessing import StandardScaler
 
 from .categories import target_variance
 
-_TRIMMED = 0.025  # at each end: so few rows decide neither the column's shape nor its scale
+_TRIMMED = 0.025  # the share at each end that affects neither the column's shape nor its scale
 _N_QUANTILES = 256
 _CUTS_IN_TWO = np.arange(1, _N_QUANTILES)[None]
 _CUTS_IN_THREE = np.add(np.triu_indices(_N_QUANTILES - 1, 1), 1)
 _BEND_STEPS = np.linspace(0, 8.7, 18)  # up to a logarithm over 3.5 decades
 _MILD_SKEW = 0.15
-_GROUPS_TO_TAIL = 0.1, 0.35  # the skew within three groups, where a column is the one or the other
-_ROUNDING = 1e-6  # a smaller share of the variance has no shape
-_FAR = 2.0  # standard deviations; values beyond are drawn in
+_GROUPS_TO_TAIL = 0.1, 0.35  # skew within three groups: low means groups, high means a tail
+_ROUNDING = 1e-6  # a smaller share of the variance is rounding error
+_FAR = 2.0  # standard deviations; values beyond are compressed
 _FARTHEST = _FAR + np.pi / 2
 
 
@@ -25,7 +25,7 @@ class QuantityEncoding(TypedDict):
 
     origin: float  # the end of the bulk that faces away from the tail
     unit: float
-    bend: float  # 0 is none
+    bend: float  # the strength of the arcsinh transform; 0 means no transform
     bulk_mean: float
     bulk_std: float
     mean: float
@@ -80,15 +80,15 @@ def _bent(values: NDArray, bend: float) -> NDArray:
 
 
 def _mildest_bend(bulk: NDArray) -> float:
-    """The least bend that leaves the sorted values unskewed, as a whole or within groups.
+    """The weakest arcsinh transform that removes the skew of sorted values, overall or in groups.
 
-    Small groups beside a large one skew a column too. But they are no tail, and a bend would
-    close the valleys between them. Each step is gradual, so that like data gets a like bend.
+    Small groups beside a large one also skew a column. They are not a tail, and a bend would close
+    the gaps between them. All thresholds are soft, so that similar data gets a similar bend.
     """
     is_tail = np.interp(_skew_within(bulk, _CUTS_IN_THREE), _GROUPS_TO_TAIL, [0, 1])
     if not is_tail or _skew(bulk) <= _MILD_SKEW:
         return 0.0
-    # Each step counts as far as the steps before it have left a skew.
+    # Each step counts in proportion to the skew that is still left.
     is_needed, least = np.zeros(len(_BEND_STEPS)), np.inf
     for step, bend in enumerate(np.sinh(_BEND_STEPS)):
         curve = _bent(bulk, bend)
@@ -113,7 +113,7 @@ def _skew_within(curve: NDArray, cuts: NDArray) -> float:
     means = sums / shares
     variances = np.maximum(squares / shares - means**2, _ROUNDING)
     thirds = cubes / shares - 3 * means * squares / shares + 2 * means**3
-    # The widest group decides the first, and the largest group the second. A tail shows in either.
+    # The widest group dominates `pooled`, and the largest `typical`. A tail may show in either.
     pooled = (shares * thirds).sum(axis=0) / left[good] ** 1.5
     typical = (shares * thirds / variances**1.5).sum(axis=0)
     return float(np.average(np.maximum(pooled, typical), weights=merits[good]))

@@ -19,11 +19,11 @@ _PUBLIC_KINDS = {"flag": "category", "duration": "quantity"}
 _STEPS = {"date": "as a time", "ordered": "ranked in its order", "flag": "as 0 or 1"}
 _DAY = 86_400
 _CONSTANT, _EMPTY, _ID = "constant", "every cell is missing", "an ID"
-_MIN_ID_ROWS = 20  # fewer numbers in a row may be years or doses
+_MIN_ID_ROWS = 20  # fewer consecutive numbers may be years or doses
 _MEASURE = re.compile(r"(?<![a-z])(age|day|month|rank|time|week|year)s?$", re.IGNORECASE)
 _ID_TEXT = re.compile(r"[\w#+/=-]+|\w+ #?\d+|\S+@\S+|https?://\S+", re.ASCII)
 
-# Plain data, for pickles: a column's reading, the kind that it gives, and that kind's encoding.
+# How a column is read, its kind, and its encoding. It is plain data, since it is pickled.
 Recipe = dict[str, Any]
 
 
@@ -35,7 +35,7 @@ class FittedColumn(NamedTuple):
 
 
 def fit_column(raw: TableColumn, kind: str | None, weight: float | None) -> FittedColumn:
-    """`kind` and `weight` are what the user gave for this column, if anything."""
+    """Decide how to encode one column. `kind` and `weight` are the user's settings, or None."""
     if kind == "dropped" and weight:
         raise ValueError(f"Column {raw.name!r} has a weight, but kinds drops it. Choose one.")
     if kind == "dropped" or weight == 0:
@@ -44,7 +44,7 @@ def fit_column(raw: TableColumn, kind: str | None, weight: float | None) -> Fitt
     column, reading, notes = interpret(raw) if kind is None else _read_as(raw, kind)
     reason = _reason_to_drop(column, is_wanted)
     if reason and weight and not kind and (raw.kind, column.kind) == ("quantity", "category"):
-        return fit_column(raw, "quantity", weight)  # its name made it a code, and that an ID
+        return fit_column(raw, "quantity", weight)  # its name made it look like an ID
     if reason and is_wanted:
         raise ValueError(
             f"Column {raw.name!r} is named in {'kinds' if kind else 'weights'}, but cannot be used "
@@ -95,7 +95,7 @@ def encode(values: NDArray, recipe: Recipe) -> NDArray:
 
 
 def from_format_2(recipe: Recipe) -> Recipe:
-    """Then, levels counted as they were spelled, and a decimal mark was a point."""
+    """Upgrade a recipe of format 2, which takes levels literally and "." as the decimal mark."""
     if recipe["kind"] in ("category", "ordered"):
         return recipe | {"reading": None}
     reading = reading_as(recipe["kind"])
@@ -105,7 +105,7 @@ def from_format_2(recipe: Recipe) -> Recipe:
 
 
 def _reason_to_drop(column: TableColumn, is_wanted: bool) -> str | None:
-    """Why the column is of no use, if so. One that the user asked for needs only to be usable."""
+    """Why to drop the column, or None. One that the user named is dropped only if unusable."""
     if column.kind == "nested":
         return "its cells hold lists or records"
     known = column.values[np.isfinite(column.values)]
@@ -164,7 +164,7 @@ def _read_as(raw: TableColumn, kind: Any) -> ReadColumn:
 
 
 def _in_order(raw: TableColumn) -> ReadColumn:
-    """In the order of its dtype, or else of the first number in each level, as in "18-24"."""
+    """Order the levels as the dtype does, or else by the first number in each, as in "18-24"."""
     column, reading, notes = interpret(raw, reading_as("ordered"))
     if column.kind == "ordered":
         return ReadColumn(column, reading, notes)

@@ -1,6 +1,6 @@
 """How much each source column counts in a distance, by how it relates to the others.
 
-Segments show in several columns at once. A column that stands alone would cut each in pieces.
+Clusters show in several columns at once. An unrelated column would only split each of them.
 """
 
 from collections.abc import Sequence
@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 from scipy.special import chdtri
 
 _UNRELATED_WEIGHT = 0.5
-_STRAY_WEIGHT = 0.02  # of an unrelated category, whose levels would be segments at any more
-_RELATED = 0.1  # the share of a column's variance that the others explain, for its full weight
-_DEPENDENT = 0.02  # the dependence from which a category is no stray at all
+_STRAY_WEIGHT = 0.02  # of an unrelated category; with more, its levels would become clusters
+_RELATED = 0.1  # a column gets full weight if the others explain this share of its variance
+_DEPENDENT = 0.02  # from this dependence on, a category does not count as unrelated
 _SIGNIFICANCE = 0.002
 _RIDGE = 0.1  # one-hot columns sum to one, so their covariance cannot be inverted as it is
 _N_BINS, _BIN_WIDTH = 5, 0.9  # in standard deviations
-_FEW_VALUES = 7  # a quantity with no more splits the rows as a category does
+_FEW_VALUES = 7  # a quantity with at most this many values is treated like a category
 _MAX_WIDTH = 2_000  # the work grows with its square, and one column in so many matters little
 
 
@@ -47,7 +47,7 @@ def _explained_variance(blocks: Sequence[NDArray]) -> NDArray:
     edges = np.cumsum([0, *(block.shape[1] for block in blocks)])
     explained = []
     for own in map(slice, edges, edges[1:]):
-        # A block of the precision is the inverse of what a regression on the others leaves.
+        # A diagonal block of the precision is the inverse of the residual covariance.
         left = np.trace(np.linalg.inv(precision[own, own])) - _RIDGE * (own.stop - own.start)
         total = np.trace(covariance[own, own])
         explained.append(1 - left / total if total else 0.0)
@@ -55,9 +55,9 @@ def _explained_variance(blocks: Sequence[NDArray]) -> NDArray:
 
 
 def _bins(values: NDArray, block: NDArray, is_discrete: bool) -> NDArray:
-    """Flags for each row's bin: a common level, or a stretch of the encoded values.
+    """One-hot bins for each row. A bin is a common level, or an interval of the encoded values.
 
-    A gap is in no bin. Bins of equal width cut fewer segments in two than bins of equal size.
+    A missing cell is in no bin. Equal-width bins split fewer clusters than equal-count bins do.
     """
     if not is_discrete:
         values = np.clip(np.round(block[:, 0] / _BIN_WIDTH), -(_N_BINS // 2), _N_BINS // 2)
@@ -66,9 +66,9 @@ def _bins(values: NDArray, block: NDArray, is_discrete: bool) -> NDArray:
 
 
 def _dependence(bins: Sequence[NDArray]) -> NDArray:
-    """For each column, the most chi-squared per row with another, beyond what chance gives.
+    """Each column's largest chi-squared statistic with another column, per row and above chance.
 
-    Unlike a regression, this sees segments that lie in a cross or a ring.
+    Unlike a regression, this detects clusters that lie in a cross or a ring.
     """
     sizes = np.array([each.shape[1] for each in bins])
     if sizes.sum() > _MAX_WIDTH:
