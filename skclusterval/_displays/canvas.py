@@ -19,7 +19,7 @@ Axes: TypeAlias = Any
 Axis: TypeAlias = Any
 Artist: TypeAlias = Any
 
-# Users' names are shown letter for letter, never as mathtext or TeX.
+# Names from the user are shown literally, never as mathtext or TeX.
 LITERAL = {"parse_math": False, "usetex": False}
 LABEL_WIDTH = 32
 K_AXIS = "number of clusters, k"
@@ -54,7 +54,7 @@ def cluster_colours(names: NDArray) -> NDArray:
 
 
 def check_drawable(clustering: Clustering, index: Index | None = None) -> None:
-    """Raise before any work if the picture, or the index that it shows, cannot be had."""
+    """Raise early if the plot cannot be drawn, or if the index that it shows is undefined."""
     check_cluster_count(clustering.labeling.n_clusters)
     if index is not None:
         check_metric_suits([index], clustering.rows.metric)

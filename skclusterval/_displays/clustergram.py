@@ -36,13 +36,13 @@ class ClustergramDisplay:
 
     Make it with `from_estimator` or `from_labels`. Each cluster is a dot at its mean along the
     first principal component, and each line is as wide as the share of rows that it carries.
-    A real cluster runs on as one line; arbitrary cuts trade rows at every step. Clusters take
-    the colour of the winner's cluster that holds most of their rows. Noise is left out.
+    A real cluster continues as one line, while arbitrary cuts exchange rows at every step. Each
+    cluster takes the colour of the winner's cluster that holds most of its rows. Noise is left out.
 
     Parameters
     ----------
     means : list of ndarray
-        Per labelling, by rising k: each cluster's place on the vertical axis.
+        Each cluster's position on the vertical axis, per labelling in order of increasing k.
     sizes : list of ndarray
         Per labelling, each cluster's size.
     flows : list of sparse arrays
@@ -50,6 +50,7 @@ class ClustergramDisplay:
     colours : list of ndarray
         Per labelling, each cluster's colour.
     axis_name : str
+        What the vertical axis measures.
     best_k : int, optional
         The winner's number of clusters.
     best_step : int, optional
@@ -57,7 +58,7 @@ class ClustergramDisplay:
     names : list of str, optional
         The labellings' names.
     legend : list of (name, colour), optional
-        For the winner's clusters.
+        The legend entries of the winner's clusters.
 
     Attributes
     ----------
@@ -103,7 +104,7 @@ class ClustergramDisplay:
     ) -> Self:
         """Draw a fitted search: for each k, the best candidate of the winning algorithm.
 
-        Of `compare_labelings` it draws every labelling, under its name.
+        For the result of `compare_labelings`, every labelling is drawn under its name.
 
         Parameters
         ----------
@@ -146,7 +147,7 @@ class ClustergramDisplay:
         best_k: int | None = None,
         ax: Axes = None,
     ) -> Self:
-        """Draw up to 100 labellings of the same rows, by rising number of clusters.
+        """Draw up to 100 labellings of the same rows, in order of increasing number of clusters.
 
         Parameters
         ----------
@@ -157,11 +158,11 @@ class ClustergramDisplay:
             serve as its features.
         metric_params : dict, optional
         best_k : int, optional
-            The first labelling with so many clusters is marked, and gives the colours.
+            The first labelling with this many clusters is the winner, and sets the colours.
         names : dict, optional
-            From the labels of that labelling to names, for a legend.
+            Maps the winner's cluster labels to names, for a legend. It requires `best_k`.
         ax : Axes, optional
-            By default those of a new figure.
+            The Axes to draw on. By default a new figure is created.
         """
         data = Dataset.of(X, sample_weight, metric, metric_params)
         columns = list_labelings(labelings)
@@ -194,7 +195,7 @@ class ClustergramDisplay:
         best: int | None,
         names: Names,
     ) -> Self:
-        # By rising k. One that is all noise has nothing to draw.
+        # Sort by k. Skip labellings that are all noise, since they have nothing to draw.
         counts = [labeling.n_clusters for labeling in labelings]
         order = [at for at in np.argsort(counts, kind="stable").tolist() if counts[at]]
         labelings, titles = [labelings[at] for at in order], titles and [titles[at] for at in order]

@@ -1,4 +1,4 @@
-"""The rows themselves, by cluster."""
+"""A scatter plot of the rows, coloured by cluster."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -37,12 +37,12 @@ _SMALL_TAG_POINTS, _SMALL_TAG_LETTERS = 7, 14
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class ClusterDisplay:
-    """The rows by cluster, with centroids and circles of scatter, and noise in grey.
+    """A scatter plot of the rows by cluster, with centroids, circles of scatter and grey noise.
 
-    Make it with `from_estimator` or `from_labels`. More than two columns are projected on their
-    first two principal components, and a mixed table on its principal coordinates, unless you
-    bring `coordinates`. A circle's radius is the mean distance to the centroid as drawn, so in a
-    projection it is smaller than the scatter in the report. Past 20 clusters there are no circles.
+    Make it with `from_estimator` or `from_labels`. Unless you pass `coordinates`, data with more
+    than two columns is projected on its first two principal components, and a mixed table on its
+    principal coordinates. A circle's radius is the mean distance to the centroid in the plot. In a
+    projection this is less than the report's scatter. With over 20 clusters there are no circles.
 
     Parameters
     ----------
@@ -60,7 +60,7 @@ class ClusterDisplay:
     n_strays : int, default=0
         The number of a search's strays, which are not among the points.
     names : dict, optional
-        From label to name.
+        Maps cluster labels to names.
     is_globe : bool, default=False
         Whether the points are longitudes and latitudes.
 
@@ -103,7 +103,7 @@ class ClusterDisplay:
         random_state: RandomStateLike = 0,
         ax: Axes = None,
     ) -> Self:
-        """Draw a fitted search, clusterer or Pipeline, in the space that its clusterer saw.
+        """Draw a fitted search, clusterer or Pipeline, in the same space as its report.
 
         Parameters
         ----------
@@ -149,14 +149,14 @@ class ClusterDisplay:
             Other rows of numbers are drawn as they are. "precomputed" needs `coordinates`.
         metric_params : dict, optional
         sample_size : int or None, default=10_000
-            About the most rows to draw, taken from every cluster. Centroids and circles come from
-            all rows.
+            The approximate maximum number of rows to draw, sampled from every cluster. Centroids
+            and circles are computed from all rows.
         random_state : int, RandomState or None, default=0
-            Fixes the sample.
+            Controls which rows are sampled.
         names : dict, optional
-            From label to name, such as a report's ``names``.
+            Maps cluster labels to names, such as a report's ``names``.
         ax : Axes, optional
-            By default those of a new figure.
+            The Axes to draw on. By default a new figure is created.
         """
         data = Dataset.of(X, sample_weight, metric, metric_params)
         check_same_order(X, coordinates, "coordinates")
@@ -169,7 +169,7 @@ class ClusterDisplay:
     def _of(
         cls, clustering: Clustering, coordinates: TableLike = None, sampling: Sampling | None = None
     ) -> Self:
-        """Some rows of each cluster and of the noise; and from all rows, centroids and scatter."""
+        """Sample the points from each cluster and the noise. Centroids and radii use all rows."""
         labeling, metric = clustering.labeling, clustering.rows.metric
         if coordinates is not None:
             data, columns = at_coordinates(clustering.data, coordinates)
@@ -335,7 +335,7 @@ def _tag_many_clusters(ax: Axes, groups: Sequence[NDArray], names: Sequence[str]
 
 
 def _place_tag(pixels: NDArray, letter_height: float) -> NDArray:
-    """Amid the points, or just above them if it would hide them."""
+    """Put a tag at the median of the points, or just above them if it would hide them."""
     middle = np.median(pixels, axis=0)
     low, high = np.quantile(pixels[:, 1], [0.1, 0.9])
     if high - low < 2 * letter_height:

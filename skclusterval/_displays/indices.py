@@ -46,7 +46,7 @@ class _IndexDisplay(ABC):
         random_state: RandomStateLike = 0,
         ax: Axes = None,
     ) -> Self:
-        """Draw a fitted search, clusterer or Pipeline, in the space and metric of its clusterer.
+        """Draw a fitted search, clusterer or Pipeline, in the same space and metric as its report.
 
         Parameters
         ----------
@@ -80,9 +80,9 @@ class _IndexDisplay(ABC):
         X, labels, sample_weight, noise, metric, metric_params, sample_size, random_state
             As in `cluster_report`.
         names : dict, optional
-            From label to name, such as a report's ``names``.
+            Maps cluster labels to names, such as a report's ``names``.
         ax : Axes, optional
-            By default those of a new figure.
+            The Axes to draw on. By default a new figure is created.
         """
         data = Dataset.of(X, sample_weight, metric, metric_params)
         sampling = Sampling.of(sample_size, random_state)
@@ -98,7 +98,7 @@ class _IndexDisplay(ABC):
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class SilhouetteDisplay(_IndexDisplay):
-    """Each cluster's silhouettes as a band, sorted, and as thick as the cluster is large.
+    """A silhouette plot: one band of sorted values per cluster, as thick as the cluster is large.
 
     Make it with `from_estimator` or `from_labels`. Rows left of zero lie closer to another
     cluster than to their own. Noise has no silhouette, and the mean carries no penalty for it.
@@ -108,13 +108,13 @@ class SilhouetteDisplay(_IndexDisplay):
     silhouettes : list of ndarray
         Per cluster, the silhouettes of its rows.
     weights : list of ndarray
-        How many rows each of those stands for.
+        Per cluster, the weight of each row. A sampled row represents several.
     clusters : ndarray
         The clusters' labels.
     sample_size : int, optional
         The number of rows used, if they are a sample.
     names : dict, optional
-        From label to name.
+        Maps cluster labels to names.
 
     Attributes
     ----------
@@ -177,7 +177,7 @@ class SilhouetteDisplay(_IndexDisplay):
 
 
 def _profile(values: NDArray, weights: NDArray) -> tuple[NDArray, NDArray]:
-    """Shares of a cluster from 0 to 1, and the falling silhouette that starts at each."""
+    """A band's outline: cumulative shares of the cluster, and the silhouettes in falling order."""
     order = np.argsort(-values)
     edges = np.append(0, weights[order].cumsum()) / weights.sum()
     if len(values) <= _MAX_STEPS:
@@ -190,23 +190,23 @@ def _profile(values: NDArray, weights: NDArray) -> tuple[NDArray, NDArray]:
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class RivalDisplay(_IndexDisplay):
-    """The Davies-Bouldin ratio of each pair of clusters, with each row's worst rival framed.
+    """A heat map of Davies-Bouldin ratios between clusters, with each one's worst rival framed.
 
-    Make it with `from_estimator` or `from_labels`. A ratio is the two clusters' scatters, added,
-    over the distance between their centroids, or their medoids where the metric has no centroids.
-    The index is the mean of the framed ratios, before any penalty for noise. As in the report,
-    medoids come from a sample if there are more rows than `sample_size`.
+    Make it with `from_estimator` or `from_labels`. A ratio is the sum of two clusters' scatters,
+    divided by the distance between their centroids. The index is the mean of the framed ratios,
+    before any penalty for noise. If the metric has no centroids, medoids are used. As in the
+    report, they come from a sample if there are more rows than `sample_size`.
 
     Parameters
     ----------
     ratios : ndarray of shape (n_clusters, n_clusters)
         NaN on the diagonal.
     rivals : ndarray of shape (n_clusters,)
-        The column of each row's worst rival.
+        For each cluster, the position of the cluster with which it has the largest ratio.
     clusters : ndarray of shape (n_clusters,)
         The clusters' labels.
     names : dict, optional
-        From label to name.
+        Maps cluster labels to names.
 
     Attributes
     ----------

@@ -1,4 +1,4 @@
-"""Where rows and centroids go on the page."""
+"""Project rows and centroids onto the axes of a plot."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -30,17 +30,17 @@ _LANDMARK_DISTANCES = 3 * 10**7  # about a second's worth
 class Plane(NamedTuple):
     """Coordinates along one or two axes."""
 
-    place: Callable[[Points], NDArray]  # from Points, as rows hold them, to coordinates
+    place: Callable[[Points], NDArray]  # maps Points, in the rows' internal unit, to coordinates
     axis_names: list[str]
 
 
 def as_features(
     data: Dataset, names: Sequence[str] | None, n_axes: int
 ) -> tuple[Dataset, Sequence[str] | None]:
-    """Rows that have centroids, and their columns' names.
+    """Convert the rows to a space that has centroids, and name its columns.
 
-    Any metric but the cosine gives way to the Euclidean. Rows that are not points, as with
-    categories or missing cells, become their principal coordinates.
+    Every metric but the cosine is replaced by the Euclidean. Rows with categories or missing cells
+    are not points, so their principal coordinates are used.
     """
     rows = data.rows
     if rows.metric.has_centroids:
@@ -55,7 +55,7 @@ def as_features(
 
 
 def at_coordinates(data: Dataset, coordinates: TableLike) -> tuple[Dataset, Sequence[str] | None]:
-    """The user's places for the rows, held as those are, and the names of the two axes."""
+    """The user's coordinates, chunked like the rows, and the names of the two axes."""
     matrix = check_matrix(coordinates)
     if matrix.shape != (len(data), 2):
         raise ValueError(
@@ -81,7 +81,7 @@ def _in_degrees(data: Dataset) -> Rows:
 
 
 def _principal_coordinates(data: Dataset, n_axes: int) -> NDArray:
-    """Classical scaling of some landmarks, among which all rows are then placed."""
+    """Landmark MDS: scale a sample classically, then place each row by its distances to it."""
     rows = data.rows.checked()
     weights = np.ones(len(rows)) if data.weights is None else np.asarray(data.weights)
     count = 0 if callable(rows.metric.name) else _LANDMARK_DISTANCES // len(rows)

@@ -35,17 +35,17 @@ class ProfileDisplay:
     """A heat map of the clusters' medians and shares, in original units, beside the whole table's.
 
     Make it with `from_estimator` or `from_labels`, or from a report. A cell is red where a cluster
-    lies above the whole table, and blue where it lies below. Outcomes stand under a rule.
-    Columns that say the same share a line. Of more than 20 clusters, the largest are shown.
+    lies above the whole table, and blue where it lies below. Outcomes come last, below a line.
+    Columns that carry the same information are shown once. Only the 20 largest clusters are shown.
 
     Parameters
     ----------
     profile : dict of columns
         A report's ``profile``.
     max_columns : int, default=25
-        Of more columns, the outcomes are shown and those in which the clusters differ most.
+        The maximum number of columns to show, apart from outcomes. The most distinctive are kept.
     names : dict, optional
-        From label to name.
+        Maps cluster labels to names. By default, any names that were given to the report.
 
     Attributes
     ----------
@@ -120,11 +120,11 @@ class ProfileDisplay:
         labels, outcomes, sample_weight, noise, sample_size, random_state
             As in `cluster_report`.
         max_columns : int, default=25
-            The most columns to show, apart from outcomes.
+            The maximum number of columns to show, apart from outcomes.
         names : dict, optional
-            From label to name, such as a report's ``names``.
+            Maps cluster labels to names, such as a report's ``names``.
         ax : Axes, optional
-            By default those of a new figure.
+            The Axes to draw on. By default a new figure is created.
         """
         sampling = Sampling.of(sample_size, random_state)
         check_same_order(X, labels, "labels")
@@ -149,7 +149,7 @@ class ProfileDisplay:
         clusters = [given[at] for at in lines]
         names = canvas.short_names([SHARE, *(column.name for column in columns)], 48)
         texts = [[*map(percent, profile[SHARE][lines])], *(each.texts(lines) for each in columns)]
-        # Times wrap, or one line of them would widen every cell.
+        # Put the time below the date. On one line it would widen every cell.
         texts = [
             [text.replace(" ", "\n") if ":" in text else text for text in own] for own in texts
         ]
@@ -190,7 +190,7 @@ class ProfileDisplay:
         return self
 
     def _choose_features(self) -> list[ProfileColumn]:
-        """Those that stand out most, in the user's order, and each only once."""
+        """The columns that stand out most, in the user's order and without redundant ones."""
         check_count("max_columns", self.max_columns, minimum=1)
         features, repeats = self.profile.features, self.profile.repeats
         if not (features or self.profile.outcomes):

@@ -45,7 +45,7 @@ class SearchDisplay:
     results : dict of columns
         A search's ``results_``.
     greater_is_better : dict
-        The columns to draw, each with its direction.
+        Maps each score column to draw to whether higher values are better.
     best_index : int
         The winner's row.
     k : ndarray, optional
@@ -100,7 +100,7 @@ class SearchDisplay:
             Which of the search's scores to draw. By default all.
         param_name : str, optional
             The parameter on the horizontal axis, or "k" for the number of clusters. By default
-            it is the one with the most values, numbers first.
+            it is the one with the most values. Numeric parameters are preferred.
         ax : Axes or array of Axes, optional
             As in `plot`.
         """
@@ -122,9 +122,9 @@ class SearchDisplay:
         )
 
     def plot(self, ax: Axes = None) -> Self:
-        """Draw on a new figure, on one Axes per score, or the first score alone on one Axes.
+        """Draw on a new figure, or on one Axes per score. A single Axes gets the first score only.
 
-        On given Axes, the share of noise is a dotted line against a second scale.
+        If you pass `ax`, the share of noise is a dotted line on a secondary vertical axis.
         """
         results = self.results
         self._curves = _arrange(results["params"], results["algorithm"], self.k, self.param_name)
@@ -235,7 +235,7 @@ class SearchDisplay:
         return {"ms": 5, "lw": 1.5} if len(self.k) <= 60 else {"ms": 2.5, "lw": 1}
 
     def _draw_strip(self, ax: Axes, name: str, values: NDArray, is_overlaid: bool) -> Artist:
-        """Another figure of the candidates, along the lines of the first score."""
+        """Draw the cluster count or the noise share of each line's best candidate at each x."""
         from matplotlib.ticker import MaxNLocator, PercentFormatter
 
         for line, (colour, marker) in self._styles.items():
@@ -309,7 +309,7 @@ class _Curves(NamedTuple):
 def _arrange(
     params: Sequence[Params], algorithms: Sequence[str], k: NDArray, param_name: str | None
 ) -> _Curves:
-    """Along `param_name`. By default that is the parameter with the most values, numbers first.
+    """Lay out the candidates along `param_name`, with the default that `from_estimator` describes.
 
     Several algorithms have only k in common, unless they all vary the same parameter.
     """
@@ -375,6 +375,6 @@ def _spell(value: object) -> str:
 
 
 def _short(name: str, all_names: Mapping[str, object]) -> str:
-    """A parameter without the names of its steps, unless another is called alike."""
+    """A parameter's name without its step prefix, unless that would be ambiguous."""
     last = name.rpartition("__")[2]
     return name if sum(each.rpartition("__")[2] == last for each in all_names) > 1 else last

@@ -1,1 +1,1 @@
-"""One labelling's statistics, each computed once, on demand, for all labellings of a batch."""
+"""Statistics of a labelling. Each is computed on demand, once for all labellings of a batch."""

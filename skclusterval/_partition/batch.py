@@ -26,12 +26,12 @@ class Needs(Flag):
     SUMS = auto()  # distances summed by cluster
     SQUARES = auto()  # with the sums, the sum of squared distances
     EXTREMES = auto()  # the smallest gap and the largest diameter
-    OTHER_PAIRS = auto()  # a walk over the pairs of its own
+    OTHER_PAIRS = auto()  # the index makes its own pass over the pairs
     PAIRS = SUMS | SQUARES | EXTREMES | OTHER_PAIRS
 
 
 class SampleInfo(NamedTuple):
-    """What the rows of a sample do not tell."""
+    """Facts about a sample that cannot be recovered from its rows."""
 
     size: int  # the number of rows that was asked for
     weights: NDArray  # the rows' weights before they were scaled up
@@ -43,7 +43,7 @@ class Batch:
     Parameters
     ----------
     sample : SampleInfo, optional
-        If the rows are a sample, whose weights stand for other rows too.
+        Given if the rows are a sample. Their weights then also count rows that were not drawn.
     """
 
     def __init__(

@@ -1,4 +1,4 @@
-"""Mean distances in linear time, where a distance is a squared Euclidean one, or half of it.
+"""Mean distances in linear time, for the squared Euclidean and the cosine distance.
 
 The cosine distance is half the squared distance between rows of length 1. A row's mean squared
 distance to a cluster is its squared distance to the centroid plus the cluster's variance. Both are
@@ -23,7 +23,7 @@ _TRUSTED_SHARE = 1e-3
 
 
 class Spreads(NamedTuple):
-    """Per labelling, its centroids and each cluster's mean squared distance to its own."""
+    """Per labelling, the centroids and each cluster's mean squared distance to its centroid."""
 
     centroids: list[Centroids]
     variances: list[NDArray]
@@ -114,7 +114,7 @@ def _silhouettes(
     codes: NDArray,
     weights: Weights,
 ) -> NDArray:
-    """From the squared distances to all centroids, which are overwritten, and to the own one."""
+    """`squared` is to every centroid and is overwritten. `own` is to each row's own centroid."""
     squared += variances
     squared[np.arange(len(codes)), codes] = np.inf
     companions = _companions(codes, weights, sizes)

@@ -13,7 +13,7 @@ from .batch import Batch, Needs
 from .pairwise import pair_sums
 from .sampling import sample_each
 
-LAZY_SAMPLE_SIZE = 50_000  # of Dask rows, which cannot be compared in pairs
+LAZY_SAMPLE_SIZE = 50_000  # Dask rows cannot be compared in pairs, so this many are sampled
 
 
 class Medoids(NamedTuple):

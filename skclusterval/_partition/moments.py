@@ -48,9 +48,10 @@ def anchored_moments(batch: Batch, labelings: Sequence[Labeling]) -> list[Moment
 
 
 def one_pass_splits(batch: Batch) -> list[tuple[float, float] | None]:
-    """The sums of squares between and within clusters, where the first pass settles them.
+    """The sums of squares between and within clusters, or None if they need a second pass.
 
-    They follow by subtraction from the sum of squares about zero, unless that is far larger.
+    They are found by subtraction from the sum of squares about zero. If that is far larger, the
+    subtraction loses too many digits.
     """
     if batch.weights is not None:
         return [None] * len(batch.labelings)
@@ -66,7 +67,7 @@ def one_pass_splits(batch: Batch) -> list[tuple[float, float] | None]:
 
 
 def tallied_sums(batch: Batch) -> list[NDArray] | None:
-    """`Labeling.sums`, which save Dask a read, if all have them and they are of these rows."""
+    """Each `Labeling.sums`, which saves Dask a read. None unless all are valid for these rows."""
     sums = [
         each.sums
         for each in batch.labelings

@@ -1,4 +1,4 @@
-"""The statistics of one labelling, over which every index is a short formula."""
+"""The statistics of one labelling. Every index is a short formula in terms of these."""
 
 from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property, partial
@@ -29,7 +29,7 @@ _THREADED_CLUSTER_ROWS = 400
 
 
 class PairTotals(NamedTuple):
-    """Over ordered pairs of rows, within clusters and between them: their weight and distances.
+    """The total weight and total distance of ordered pairs of rows, within and between clusters.
 
     All are divided by the square of the rows' total weight, so that no weight can overflow them.
     """
@@ -101,7 +101,7 @@ class Partition:
         return self.shared(moments.power_means, q)
 
     def rivals(self, p: float = 2, q: float = 1) -> Rivals:
-        """Each cluster against the others, by medoids or centroids a Minkowski distance p apart."""
+        """Davies-Bouldin ratios, with Minkowski order `p` between centres and `q` for scatter."""
         if (p, q) not in self._rivals:
             self._rivals[p, q] = self._compare_centres(self.scatter(q), p)
         return self._rivals[p, q]
@@ -230,8 +230,8 @@ class Partition:
         def skeleton(group: NDArray) -> Skeleton:
             return find_skeleton(pairs, group, weights, n_features)
 
-        # Threads share out the clusters, or the work within each where one dominates. On small
-        # clusters they would only wait for each other.
+        # Use threads across clusters, or within each cluster if one dominates. On small clusters,
+        # threads would only wait for each other.
         counts = self.labeling.counts
         is_even = _THREADED_CLUSTER_ROWS < counts.max() <= 0.4 * counts.sum()
         skeletons = map_in_threads(skeleton, self.groups, threads_pay=is_even)
@@ -241,7 +241,7 @@ class Partition:
 
 
 def _sums_of_others(values: NDArray) -> NDArray:
-    """The total less each value, without the cancellation where one value is nearly all."""
+    """The total minus each value. This avoids cancellation when one value dominates."""
     sums, largest = values.sum() - values, values.argmax()
     sums[largest] = np.delete(values, largest).sum()
     return sums

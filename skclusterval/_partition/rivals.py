@@ -1,4 +1,4 @@
-"""How the clusters' centres lie towards one another."""
+"""Distances between cluster centres, and the Davies-Bouldin ratios that follow from them."""
 
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-_COINCIDENT = 1e-14  # centres this close, next to their scatter, differ only by rounding
+_COINCIDENT = 1e-14  # centres this close, relative to their scatter, differ only by rounding
 
 
 class Rivals(NamedTuple):

@@ -33,7 +33,7 @@ def sample_each(
     """
     rows, must_collect = data.rows, not can_pair(data.rows)
     quotas = [_quotas(labeling.counts, sample_size) for labeling in labelings]
-    # Rows with keys above these cut-offs all but never make the quota, and are not collected.
+    # Rows with keys above these cut-offs are almost never drawn, so they are not collected.
     cutoffs = [
         np.append(2 * (quota + 6 * np.sqrt(quota) + 30) / labeling.counts, 0)
         for quota, labeling in zip(quotas, labelings)
@@ -43,7 +43,7 @@ def sample_each(
     def shortlist(
         block: RowBlock, positions: NDArray, weights: Weights, *all_codes: NDArray
     ) -> list[NDArray]:
-        """Per labelling, a line for each row that may be drawn; and then those rows' values."""
+        """One table of candidate rows per labelling, followed by their positions and values."""
         uniform = _uniform(positions, seed)
         weights = np.ones(len(uniform)) if weights is None else weights
         shortlists, is_listed = [], np.zeros(len(uniform), bool)

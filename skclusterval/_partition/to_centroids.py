@@ -1,4 +1,4 @@
-"""Sums over the distances from each row to every centroid, in time n k."""
+"""Sums over the distances from each row to every centroid, in O(n k) time."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -86,7 +86,7 @@ def _check_cross_table_limit(batch: Batch) -> None:
 def centroid_strips(
     centroids: Centroids, block: RowBlock, codes: NDArray, weights: Weights
 ) -> Iterator[tuple[Any, ...]]:
-    """Strips of a block's clustered rows: which, then `to_all, to_own, codes, weights`."""
+    """Yield `rows, to_all, to_own, codes, weights` for each strip of a block's clustered rows."""
     k = len(centroids.points)
     clustered, own = np.flatnonzero(codes < k), centroids.squared_distances(block, codes)
     for span in spans(len(clustered), max(BLOCK_CELLS // k, min(k, 256))):

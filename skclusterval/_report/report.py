@@ -141,9 +141,10 @@ class ClusterReport:
     ) -> "ClusterReport":
         """The report of a fitted search, clusterer or Pipeline.
 
-        Figures are measured on what the clusterer saw, in its metric. Features and the profile
-        come from X, in its units, without the columns that a TableEncoder or a ColumnTransformer
-        dropped.
+        Figures are measured on the clusterer's input, in its metric. For a search, they use the
+        same step's output (see ``score_on``) and the same metric as its scores. Features and the
+        profile come from X, in its units, without the columns that a TableEncoder or a
+        ColumnTransformer dropped.
 
         Parameters
         ----------
