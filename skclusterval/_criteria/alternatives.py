@@ -32,7 +32,7 @@ def find_alternatives(record: SearchRecord) -> list[int]:
 
 
 def _by_promise(record: SearchRecord) -> NDArray:
-    """The candidates that have a score, best first. Peaks are levels, and shoulders are not."""
+    """The candidates that have a score, best first. Local peaks come before their neighbours."""
     results, deciding = record.results, record.scoring
     scored = np.flatnonzero([error is None for error in results["error"]])
     order = scored[np.argsort(results["rank"][scored])]

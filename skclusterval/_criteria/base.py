@@ -68,8 +68,8 @@ class Measurement:
 class Criterion(Saved, BaseEstimator):
     """The base class for your own way to score a search's candidates and choose among them.
 
-    Write `score`, and `choose` unless the best score should win. Options are arguments of
-    ``__init__``, as for an estimator. Pass an instance as a search's ``scoring``.
+    Implement `score`. Override `choose` too, unless the best score should win. Options are
+    arguments of ``__init__``, as for an estimator. Pass an instance as a search's ``scoring``.
 
     Attributes
     ----------
@@ -96,7 +96,7 @@ class Criterion(Saved, BaseEstimator):
     greater_is_better = True
     reads_rows: ClassVar[bool] = True  # it needs X as numbers or distances
     refits: ClassVar[bool] = False
-    warns_of_doubt: ClassVar[bool] = True  # otherwise only the report tells of it
+    warns_of_doubt: ClassVar[bool] = True  # if False, a doubt appears only in the report
 
     def score(self, X: TableLike, labels: Column, **weights: Weights) -> float:
         """One candidate's score. If this raises, the candidate cannot win.
@@ -114,12 +114,12 @@ class Criterion(Saved, BaseEstimator):
         raise NotImplementedError(f"{type(self).__name__} needs a method score(X, labels).")
 
     def choose(self, k: NDArray, scores: NDArray) -> int:
-        """The position of the winner. By default it has the best score, and of equals the least k.
+        """Return the winner's position. By default the best score wins, ties going to the lower k.
 
         Parameters
         ----------
         k : ndarray
-            The number of clusters of each candidate that has a score, rising.
+            The number of clusters of each candidate that has a score, in increasing order.
         scores : ndarray
             Their scores.
         """
@@ -160,7 +160,7 @@ class Criterion(Saved, BaseEstimator):
         return self.score(X, labels, **({} if weights is None else {"sample_weight": weights}))
 
     def pick(self, k: NDArray, measurement: Measurement) -> int:
-        """`choose`, with all that was measured."""
+        """Like `choose`, but given the whole measurement and not only the scores."""
         return self.choose(k, measurement.scores)
 
     def doubt(self, k: NDArray, measurement: Measurement) -> str | None:
@@ -175,6 +175,6 @@ class Criterion(Saved, BaseEstimator):
 
 
 def best_position(scores: NDArray, greater_is_better: bool) -> int:
-    """The first position whose score is the best, but for rounding."""
+    """The first position with the best score, ignoring differences due to rounding."""
     best = scores.max() if greater_is_better else scores.min()
     return int(np.isclose(scores, best, rtol=1e-12, atol=0).argmax())

@@ -17,7 +17,7 @@ _SHALLOWEST_BEND = 0.05  # of the curve's whole gain
 _MILDEST_SLOWDOWN = 3
 _NEGLIGIBLE_RATE = 0.01  # of the curve's average rate
 
-# Each bound covers for the other: an offset inflates the best score, one wild point the range.
+# Both bounds are needed: an offset inflates the best score, and one outlier inflates the range.
 _SHARE_OF_BEST = 0.05
 _SHARE_OF_RANGE = 0.1
 
@@ -27,9 +27,9 @@ def knee(
 ) -> int:
     """Return the position after which more clusters stop paying off.
 
-    A curve with no bend has its clusters behind it, and gives its smallest k. More can be
-    assumed of a dispersion, such as a sum of squares, than of any score: that makes its knee
-    surer.
+    A curve with no bend gives its smallest k, since more clusters gain nothing special. If the
+    scores are a dispersion, such as a sum of squares, we know how they fall without clusters. That
+    makes the knee more reliable.
 
     Examples
     --------
@@ -111,7 +111,7 @@ def _deepest_bend(k: NDArray, progress: NDArray) -> int:
 
 
 def _sharpest_slowdown(k: NDArray, progress: NDArray) -> int:
-    """The point whose own step most outpaces the best rate of gain from there on.
+    """The point where the rate of gain drops most, compared with the best rate after it.
 
     Comparing nearby rates hardly depends on the score's scale, be it linear or logarithmic.
     """

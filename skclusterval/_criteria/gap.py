@@ -26,9 +26,9 @@ from .references import REFERENCES, AlongAxes, Reference, UnimodalReference
 from .resampling import Repeat, labelings_of, rows_to_resample, run_repeats
 
 MAX_CELLS = 100_000_000
-# The unimodal reference relates all pairs of columns. Past so many, it takes principal axes.
+# The unimodal reference correlates all pairs of columns, so wide data is reduced to principal axes.
 _MOST_COLUMNS, _AXES = 2_000, 50
-_BY_CHANCE = 0.1  # what this share of the references does too is no evidence
+_BY_CHANCE = 0.1  # a result that this share of the references also reach is no evidence
 
 
 class GapStatistic(Criterion):
@@ -45,9 +45,10 @@ class GapStatistic(Criterion):
     n_references : int, default=20
         The number of reference data sets. Every candidate is fitted to each.
     reference : {"unimodal", "box", "pca"}, default="unimodal"
-        ``"unimodal"`` is the nearest one-peaked distribution per column, with the data's
-        correlations and total dispersion; past 2,000 columns, on 50 principal axes. The others
-        are the paper's: uniform over the ranges of the columns, or of the principal components.
+        ``"unimodal"`` draws each column from the nearest distribution with one peak. It keeps the
+        data's correlations and total dispersion. With over 2,000 columns, it uses 50 principal
+        axes. The other two are from the paper: ``"box"`` is uniform over the ranges of the columns,
+        and ``"pca"`` over those of the principal components.
     rule : str, default="unbeaten"
         ``"unbeaten"`` takes the smallest k whose gap no larger k clearly exceeds. The others
         are those of R's ``clusGap``: ``"Tibs2001SEmax"`` (the paper's), ``"firstSEmax"``,
@@ -163,7 +164,7 @@ def _check_can_be_simulated(rows: Rows) -> None:
 def _cluster_reference(
     repeat: Repeat, reference: Reference, everything: Resample, wanted_total: float | None
 ) -> list[Score]:
-    """Each candidate's log dispersion on one draw, scaled to a log total if one is wanted."""
+    """Each candidate's log dispersion on one draw, rescaled to `wanted_total` if that is given."""
     X, data = reference.draw(repeat.rng), everything.data
     simulated = replace(
         everything, data=Dataset(Rows.of(X, data.metric), data.weights), is_simulated=True
@@ -206,7 +207,7 @@ def _dispersion(partition: Partition) -> float:
 
 
 def _gap_without_dispersion(labeling: Labeling, simulated: NDArray) -> tuple[float, str]:
-    """Clusters of identical rows are perfect, unless any such data has them. Why, if NaN."""
+    """The gap for clusters of identical rows: infinite, or NaN and a reason if that is trivial."""
     if labeling.n_clusters == 1:
         return 0.0, ""
     if labeling.sizes.sum() <= labeling.n_clusters:

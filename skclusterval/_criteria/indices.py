@@ -94,8 +94,8 @@ _OVERFIT = 3  # a further cluster takes about this many rows' share off any disp
 def elbow_context(trial: Trial) -> NDArray:
     """Per candidate, what `find_elbow` needs besides its score: two logs of dispersions.
 
-    The first is that of a cloud without clusters, cut into as many parts. The second, the same
-    for all, is that of one cluster over that of the coarsest candidate.
+    The first is the dispersion of a cloud without clusters, cut into k parts. The second is the
+    dispersion of a single cluster divided by that of the coarsest candidate, the same in each row.
     """
     k, coarsest = np.array(trial.k), min(trial.labelings, key=lambda each: each.n_clusters)
     if not trial.data.metric.has_centroids:
@@ -132,7 +132,7 @@ def find_elbow(k: NDArray, dispersions: NDArray, context: NDArray) -> tuple[int,
             f"The best k, {k[last]}, is the largest of those tried: the dispersion is still "
             "falling faster than it would without clusters. Consider extending k_values."
         )
-    # Beside the dispersion of one cluster, a bend at the first point shows, and a ripple fades.
+    # Add k = 1 to the curve. This reveals a bend at the first point, and flattens mere ripples.
     k_with_one, with_one = k[points], values
     if k[0] > 1:
         k_with_one, with_one = (

@@ -59,8 +59,8 @@ def information_method(model: Estimator, name: str) -> Any:
 def _find_collapsed_mixtures(trial: Trial) -> list[int]:
     """The positions of the Gaussian mixtures that owe their likelihood to a variance of zero.
 
-    True clusters can have one value of a flag each. So the mixture that has the best BIC in the
-    other columns is let off.
+    A binary column can be constant within each true cluster. So the mixture with the best BIC on
+    the other columns is exempt.
     """
     mixtures = [last_step(candidate.estimator) for candidate in trial.candidates]
     if not all(isinstance(mixture, GaussianMixture) for mixture in mixtures):
@@ -68,7 +68,7 @@ def _find_collapsed_mixtures(trial: Trial) -> list[int]:
     pilot = trial.data.pilot
     X = pilot.rows.matrix if pilot.weights is None else pilot.rows.matrix[pilot.weights > 0]
     covariances = [*map(_full_covariances, mixtures)]
-    # A component on the zeros of an amount is a true cluster, and no more of them can follow.
+    # Continuous columns are exempt: a spike, as at zero, is a true cluster and only occurs once.
     is_discrete = np.array([len(np.unique(column)) <= _FEW_VALUES for column in X.T])
     is_collapsed = np.array(
         [

@@ -30,7 +30,7 @@ class _NamedScorer(ClusterScorer):
 
 
 class ConsensusScorer(_NamedScorer):
-    """A search takes it for `Consensus`, which judges all candidates together."""
+    """A search replaces this scorer with `Consensus`, which judges all candidates together."""
 
 
 class InformationScorer(_NamedScorer):
@@ -60,7 +60,7 @@ class InformationScorer(_NamedScorer):
 
 
 class NegatedInformation(InformationCriterion):
-    """What a search makes of an `InformationScorer`."""
+    """The criterion that a search uses in place of an `InformationScorer`."""
 
     greater_is_better = True
 
@@ -78,7 +78,7 @@ SCORER_INDICES = {_scorer_name(index): index for index in INDICES.values()}
 def get_scorer_names() -> list[str]:
     """The names that `get_scorer` takes. Where lower is better, they start ``neg_``.
 
-    Each works with any clusterer, so "neg_bic" and "neg_aic" are not listed.
+    Only scorers that work with any clusterer are listed, so "neg_bic" and "neg_aic" are left out.
 
     Examples
     --------

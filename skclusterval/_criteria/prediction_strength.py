@@ -23,9 +23,10 @@ class PredictionStrength(Criterion):
     """Choose the largest k whose clusters can be predicted from other rows.
 
     The rows are split in two at random, and both halves are clustered. Each half is then
-    labelled by the other's model: by its `predict`, or else like the nearest row that it was
-    fitted to. The strength is the share of a cluster's pairs of rows that stay together, in
-    the cluster where that is lowest. It runs from 0 to 1, and is 1 for a single cluster.
+    labelled by the other half's model, with its `predict`. Without `predict`, a row takes the
+    label of the nearest row in the other half. For each cluster, we take the share of its pairs of
+    rows that the other model also puts together. The strength is the lowest of these shares. It
+    runs from 0 to 1, and is 1 for a single cluster.
 
     ``results_`` gains ``prediction_strength`` and ``prediction_strength_se``.
 

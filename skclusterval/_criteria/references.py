@@ -58,7 +58,7 @@ class AlongAxes:
         return project_back(self.inner.draw(rng), self.axes, self.n_columns)
 
     def flatten(self, X: Floats) -> Floats:
-        """The rows without what the axes leave out, to be compared with the draws."""
+        """Project the rows onto the axes and back, so that they can be compared with the draws."""
         return project_back(project(X, self.axes), self.axes, self.n_columns)
 
 
@@ -103,7 +103,7 @@ REFERENCES: dict[str, Callable[..., Reference]] = {
 
 
 def _fold_one_hot(X: Floats, weights: Floats) -> tuple[Floats, dict[int, Floats]]:
-    """X with one column for each run of one-hot columns, and by that column its levels' rows.
+    """Fold each run of one-hot columns into one. Also return each level's one-hot row, by column.
 
     Drawn one by one, such columns would put a row in several levels, and the data would look more
     clustered than its reference. Levels are numbered by frequency, which gives them one peak.
@@ -141,10 +141,10 @@ def _correlations(X: Floats, weights: Floats) -> Floats:
 def _normal_correlations(columns: list["Unimodal"], wanted: Floats) -> Floats:
     """The correlations of normal scores that give the columns the wanted correlations.
 
-    Bending or rounding normal scores weakens their correlation. Left so, the reference would be
-    rounder than the data, and a long cloud would pass for a row of clusters. By Mehler's
-    formula, the weakened value is a power series in the original, with the products of the two
-    columns' Hermite coefficients as its own.
+    Transforming or rounding normal scores weakens their correlation. Uncorrected, the reference
+    would be rounder than the data, and a long cloud would look like a row of clusters. By Mehler's
+    formula, the weakened value is a power series in the original. Its coefficients are the
+    products of the two columns' Hermite coefficients.
     """
     scores = np.linspace(-5, 5, 1001)
     density = np.exp(-(scores**2) / 2)
@@ -228,7 +228,7 @@ def _row_knots(column: Floats, masses: Floats) -> tuple[Floats, Floats]:
 
 
 def _with_holes_filled(levels: Floats) -> Floats:
-    """Add levels where a step is a multiple of its neighbours: that is a valley, not a step."""
+    """Add the missing levels where a step is a multiple of its neighbours: that gap is a valley."""
     steps = np.diff(levels)
     if len(steps) < 2:
         return levels

@@ -27,7 +27,7 @@ _ENOUGH_ROWS, _ROWS_PER_CLUSTER = 10_000, 250
 
 @dataclass(frozen=True)
 class Repeat:
-    """One round's random numbers and its means to cluster. It travels to the pool's workers."""
+    """One round's random generator and its way to refit. It is sent to the pool's workers."""
 
     refit: Refit
     noise: str
@@ -91,7 +91,7 @@ def present_rows(data: Dataset) -> Resample:
 def representative_rows(
     rows: Resample, labeling: Labeling, fraction: float, seed: int, may_weight: bool
 ) -> Resample:
-    """A sample of many rows. With weights it has enough of each cluster, however small."""
+    """Subsample large data. If `may_weight`, even small clusters get enough rows, reweighted."""
     size = int(max(_ENOUGH_ROWS, _ROWS_PER_CLUSTER * labeling.n_clusters) / fraction)
     if len(rows.data) <= size:
         return rows

@@ -62,12 +62,12 @@ class PredictionScorer(Criterion):
     def score_rows(
         self, trial: Trial, X: TableLike, labels: Column, y: ColumnLike, weights: Weights
     ) -> float:
-        # The scorer does not show its function, so only a call tells what that takes.
+        # The scorer hides its function, so we find out which arguments it takes by calling it.
         def call(truth: ColumnLike) -> float:
             if weights is not None:
                 try:
                     return float(self.scorer(_KnownLabels(labels), X, truth, sample_weight=weights))
-                except TypeError as error:  # as in GridSearchCV, one without weights gets none
+                except TypeError as error:  # as in GridSearchCV, omit weights it cannot take
                     if "sample_weight" not in str(error):
                         raise
             return float(self.scorer(_KnownLabels(labels), X, truth))

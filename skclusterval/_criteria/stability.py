@@ -1,4 +1,4 @@
-"""Stability: whether clusters come back when rows are left out. As a criterion, and per cluster."""
+"""Whether clusters are found again in subsamples: `Stability` and `cluster_stability`."""
 
 from dataclasses import dataclass
 from numbers import Real
@@ -53,8 +53,8 @@ class Stability(Criterion):
     the most similar one found there, and the lowest of these Jaccard similarities is averaged
     over the subsamples. It runs from 0 to 1, and is undefined for a single cluster.
 
-    Unions of true clusters are stable too, so the winner is the largest k that is about as
-    stable as the most stable. ``results_`` gains ``stability`` and ``stability_se``.
+    Unions of true clusters are stable too. So the winner is the largest k whose stability is
+    within `tolerance` of the best. ``results_`` gains ``stability`` and ``stability_se``.
 
     Parameters
     ----------
@@ -132,7 +132,7 @@ def _recover_clusters(
     return scores
 
 
-_STAND_INS = 500  # per cluster, for the rows that were not resampled; more would be slow
+_STAND_INS = 500  # per cluster: resampled rows that lend their confidence; more would be slow
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -148,8 +148,8 @@ class ClusterStability:
         cluster is very stable, and below 0.5 it dissolves. A resample that has none of its rows
         counts as 0.
     confidence : ndarray of shape (n_samples,)
-        For each row, the share of resamples in which it fell in its own cluster's match. It is
-        NaN for noise, strays and rows of zero weight.
+        For each row, how often it was assigned to the best match of its own cluster, as a share
+        of the resamples that hold it. It is NaN for noise, strays and rows of zero weight.
     """
 
     clusters: NDArray
@@ -177,13 +177,14 @@ def cluster_stability(
     """Fit the clusterer again to random halves of the rows, and see which clusters come back.
 
     This is the "subset" method of ``clusterboot`` in R's fpc package. A Pipeline's preprocessing
-    is not fitted again, and of a search only the winner is, as the search fitted it. Where the
-    clusterer can predict, 20,000 rows drawn from every cluster stand for more.
+    is not refitted. For a search, only the winner is refitted, in the way that the search did it.
+    If the clusterer has ``predict``, large data is first reduced to a sample of 20,000 rows (or 500
+    per cluster, if that is more).
 
     Parameters
     ----------
     estimator : clusterer, Pipeline or search
-        If it is fitted, X holds the rows of that fit. If not, a clone is fitted to X first.
+        If it is fitted, X must be the data it was fitted on. If not, a clone is fitted to X first.
     X : array, data frame or sparse matrix
     n_resamples : int, default=20
     sample_weight : array-like of shape (n_samples,), optional
@@ -281,7 +282,7 @@ def _resample(
 def _find_again(
     refit: Refit, rows: Resample, half: NDArray, labeling: Labeling, seed: int
 ) -> tuple[NDArray, NDArray]:
-    """Per cluster its similarity, 0 if the half lacks it; per row, whether it is in its match."""
+    """Each cluster's similarity (0 if absent), and whether each row is in its cluster's match."""
     half_rows = rows.take(half)
     with quiet():
         (candidate,) = refit.fit(half_rows, seed)
@@ -298,7 +299,7 @@ def _find_again(
 def _for_all_rows(
     confidence: NDArray, rows: Resample, data: Dataset, labeling: Labeling
 ) -> NDArray:
-    """A row that was not resampled takes the confidence of a near row in its cluster that was."""
+    """Give each row that was not resampled the confidence of a nearby row of its cluster."""
     result = np.full(len(data), np.nan)
     result[rows.positions] = confidence
     result[labeling.codes == labeling.n_clusters] = np.nan

@@ -20,7 +20,7 @@ from .._indices.registry import INDICES
 _AUTO_ROWS = 3
 # Where the mean cluster is not this many times the minimum, small clusters are normal.
 _ROOMY = 2
-_SAME_CLUSTERS = 0.98  # of the rows agree: those on a border may go either way
+_SAME_CLUSTERS = 0.98  # the share of rows that must agree; those on a border may go either way
 _BLURRED = 3  # rows from a cluster's rim do not make the Davies-Bouldin index this much worse
 
 
@@ -32,14 +32,14 @@ def check_min_cluster_size(value: object) -> None:
 
 
 def given_size(min_cluster_size: float | str, data: Dataset) -> float | None:
-    """The weight that the user asks of a cluster, unless that is left to us."""
+    """`min_cluster_size` as a total weight, or None for "auto"."""
     if isinstance(min_cluster_size, str):
         return None
     return float(min_cluster_size * data.size if min_cluster_size < 1 else min_cluster_size)
 
 
 def auto_sizes(data: Dataset, candidates: Sequence[Candidate]) -> list[float]:
-    """The weight that a cluster needs, then less: in a small table a pair may be all there is."""
+    """The minimum sizes to try, largest first. A small table may have no cluster above a pair."""
     smallest_k = min(candidate.k or 0 for candidate in candidates)
     n_rows = int(np.clip(data.size / data.row_weight // max(smallest_k, 2), 1, _AUTO_ROWS))
     counts = range(n_rows, 0, -1) if data.size <= SMALL_TABLE else [n_rows]
@@ -58,8 +58,8 @@ def review(
     """Copies of the candidates with the labelling to score, or the reason why they cannot win.
 
     `fitted` gives no weight to the rows that were set aside, and `scored` none to any far row.
-    All rows together weigh `size`. The first of `min_sizes` that lets a candidate win is taken,
-    and returned too.
+    `size` is the total weight of all rows. The first of `min_sizes` that leaves a viable candidate
+    is used, and is returned too.
     """
     labelled = [candidate for candidate in candidates if candidate.labels is not None]
     all_found = fitted.encode([each.labels for each in labelled], noise)
@@ -107,7 +107,7 @@ def _obstacle(found: Labeling, n_left: int, missed_k: int | None, min_size: floa
 
 
 def is_small(labeling: Labeling, min_size: float) -> NDArray:
-    """Per cluster. A minimum of one row rules nothing out, even a row that weighs less."""
+    """Which clusters are too small. With a minimum of 1 none is, even if its weight is below 1."""
     return (labeling.sizes < min_size * (1 - 1e-12)) & (min_size > 1)
 
 
@@ -133,7 +133,7 @@ def is_mostly_pairs(candidate: Candidate) -> bool:
 
 
 def is_left_out(candidate: Candidate) -> Column:
-    """Per row, whether the candidate has it in a cluster and yet is not scored on it."""
+    """Per row, whether it is in one of the candidate's clusters but left out of the score."""
     found, labeling = candidate.found, candidate.labeling
     return (found.codes < found.n_clusters) & (labeling.codes == labeling.n_clusters)
 
@@ -170,8 +170,8 @@ def with_fewest_strays(
 ) -> int:
     """Of the candidates that have the best one's clusters, the first with the fewest strays.
 
-    Shedding rows from a cluster's rim can improve a score, but finds nothing new. Nor does cutting
-    whole clusters into crumbs, as a k does that is too large for the rows.
+    Dropping rows from a cluster's edge can improve a score, but finds no new structure. The same
+    goes for a k so large that whole clusters break into pieces below the minimum size.
     """
     own = ranked[best].labeling
     has_crumbs = ranked[best].found.sizes.mean() < _ROOMY * min_size

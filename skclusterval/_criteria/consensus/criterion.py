@@ -27,39 +27,39 @@ _COLUMNS = (
 class Consensus(Criterion):
     """Judge candidates of any algorithm and shape, by how well they match the likely clusters.
 
-    The candidates are joined by the clusterings of `ClusterSearch`'s portfolio. A small linear
-    model, fitted to labelled data, turns evidence into each one's probability of being right. A
-    candidate's score is its expected adjusted Rand index with the right one: at most 1, and greater
-    is better. In ``results_``:
+    The candidates are pooled with the clusterings of `ClusterSearch`'s portfolio. A small linear
+    model, trained on labelled data, estimates the probability that each one is the right one. A
+    candidate's score is its expected adjusted Rand index with the right clustering. It is at most
+    1, and greater is better. ``results_`` also shows the evidence:
 
     ``consensus_probability``
-        That this is the right clustering. Equal labellings each show the whole of it.
+        The probability that this is the right clustering. Identical labellings each show it whole.
     ``consensus_peak``
-        1 if no similar clustering is more probable, which makes it a level of its own.
+        1 if no similar clustering is more probable. Each peak is a distinct level of grouping.
     ``consensus_agreement``
         How closely the other algorithms find the same clusters, from 0 to 1.
     ``consensus_modularity``
         The share of nearest-neighbour links that stay within clusters, beyond chance.
     ``consensus_balance``
-        1 for clusters of equal size, and less where some are splinters.
+        1 for clusters of equal size. Lower if some are tiny, unless the clusters are isolated.
     ``consensus_isolation``
         1 if no link leaves any cluster, and near 0 once a few in a thousand do.
     ``consensus_valleys``
-        Each cluster that a dip in density parts from all others adds its share of the labels'
-        entropy, and each other cluster takes its share away.
+        Whether dips in density separate the clusters. A cluster that is separated from all others
+        adds its share of the labels' entropy. Any other cluster subtracts its share.
     ``consensus_gaussian``
         Near 1 where one Gaussian per cluster fits as well as any mixture does.
     ``consensus_silhouette``
         The silhouette, with root mean square distances.
     ``consensus_gap``
-        The share of the variance that the clusters explain, beyond that in one Gaussian.
+        The share of the variance that the clusters explain, minus what they would in one Gaussian.
     ``consensus_information``
-        What the columns, one by one, tell about the labels, less the labels' entropy.
+        The mutual information of the labels with each column, summed, minus the labels' entropy.
     ``consensus_discreteness``
-        How far the clusters rest on columns with few values, beyond those columns' share.
+        How much the clusters depend on columns with few values, beyond their share of the variance.
 
-    The weights suit the data: valleys and Gaussians count most for shapes in few dimensions,
-    agreement and balance for embeddings, and the columns' evidence for tables.
+    The model's weights depend on the data. Valleys and Gaussians count most for shapes in few
+    dimensions, agreement and balance for embeddings, and the columns' evidence for tables.
 
     If X has fewer than 40 rows or 20 distinct ones, the score is the silhouette. Noise rows are
     judged as part of the nearest cluster, and ``noise="penalize"`` lowers the score by their share.
@@ -129,7 +129,7 @@ class Consensus(Criterion):
 
 
 class SampleLabeller:
-    """Gives the sampled rows labels 0..k-1, where noise takes that of the nearest clustered row."""
+    """Labels the sampled rows 0..k-1. A noise row takes the label of the nearest clustered row."""
 
     def __init__(self, graph: SampleGraph) -> None:
         self._positions = graph.positions

@@ -25,9 +25,9 @@ _THREADED_ROWS = 2_000  # with fewer, threads mostly wait for each other
 _FEW_VALUES = 7
 _BINNED_AXES = 32  # further principal axes say little about the labels
 _PROMINENCE_BY_CHANCE = 0.38
-_STEEPNESS = 4.0  # how fast doubt turns into belief around that prominence
-_LEAK = 0.001  # the share of a cluster's links that, by leaving it, divides "isolation" by e
-_MISFIT = 0.015  # the log-likelihood, per row and axis, whose loss divides "gaussian" by e
+_STEEPNESS = 4.0  # how sharply a cluster's vote goes from -1 to 1 around that prominence
+_LEAK = 0.001  # "isolation" falls by a factor of e when this share of a cluster's links leave it
+_MISFIT = 0.015  # "gaussian" falls by a factor of e at this loss of log-likelihood per row and axis
 
 
 def compared_rows(graph: SampleGraph) -> tuple[NDArray, NDArray]:
@@ -37,10 +37,10 @@ def compared_rows(graph: SampleGraph) -> tuple[NDArray, NDArray]:
 
 
 def from_algorithms(closest: dict[str, NDArray], ks: NDArray) -> Evidence:
-    """From each algorithm's greatest Rand index with the labellings, which have `ks` clusters.
+    """Evidence from each algorithm's best Rand index with each labelling, which has `ks` clusters.
 
-    The agreement leaves out the closest algorithm, since it may be the labelling's own, and those
-    that cannot make as many clusters.
+    The agreement leaves out the closest algorithm, since that may have made the labelling. It also
+    leaves out algorithms that cannot make that many clusters.
     """
     votes = {name: np.array([takes(name, k) for k in ks]) for name in closest}
     indices = np.array([closest[name] * votes[name] for name in closest])
@@ -50,7 +50,7 @@ def from_algorithms(closest: dict[str, NDArray], ks: NDArray) -> Evidence:
 
 
 def from_graph(graph: SampleGraph, labelings: Sequence[NDArray]) -> Evidence:
-    """Labels are 0..k-1 for the sampled rows, and each of them occurs."""
+    """Evidence from the neighbour graph. Each labelling must use all of the labels 0..k-1."""
     degrees, links = graph.links.sum(axis=1), sparse.triu(graph.links, 1).tocoo()
     strengths, degrees = links.data / degrees.sum(), degrees / degrees.sum()
     starts, ends = links.row.astype(np.intp), links.col.astype(np.intp)
@@ -70,7 +70,7 @@ def from_graph(graph: SampleGraph, labelings: Sequence[NDArray]) -> Evidence:
             "modularity": by_chance - np.sum(leaving),
             "leakage": np.sum(leaving) / np.maximum(by_chance, 1e-12),
             "isolation": isolation,
-            # A small cluster that stands wholly apart is no splinter.
+            # A small cluster is not penalised if the clusters are fully isolated.
             "balance": max(np.exp(entr(shares).sum()) / len(shares), isolation),
             "smallest": shares.min() * len(shares),
             "largest": shares.max(),
@@ -83,7 +83,7 @@ def from_graph(graph: SampleGraph, labelings: Sequence[NDArray]) -> Evidence:
 
 
 def prominences(graph: SampleGraph, labels: NDArray) -> NDArray:
-    """Per cluster, the share of its mass that stands above its highest pass to another."""
+    """Per cluster, the share of its mass above the highest density saddle to another cluster."""
     neighbours, weights = graph.neighbours.positions, graph.weights
     ends = labels.take(neighbours)
     steps = np.flatnonzero(ends != labels[:, None])
@@ -155,7 +155,7 @@ class Columns:
         return {name: np.concatenate([each[name] for each in found]) for name in found[0]}
 
     def _examine(self, codes: NDArray) -> Evidence:
-        """The clusters of all labellings are numbered through, so that one product sums them."""
+        """Number all labellings' clusters consecutively, so one matrix product sums them all."""
         (n_labelings, n_rows), ks = codes.shape, codes.max(axis=1) + 1
         starts = ks.cumsum() - ks
         clusters = codes + starts[:, None]
@@ -209,7 +209,7 @@ class Columns:
 
     @cached_property
     def _bins(self) -> tuple[NDArray, int]:
-        """A column of flags for each quantile of each column, and the number of those columns."""
+        """One-hot quantile bins of the columns, and the number of columns that were binned."""
         columns = self._values[:, :_BINNED_AXES] if self._is_reduced else self._values
         count, flags = int(np.clip(np.sqrt(len(columns) / 12), 3, 8)), []
         for column in columns.T:
@@ -222,7 +222,7 @@ class Columns:
 
     @cached_property
     def _gaussian_distortion(self) -> tuple[NDArray, NDArray]:
-        """Entropies, and the least variance that labels of each leave in one Gaussian.
+        """Entropies, and the least variance that labels of that entropy leave in one Gaussian.
 
         This is the rate-distortion curve, which stands in for KMeans on data without clusters.
         """

@@ -25,7 +25,7 @@ def terms_of(evidence: Evidence) -> Evidence:
     e = evidence
     # One cluster with a few far rows beside it has a high silhouette, whatever the data.
     silhouette = e["silhouette"] * (e["largest"] < 0.9)
-    # Standing apart earns nothing where a finer labelling finds more valleys, or among categories.
+    # Isolation counts little if another labelling finds more valleys, or if columns are categories.
     isolation = e["isolation"] * np.exp(4 * (e["valleys"] - e["valleys"].max()))
     return {
         "log_agreement": np.log(e["agreement"] + _FLOOR),
@@ -52,7 +52,7 @@ def terms_of(evidence: Evidence) -> Evidence:
 
 
 def view_shares(dimension: float, width: int, discrete_share: float) -> NDArray:
-    """How much say each of `VIEWS` has, from the intrinsic dimension and the columns.
+    """The weight of each of `VIEWS`, from the intrinsic dimension and the columns.
 
     A few thousand rows show the density of shapes only in few dimensions. Many columns are an
     embedding or a signal, unless some are categories.
@@ -89,8 +89,8 @@ class Comparison:
     similarities : ndarray
         The adjusted Rand index of each labelling with each of the portfolio's.
     probabilities : ndarray
-        That a labelling is the right one. The candidates' range of k says at which level the user
-        wants clusters, so it is 0 outside that range.
+        The probability that each labelling is the right one. It is 0 outside the candidates' range
+        of k, because that range says how fine the user wants the clusters to be.
     """
 
     def __init__(self, fit: PortfolioFit, candidates: Sequence[NDArray] = ()) -> None:
@@ -150,7 +150,7 @@ class Comparison:
         return (indices @ probabilities)[copies]
 
     def expected_rand_index(self, labels: NDArray) -> float:
-        """The same for one more labelling, which is not among those that may be right."""
+        """The expected index of a new labelling, which is not itself counted as possibly right."""
         plausible, probabilities = self.plausible()
         compared = [labels[self.rows], *(self.labelings[place][self.rows] for place in plausible)]
         return float(adjusted_rand_indices(compared, self.weights, 1)[1:, 0] @ probabilities)
@@ -161,7 +161,7 @@ class Comparison:
 
 
 def _canonical(labels: NDArray) -> bytes:
-    """The same for labellings that differ only in their names."""
+    """A key that is equal for labellings that differ only in the names of their clusters."""
     firsts = np.full(labels.max() + 1, len(labels))
     np.minimum.at(firsts, labels, np.arange(len(labels)))
     return firsts.argsort().argsort().astype(np.int16)[labels].tobytes()
@@ -170,7 +170,7 @@ def _canonical(labels: NDArray) -> bytes:
 def has_support(evidence: Evidence, dimension: float, winner: int) -> bool:
     """Whether the evidence goes beyond what a single Gaussian or a filled box would give."""
     agreement = evidence["agreement"]
-    # It falls as dimensions offer more cuts.
+    # Chance agreement is lower in more dimensions, where there are more ways to cut the data.
     by_chance = np.clip(1.3 / np.sqrt(dimension), 0.4, 0.9)
     is_mixture = evidence["gaussian"][winner] > 0.9 and agreement[winner] > 0.7
     has_valleys = (evidence["valleys"] > 0) & (agreement > 0.45)

@@ -1,4 +1,4 @@
-"""One clustering alone against the portfolio, for tuners that score one fit at a time."""
+"""Score a single clustering against the portfolio, for tuners that score one fit at a time."""
 
 from collections import deque
 from typing import Any
@@ -16,8 +16,8 @@ from ..._threads import single_threaded_blas
 from .criterion import Consensus, SampleLabeller, has_too_few_rows, silhouettes, too_few_clusters
 from .rule import Comparison
 
-# A tuner sends its workers a new copy of the scorer for each fit, so the process must remember.
-# Ten folds and their training rows come round for each candidate. An entry takes up to 5 MB.
+# A tuner sends its workers a new copy of the scorer for each fit, so the cache is per process.
+# It has room for the test and training rows of ten folds. An entry takes up to 5 MB.
 _remembered: deque[tuple[Any, SampleLabeller, Comparison]] = deque(maxlen=24)
 
 
