@@ -57,7 +57,8 @@ class ClusterCountSearch(BaseSearch):
         or fewer in a tiny table. The rows of a smaller cluster are called strays. They are left
         out of the score, which is then penalised by their share of the data. Rows far from all the
         others are strays too, unless they form a tight group of the minimum size. Under "auto",
-        such a group needs 30 rows, or 1% of the data. Pass 1 to have no strays.
+        such a group needs 1% of the other rows, or else 30 rows and a third of all far rows. Pass 1
+        to have no strays.
     noise : {"penalize", "ignore", "cluster"}, default="penalize"
         How negative labels are scored. See `evaluate`.
     metric : str or callable, optional
