@@ -1,1 +1,1 @@
-"""Our own ways to make candidates. Each is a `Sweep`, and gives the same record."""
+"""The built-in clusterers. Each is a `Sweep`, which fits many k and returns `Candidate`s."""

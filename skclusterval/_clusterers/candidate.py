@@ -21,10 +21,10 @@ class Candidate:
     build: Callable[..., Estimator] | None = field(default=None, repr=False)  # makes `estimator`
     fit_time: float = 0.0
     error: str | None = None
-    # `strays.review` gives a copy that has the rest, and nothing changes it after that.
+    # `strays.review` returns a copy with the fields below filled in. Nothing changes them later.
     found: Any = field(default=None, repr=False)  # its labels as a `Labeling`
     labeling: Any = field(default=None, repr=False)  # the same without far rows and strays
-    is_far_cluster: Any = field(default=None, repr=False)  # per found cluster: only of far rows
+    is_far_cluster: Any = field(default=None, repr=False)  # per cluster: are all its rows far?
     stray_fraction: float = 0.0
 
     @cached_property
@@ -34,8 +34,8 @@ class Candidate:
         return self.build()
 
 
-# Fits a candidate for each of its settings to some data, with a seed. It pickles, so that a pool's
-# workers can run it on resamples.
+# A sweep takes data, a seed and a pool, and fits one candidate per setting. It must be picklable,
+# so that a pool's workers can run it on resamples.
 Sweep = Callable[[Dataset, int, Pool], list[Candidate]]
 
 

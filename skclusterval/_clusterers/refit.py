@@ -28,10 +28,10 @@ class Resample:
 
 
 class Refit(Protocol):
-    """The means to fit candidates again. It pickles, so that a pool's workers can use it."""
+    """Fits candidates again. It must be picklable, so that a pool's workers can use it."""
 
     def fit(self, resample: Resample, seed: int) -> list[Candidate]:
-        """The candidates that are being scored, in their order."""
+        """Fit the candidates that are being scored to the resample, and keep their order."""
 
     def predict(self, candidate: Candidate, resample: Resample) -> Column | None:
         """A refitted candidate's labels for other rows; None if it cannot predict."""

@@ -147,8 +147,9 @@ _ROWS_PER_CLUSTER = 4
 def copied_rows(X: NDArray, min_originals: int) -> tuple[NDArray, NDArray]:
     """The positions of the original rows, and for each row the number of its original.
 
-    Rows of counts or ratings can be equal by chance. So equal rows count as copies only if there
-    are at least `min_originals` distinct rows, and two columns each tell all of those apart.
+    Rows of counts or ratings can be equal by chance. So equal rows count as copies only if two
+    columns each tell all originals apart. With fewer than `min_originals`, the rows are taken for
+    a few possible values, like ratings, and none is a copy.
     """
     originals, sets = find_copies(Rows(X))
     if min_originals <= len(originals) < len(X):

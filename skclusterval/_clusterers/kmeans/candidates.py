@@ -29,7 +29,7 @@ class KMeansFit(Candidate):
 
     @cached_property
     def estimator(self) -> KMeans:
-        """What the search has tallied of a Dask collection saves the inertia a read."""
+        """The fitted KMeans. For Dask input, the sums in `found` save reading X for the inertia."""
         assert self.build is not None, self.error
         return self.build(self.found)
 
@@ -38,8 +38,8 @@ class KMeansFit(Candidate):
 class KMeansSweep:
     """KMeans for each k, with about the inertia of `n_init=10`, whatever the scoring metric.
 
-    The seed fixes the result, for any pool and number of threads. A `quick` sweep, for criteria
-    that refit many times, makes no trials, and ends a few percent worse for some small k.
+    The seed fixes the result, for any pool and number of threads. A `quick` sweep is for criteria
+    that refit many times. It skips the trial partitions, so some small k end a few percent worse.
     """
 
     k_values: Sequence[int]
@@ -80,7 +80,7 @@ def sweep_kmeans(
     seed: int,
     quick: bool = False,
 ) -> list[KMeansFit]:
-    """`KMeansSweep` on rows of our own making.
+    """Run `KMeansSweep` on rows that the library made itself, such as a sample.
 
     >>> two, five = sweep_kmeans(Rows.of([[0.0], [1.0], [4.0], [5.0]]), [2, 5], seed=0)
     >>> two.estimator.inertia_, five.error

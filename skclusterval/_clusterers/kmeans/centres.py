@@ -1,8 +1,8 @@
-"""The centres for every k, from mergers or from trials, finished by Lloyd's iteration.
+"""Find the centres for every k, by merging or by trial partitions, then run Lloyd's iteration.
 
-For a large k, merging beats the best of ten restarts. For a small k ten restarts nearly always
-find the optimum, so matching them takes many trials. A sweep to many clusters of many rows is
-brief: it takes fewer rows per centre and fewer steps, since one poor centre matters less there.
+For a large k, merging clusters beats the best of ten restarts. For a small k, ten restarts nearly
+always find the optimum, so matching them takes many trials. A sweep with many clusters and many
+rows is "brief": it uses fewer rows and fewer steps, since one poor centre matters less there.
 """
 
 import operator
@@ -28,8 +28,8 @@ _FEW_ROWS, _BRIEF_SAMPLE, _USUAL_SAMPLE = 4_096, 10_000, 25_000
 _TINY_SAMPLE = 64  # merging so few distinct rows, such as flags, can end far from the optimum
 # Centres fitted on m rows each have about 1 / m more inertia, and more where clusters overlap.
 _ROWS_PER_CENTRE = 100, 256  # the most, unless that would take much memory
-# Lloyd's iteration takes many steps where no clusters are distinct. A larger sample gains there,
-# unless the columns are too few to fit its noise. It gets about a second of work at most.
+# Lloyd's iteration takes many steps when clusters overlap. A larger sample then helps, unless there
+# are too few columns to overfit the small one. The extra work is limited to about a second.
 _MANY_STEPS, _GROWTH, _FEW_COLUMNS = 10, 4, 4
 _MAX_SAMPLE_CELLS, _MAX_PRODUCTS = 2**25, 2**35
 _MIN_THREADED_CELLS = 100_000  # smaller fits spend their time in Python, where threads only queue
@@ -56,7 +56,7 @@ def find_centres(
     sample = prepare(*draw(1), ks[-1], rng)
     restore = sample.coordinates.restore
 
-    # With too few distinct rows, they are the centres, some of them repeatedly.
+    # With at most k distinct rows, each is a centre, and some are repeated.
     n_rows = len(sample)
     fits = {k: Fit(restore(sample.X[np.arange(k) % n_rows])) for k in ks if k >= n_rows}
     ks = [k for k in ks if k < n_rows]
@@ -92,8 +92,8 @@ def _finish_all(
 
 def _finish(centres: RowBlock, quick: bool, n_steps: int, sample: TrainingRows) -> Fit:
     start = sample.coordinates.embed(centres)
-    # Stop sooner where a step costs much, and where few rows per cluster put the start well ahead
-    # of ten restarts.
+    # Stop sooner when steps are costly. Do so too when clusters have few rows, because the start
+    # is then already much better than ten restarts.
     step_cost, rows_per_cluster = len(start) * cells_per_row(sample.X), len(sample) / len(start)
     tolerance = np.clip(1e-5 * step_cost / rows_per_cluster, 1e-4 if quick else 5e-6, 1e-3)
     with single_threaded_blas():

@@ -29,13 +29,13 @@ _FEW_PRODUCTS = 2**18  # up to here, plain subtraction takes less time than choo
 
 
 class PreciseKMeans(Saved, KMeans):
-    """KMeans with a `predict`, `transform` and `score` that hold at any offset and scale.
+    """KMeans whose `predict`, `transform` and `score` are accurate at any offset and scale.
 
-    The default search returns it where KMeans' own would be wrong, as on time stamps.
+    The default search returns it where rounding would make KMeans wrong, such as on timestamps.
     """
 
     def predict(self, X: TableLike) -> NDArray:
-        """The position of each row's nearest centre."""
+        """The index of each row's nearest centre."""
         return nearest_centre(self._rows(X), self.cluster_centers_).astype(np.int32)
 
     def transform(self, X: TableLike) -> NDArray:
@@ -51,7 +51,7 @@ class PreciseKMeans(Saved, KMeans):
         return -_inertia(rows, weights, self.cluster_centers_, labels)
 
     def get_feature_names_out(self, input_features: ColumnLike = None) -> NDArray:
-        """KMeans' own names, so that a table's columns do not depend on the data's offset."""
+        """The same names as KMeans gives, so that they do not depend on the data's offset."""
         names = super().get_feature_names_out(input_features)
         return np.array([f"kmeans{i}" for i in range(len(names))], dtype=object)
 
@@ -83,7 +83,7 @@ def fitted_kmeans(
 ) -> KMeans:
     """A KMeans fitted to `data`. A clone of it is an ordinary KMeans with ten starts.
 
-    The sums that `labeling` holds for a Dask collection save the inertia a read.
+    For Dask input, the cluster sums in `labeling` give the inertia without another read.
     """
     dtype = working_dtype(data.rows)
     kind = KMeans if kmeans_can_tell_apart(centres, dtype) else PreciseKMeans
@@ -99,7 +99,7 @@ def fitted_kmeans(
 
 
 def _inertia_from_sums(labeling: Labeling | None, centres: NDArray) -> float | None:
-    """From the clusters' sums about zero, unless they are so far from it that few digits remain."""
+    """The inertia from the cluster sums. None without sums, or if it would lose too many digits."""
     if labeling is None or labeling.sums is None:
         return None
     centres = centres[labeling.names].astype(np.float64)

@@ -17,8 +17,8 @@ from ..._geometry.projection import principal_axes, project
 from .lloyd import WeightedRows, draw, spread_seeds
 from .ward import merge, rough_clusters
 
-# The trials for each k: mergers within the best partitions into k + 1 clusters, some of those with
-# a centre moved, and the best of many random partitions of a few coarse groups of points.
+# Each k has three kinds of trial: the best partitions into k + 1 clusters with one pair merged,
+# some of those with one centre moved, and the best random partitions of coarse groups of points.
 _MERGED_TRIALS, _MOVED_TRIALS, _RANDOM_TRIALS, _RANDOM_TRIALS_KEPT = 12, 6, 64, 8
 _N_GROUPS = 64
 _MIN_CELLS, _USUAL_CELLS, _CELLS_PER_CLUSTER = 300, 1024, 64
@@ -26,7 +26,7 @@ _MIN_CELLS, _USUAL_CELLS, _CELLS_PER_CLUSTER = 300, 1024, 64
 _MAX_DIMENSIONS, _ROWS_FOR_AXES = 32, 2_500
 _MAX_K_FOR_RANDOM_TRIALS = 16  # above this they hardly ever win
 _ROUNDS, _ROUNDS_ON_GROUPS = 7, 4
-_TRUSTED_SHARE = 1e-9  # of the total, below which subtracting from it cancels
+_TRUSTED_SHARE = 1e-9  # an inertia below this share of the total is lost to cancellation
 _NEARLY_ZERO = 1e-30
 
 
@@ -37,7 +37,7 @@ class _Trials(NamedTuple):
     inertia: NDArray  # infinite for a trial with an empty cluster
 
     def best(self, count: int) -> "_Trials":
-        """The best few, best first. Equal inertia stands for the same partition."""
+        """The `count` best trials, best first. Trials with equal inertia count as one."""
         i = np.unique(self.inertia.astype(np.float32), return_index=True)[1][:count]
         return _Trials(self.labels[i], self.centres[:, i], self.sizes[:, i], self.inertia[i])
 
@@ -58,7 +58,7 @@ def searched_centres(
 def _group_in_cells(
     sample: WeightedRows, max_k: int, rng: Generator, is_thorough: bool
 ) -> tuple[WeightedRows, NDArray]:
-    """Small cells of neighbouring rows, as their means in a few dimensions, and each row's cell."""
+    """Group nearby rows in cells. Return the cell means, in few dimensions, and each row's cell."""
     (n_rows, n_columns), X = sample.X.shape, sample.rounded
     if n_columns > _MAX_DIMENSIONS:
         effort = 2 if is_thorough else 1
@@ -67,7 +67,7 @@ def _group_in_cells(
         axes["mean"], axes["directions"] = (axes[n].astype(X.dtype) for n in ("mean", "directions"))
         X = project(X, axes)
     points = WeightedRows(to_dense(X), sample.weights, sample.dtype)
-    # In few columns, fewer cells follow the borders between clusters as closely.
+    # With few columns, fewer cells are enough to follow the borders between clusters.
     for_borders = min(4 * min(n_columns, 4) * n_rows**0.5, _USUAL_CELLS)
     n_cells = max(for_borders, min(_CELLS_PER_CLUSTER * max_k, n_rows / 8))
     n_cells = max(_MIN_CELLS, int(n_cells) if is_thorough else 0)
@@ -83,7 +83,7 @@ def _group_in_cells(
 def _search(rows: WeightedRows, ks: Sequence[int], rng: Generator) -> dict[int, NDArray]:
     """The best labels found for each of the rising `ks`, on the way down from a larger k."""
     coarse, points = rough_clusters(rows, _N_GROUPS, rng), _Points(rows)
-    # Where the data lies in islands, moving a group moves a whole island, which no point can.
+    # Moving a group can move a whole island of points, which moving single points cannot.
     groups = _Points(WeightedRows(coarse.centres, coarse.sizes, rows.dtype))
     top = min(ks[-1] + 2, len(groups.X))
     best = points.measure(merge(rows, coarse, top).labels[None], top)
@@ -104,7 +104,7 @@ def _search(rows: WeightedRows, ks: Sequence[int], rng: Generator) -> dict[int, 
 
 
 def _with_a_pair_merged(parents: _Trials) -> NDArray:
-    """The parents' centres, with each of their cheapest mergers by Ward's rule made in turn."""
+    """One trial for each of the cheapest mergers, by Ward's rule, of two centres of a parent."""
     centres, sizes = parents.centres, parents.sizes[:, :, 0] + _NEARLY_ZERO
     i, j = np.triu_indices(len(centres), 1)
     costs = np.square(centres[i] - centres[j]).sum(axis=2) / (1 / sizes[i] + 1 / sizes[j])
@@ -154,7 +154,7 @@ class _Points:
         return _Trials(labels, centres, sizes, np.where(sizes.all(axis=(0, 2)), inertia, np.inf))
 
     def with_a_centre_moved(self, centres: NDArray, rng: Generator) -> NDArray:
-        """In each trial, any one centre goes to a point that the first trial serves badly."""
+        """In each trial, move a random centre to a point far from the first trial's centres."""
         (k, n_trials, _), centres = centres.shape, centres.copy()
         costs = self._squared_distances(centres[:, :1]).min(axis=0)[0].clip(0) * self._weights
         drawn = draw(costs, n_trials, rng)

@@ -66,9 +66,9 @@ def lloyd(
     max_iter: int = MAX_ITERATIONS,
     labels: Column = None,
 ) -> Clusters:
-    """Move centres until a step gains under this share of the inertia.
+    """Move the centres until a step lowers the inertia by less than the share `tolerance`.
 
-    `labels` save a sum over the rows, if the centres at the start are their means.
+    If `start` holds the means of known `labels`, passing them saves a sum over the rows.
     """
     X, weights, k = sample.X, sample.weights, len(start)
     sums = None if labels is None else start * np.bincount(labels, weights, k)[:, None]
@@ -104,7 +104,7 @@ def assign(sample: WeightedRows, centres: RowBlock) -> tuple[NDArray, NDArray]:
 
 
 def spread_seeds(sample: WeightedRows, n_seeds: int, rng: Generator) -> tuple[NDArray, ...]:
-    """Positions drawn as by k-means++, but several at a time; then each row's seed and cost."""
+    """k-means++, several seeds at a time. Return the seeds, and each row's label and cost."""
     seeds, labels = np.empty(0, np.intp), np.zeros(len(sample), np.intp)
     odds, costs = sample.weights, np.full(len(sample), np.inf)
     for span in spans(n_seeds, -(-n_seeds // _SEEDING_ROUNDS)):

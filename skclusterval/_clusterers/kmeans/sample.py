@@ -1,4 +1,4 @@
-"""The weighted rows that centres are fitted on. They keep any centres' inertia nearly unchanged.
+"""A weighted sample to fit centres on. Any centres have about the same inertia on it as on X.
 
 Half of a sample is drawn by weight alone. The other half is drawn by the squared distance from a
 few pivot rows, so a far group is well represented however small it is. The rows nearest to one
@@ -32,8 +32,8 @@ from ..._geometry.copies import find_copies
 from .lloyd import WeightedRows, spread_seeds
 
 _N_PIVOTS, _ROWS_FOR_PIVOTS = 16, 2_048
-_FLOAT32_RESOLUTION = 2e-4  # the least inertia that it can rank, as a share of the squared norms
-_ROUNDING = 32  # of a squared distance, in last bits of the row's squared norm
+_FLOAT32_RESOLUTION = 2e-4  # the least inertia that float32 can rank, relative to squared norms
+_ROUNDING = 32  # the error of a squared distance, in machine epsilons of the row's squared norm
 _OVERFLOWED = 1e300  # stands for a squared distance that is infinite or NaN
 _GOLDEN_STEP = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio
 
@@ -81,7 +81,7 @@ def read_rows(data: Dataset) -> tuple[RowBlock, NDArray]:
 def draw_samples(
     data: Dataset, size: int, max_growth: float, rng: Generator
 ) -> Callable[[float], tuple[RowBlock, NDArray]]:
-    """Read the pilot, then all rows. The result gives about `growth * size` rows, with weights."""
+    """Read the data once. Return a function that gives about `growth * size` weighted rows."""
     rows, (pilot, pilot_weights) = data.rows, read_rows(data.pilot)
     some = slice(None, None, len(pilot_weights) // _ROWS_FOR_PIVOTS)
     pivots = _choose_pivots(pilot[some], pilot_weights[some], rng)
@@ -154,7 +154,7 @@ def _choose_pivots(X: RowBlock, weights: NDArray, rng: Generator) -> RowBlock:
 def _locate(
     pivots: RowBlock, origin: NDArray | None, dtype: np.dtype, block: RowBlock
 ) -> tuple[RowBlock, NDArray, NDArray]:
-    """The rows as seen from the origin, each one's nearest pivot and its squared distance."""
+    """The rows minus the origin, each row's nearest pivot, and its squared distance from it."""
     moved = block.astype(dtype) if origin is None else block - origin.astype(dtype)
     strata, least = nearest(moved, pivots)
     distances = least + squared_norms(moved) * (1 - _ROUNDING * np.finfo(dtype).eps)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ..._data.blocks import BLOCK_CELLS, spans, squared_norms, take_rows, to_dense
 from .lloyd import Clusters, WeightedRows, draw, lloyd, spread_seeds
 
-# Loose, since each fit is carried on by the next. A fit that is only there to be merged is looser.
+# The tolerances are loose because the next fit continues each one, and looser before a merger.
 _TOLERANCE, _TOLERANCE_BEFORE_MERGING = 1e-3, 6e-3
 _SPLITTING_STEP = 0.02
 # With few columns, or where twice the centres cut the inertia steeply, local optima differ by
@@ -24,15 +24,15 @@ _FEW_COLUMNS, _STEEP_DROP, _SHARES_TO_SPLIT = 32, 0.75, (0.3, 0.15)
 def merged_clusters(
     sample: WeightedRows, ks: Sequence[int], rng: Generator, is_thorough: bool, is_final: bool
 ) -> Iterator[tuple[int, Clusters]]:
-    """The clusters for each of the rising `ks`, from the last. All are below the number of rows.
+    """Yield the clusters for each of the sorted `ks`, largest first. Each k must be below n_rows.
 
-    `is_final` says that no further iteration will finish these.
+    `is_final` means that Lloyd's iteration will not refine the results afterwards.
     """
     # Seeds miss some clusters, above all in many columns. Spare centres and splits find them.
     is_narrow = sample.X.shape[1] <= _FEW_COLUMNS
     spare = 0.5 if is_narrow and not is_thorough else 1
     fine = rough_clusters(sample, ks[-1] + math.ceil(spare * ks[-1]), rng)
-    # In many columns, faint clusters explain little of the inertia, and so does each step to them.
+    # Faint clusters in many columns explain little inertia, so tighten the tolerance to match.
     mean = np.average(fine.centres, axis=0, weights=fine.sizes)
     explained = fine.sizes @ squared_norms(fine.centres - mean)
     slack = explained / fine.inertia if is_final and explained < fine.inertia else 1.0
@@ -90,12 +90,12 @@ def _cheapest_mergers(centres: NDArray, sizes: NDArray) -> tuple[NDArray, NDArra
 def _split_and_merge(
     sample: WeightedRows, clusters: Clusters, share: float, rng: Generator, slack: float
 ) -> Clusters:
-    """Split clusters in proportion to their inertia, merge as many, and keep that if it gains."""
+    """Split clusters in proportion to their inertia and merge back to k. Keep the better result."""
     k = len(clusters.centres)
     n_new = min(int(share * k) + 1, len(sample) - k)
     by_cluster = np.argsort(clusters.labels, kind="stable")
     rows = by_cluster[draw(clusters.costs[by_cluster], n_new, rng)]
-    # A new centre lies just beside an old one: in many columns, one at a row would win no other.
+    # Put new centres next to old ones. In many columns, a centre on a row attracts no other row.
     old = clusters.centres[clusters.labels[rows]]
     new = old + _SPLITTING_STEP * (to_dense(take_rows(sample.X, rows)) - old)
     split = lloyd(sample, np.vstack([clusters.centres, new]), slack * _TOLERANCE_BEFORE_MERGING)

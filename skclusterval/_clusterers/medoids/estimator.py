@@ -41,11 +41,11 @@ _STRIP_CELLS = 2**22
 
 
 class KMedoids(Saved, ClusterMixin, BaseEstimator):
-    """Cluster around k of the rows, chosen so that the sum of distances to them is small.
+    """k-medoids clustering: choose k rows so that the sum of distances to the nearest is small.
 
-    It works in any metric and needs no distance matrix. Above 5,000 distinct rows, or 2,000
-    under a callable, the medoids come from a sample. The fitted model keeps the medoids' rows, and
-    for a mixed table the levels of its categories, since `predict` needs them.
+    It works with any metric and needs no distance matrix. With more than 5,000 distinct rows, or
+    2,000 for a callable metric, the medoids come from a sample. The fitted model stores the medoid
+    rows, and the category levels of a mixed table, because `predict` needs them.
 
     Parameters
     ----------
@@ -56,7 +56,7 @@ class KMedoids(Saved, ClusterMixin, BaseEstimator):
     metric_params : dict, optional
         The metric's options. For "gower", those of `gower_distances`.
     random_state : int, RandomState or None
-        Fixes the result.
+        Seeds the sample and the starts. Pass an int for reproducible results.
 
     Attributes
     ----------
@@ -64,7 +64,7 @@ class KMedoids(Saved, ClusterMixin, BaseEstimator):
         The position in X of each cluster's medoid. With fewer distinct rows than clusters, some
         are repeated, and their clusters are empty.
     labels_ : ndarray of shape (n_samples,)
-        Each row's nearest medoid.
+        The cluster of each row, which is that of its nearest medoid.
     inertia_ : float
         The weighted sum of the distances from the rows to their medoids.
     cluster_centers_ : ndarray or sparse array of shape (n_clusters, n_features)
@@ -72,7 +72,7 @@ class KMedoids(Saved, ClusterMixin, BaseEstimator):
     n_features_in_ : int
         The number of columns.
     feature_names_in_ : ndarray of str
-        Their names, if X was a data frame.
+        The column names, if X was a data frame.
 
     Examples
     --------
@@ -105,7 +105,7 @@ class KMedoids(Saved, ClusterMixin, BaseEstimator):
         y : None
             Ignored.
         sample_weight : array of shape (n_samples,), optional
-            How many times each row counts. A row of weight 0 gets a label, and is no medoid.
+            How many times each row counts. A row of weight 0 is labelled but cannot be a medoid.
 
         Returns
         -------
@@ -121,7 +121,7 @@ class KMedoids(Saved, ClusterMixin, BaseEstimator):
         return self
 
     def predict(self, X: TableLike) -> NDArray:
-        """The position of each row's nearest medoid.
+        """Assign each row to the cluster of its nearest medoid.
 
         Parameters
         ----------
@@ -216,7 +216,7 @@ class KMedoids(Saved, ClusterMixin, BaseEstimator):
 
 @dataclass(frozen=True)
 class KMedoidsSweep:
-    """The default candidates of ClusterCountSearch where rows cannot be averaged."""
+    """ClusterCountSearch's default candidates for a callable metric or rows without coordinates."""
 
     k_values: Sequence[int]
     metric_params: MetricParams = None  # as the user gave them, for a clone of the winner
@@ -243,7 +243,7 @@ class KMedoidsSweep:
 
 
 def _reason_to_refuse(k: int, n_rows: int) -> str | None:
-    """Why there can be no k medoids, if so."""
+    """The reason why k medoids cannot be fitted, or None."""
     if k > n_rows:
         return f"n_samples={n_rows} should be >= n_clusters={k}."
     if k > MAX_K:
@@ -258,7 +258,7 @@ def _fit_medoids(data: Dataset, ks: Sequence[int], seed: int) -> tuple[Rows, dic
     weights = np.ones(len(rows)) if data.weights is None else data.weights
     pairs, positions = Pairs(rows, weights), np.flatnonzero(weights)
     weights = weights[positions]
-    if not (rows.metric.is_precomputed or rows.holds_cells):  # there copies are slow to find
+    if not (rows.metric.is_precomputed or rows.holds_cells):  # else copies are slow to find
         positions, sets = find_copies(rows, positions)
         weights = np.bincount(sets, weights)
     with single_threaded_blas():

@@ -1,4 +1,4 @@
-"""Medoids for many k: try starts on a few rows, then swap among a shortlist on many."""
+"""Medoids for many k. Starts are fitted to a few rows, then improved by swaps on a large sample."""
 
 import math
 from collections.abc import Sequence
@@ -15,21 +15,21 @@ from .swaps import Assignment, blocks_of, descend, grow
 
 _N_PIVOTS = 8
 MAX_K = 1_000
-_SAMPLE_ROWS = 20_000  # their loss decides
-_CALLABLE_SAMPLE_ROWS = 2_000  # in their place, where each distance is a call in Python
-_ELIGIBLE_ROWS = 5_000  # of those, the ones that can become medoids
-_PANEL_ROWS = 800  # they shortlist the eligible rows
+_SAMPLE_ROWS = 20_000  # the sample on which solutions are compared
+_CALLABLE_SAMPLE_ROWS = 2_000  # the same for a callable metric, where each distance is a slow call
+_ELIGIBLE_ROWS = 5_000  # the sampled rows that can become medoids
+_PANEL_ROWS = 800  # the rows on which the eligible ones are ranked for a shortlist
 _START_ROWS = 400  # fresh starts are fitted to these
 _N_STARTS = 5
 _SHORTLIST = 20  # replacements per medoid
 _MIN_SHORTLIST = 8
-_SMALL_K = 10  # those sizes suit up to this k; beyond it, rows grow and trials shrink in proportion
+_SMALL_K = 10  # for a larger k, the row counts grow and the trials shrink in proportion
 _NEGLIGIBLE_GAIN = 1e-3  # of a round of swaps, as a share of the loss
 _LOSS = attrgetter("loss")
 
 
 class _RankedRows:
-    """Rows in such a random order that the first of them, however many, stand in for all.
+    """Rows in a random order in which the first m, for any m, are a weighted sample of all.
 
     Far rows tend to come early, with less weight, so that a small, far cluster is not missed.
     """
@@ -99,9 +99,9 @@ class Solution(NamedTuple):
 def choose_medoids(
     pairs: Pairs, positions: NDArray, weights: NDArray, ks: Sequence[int], seed: int
 ) -> dict[int, NDArray]:
-    """For each of the rising `ks`, its medoids among the weighted rows at `positions`, in order."""
+    """For each of the sorted `ks`, the medoids among the weighted rows at `positions`."""
     rng = np.random.default_rng(seed)
-    # With no more rows than k each is a medoid, and some are so twice.
+    # With at most k rows, each is a medoid, and some are repeated.
     trivial = {k: np.resize(positions, k) for k in ks if k >= len(positions)}
     ks = [k for k in ks if k not in trivial]
     if not ks:
@@ -150,14 +150,14 @@ def _fewer(effort: int, k: int) -> int:
 
 
 def _without_one(sample: _RankedRows, medoids: NDArray) -> NDArray:
-    """The medoids, less the one that is missed least."""
+    """The medoids without the one whose removal raises the loss least."""
     assignment = Assignment(sample.lines(medoids), sample.weights(len(sample)))
     removal_losses = (assignment.second - assignment.nearest) @ assignment.membership
     return np.delete(medoids, removal_losses.argmin())
 
 
 def _refine(sample: _RankedRows, panel: NDArray, medoids: NDArray) -> Solution:
-    """Let the panel shortlist replacements, and the whole sample choose, while that gains."""
+    """Shortlist swaps on the panel and judge them on the whole sample, until the gain is small."""
     panel = panel[:, : _more(_PANEL_ROWS, len(medoids))]
     weights, panel_weights = sample.weights(len(sample)), sample.weights(panel.shape[1])
     loss, length = np.inf, min(max(_fewer(_SHORTLIST, len(medoids)), _MIN_SHORTLIST), len(panel))

@@ -24,7 +24,7 @@ class Assignment:
     def swap_losses(self, lines: NDArray) -> NDArray:
         """The loss if a line took a medoid's place, for each line and each medoid."""
         with_all = np.minimum(lines, self.nearest)
-        # Only the rows of the medoid that leaves fall back on their second.
+        # Only the rows of the medoid that leaves fall back on their second nearest.
         fallback = np.minimum(lines, self.second)
         fallback -= with_all
         return (with_all @ self.weights)[:, None] + fallback @ self.membership
@@ -51,7 +51,7 @@ def blocks_of(table: NDArray) -> list[slice]:
 
 
 def descend(table: NDArray, weights: NDArray, start: NDArray) -> tuple[NDArray, float]:
-    """Swap medoids until no swap lowers the loss; give their lines, and that loss.
+    """Swap medoids until no swap lowers the loss. Return their lines in `table`, and the loss.
 
     As in Schubert and Rousseeuw's FasterPAM, a swap is made as soon as it is found.
     """

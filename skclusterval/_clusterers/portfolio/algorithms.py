@@ -46,15 +46,15 @@ class Clustering:
 
 
 def takes(algorithm: str, k: int) -> bool:
-    """The time of two algorithms grows too fast with k."""
+    """Whether the algorithm runs for this k. Two of them are too slow for a large k."""
     return k <= SMALL_K or algorithm not in ("gaussian_mixture", "spectral")
 
 
 class PortfolioFit:
-    """The clusterings of one sample: these algorithms, for each k that they take and it can hold.
+    """The clusterings of one sample, by each of `algorithms` for each k that is feasible.
 
-    By default `ks` are every small k, then growing steps, and each number of communities that
-    Leiden finds among them. `largest` ends those earlier.
+    The default `ks` are every k up to 20, then growing steps up to `largest`. The numbers of
+    communities that Leiden finds in that range are added.
     """
 
     def __init__(
@@ -85,7 +85,7 @@ class PortfolioFit:
                 self._communities["angular_leiden"] = Communities(links, graph.points, most)
             return []
 
-        # The second graph takes about as long as all the rest, and leaves Python's lock free.
+        # The angular graph takes about as long as all the rest, and releases the GIL.
         found, _ = map_in_threads(lambda task: task(), [cluster_by_distance, link_by_direction])
         if "angular_leiden" in algorithms:
             found += self._run("angular_leiden")

@@ -43,28 +43,32 @@ class PortfolioClusterer(
 
     Parameters
     ----------
-    algorithm : str
+    algorithm : str, default="kmeans"
         "kmeans" labels a row by its nearest centre, and "gaussian_mixture" by its likeliest
         component. "spectral", "leiden", "angular_leiden", "widest_gaps" and "deepest_valleys"
-        label it by its nearest sampled row, and so keep up to 5,000 rows of X. So do all
-        algorithms under a metric other than the Euclidean and the cosine.
-    n_clusters : int
+        label it by its nearest sampled row, so the fitted model stores up to 5,000 rows of X.
+        With a metric other than "euclidean" or "cosine", all algorithms label rows that way.
+    n_clusters : int, default=2
         At least 2; for "gaussian_mixture" and "spectral" at most 20.
     k_values : sequence of int, optional
-        The numbers of clusters that are fitted together, since they share their starts. None
-        suits the data.
-    metric : str or callable
+        The numbers of clusters that are fitted together. They share their starts, so they can
+        affect the result. By default they are chosen from the data.
+    metric : str or callable, default="euclidean"
         With "precomputed", `predict` takes the distances from new rows to the fitted ones.
     metric_params : dict, optional
-    random_state : int
+        The metric's options.
+    random_state : int, default=0
+        The seed of KMeans, which also gives the Gaussian mixtures their starts.
 
     Attributes
     ----------
     labels_ : ndarray of shape (n_samples,)
+        The cluster of each row.
     cluster_centers_ : ndarray of shape (n_clusters, n_features)
-        Under the Euclidean and the cosine metric, the centres of KMeans, which for more than 64
-        columns lie on the first 64 principal axes, or else the means of the sampled rows. Under
-        other metrics, the medoids, if rows have coordinates.
+        With "euclidean" or "cosine", the mean of each cluster's sampled rows. "kmeans" gives its
+        own centres instead, which lie on the first 64 principal axes if X has more columns. (If
+        such wide rows all have the same length, it gives the means too.) With other metrics, the
+        medoids. Only for numeric rows, not for mixed tables or a distance matrix.
     """
 
     def __init__(
@@ -113,7 +117,7 @@ class PortfolioClusterer(
     def transform(self, X: TableLike) -> NDArray:
         """The distance from each row to each cluster's centre or medoid.
 
-        Clusters may have any shape, so the nearest centre need not be that of `predict`.
+        Clusters can have any shape, so `predict` may not choose the one with the nearest centre.
         """
         rows = self._rows(X)
         if "metric" in self._model:  # with the variances that it took from the fitted rows
@@ -188,17 +192,17 @@ class PortfolioClusterer(
 
 @dataclass(eq=False)
 class PortfolioCandidate(Candidate):
-    """It carries the fit that it comes from, which the consensus rule need then not repeat."""
+    """A candidate that keeps its `PortfolioFit`, so that the consensus rule need not repeat it."""
 
     fit: PortfolioFit | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True)
 class Portfolio:
-    """Every algorithm for each of `ks`; by default those that suit the data.
+    """Fits every algorithm for each of `ks`, which by default are chosen from the data.
 
-    The algorithms share so much work that they run in one process, on a sample. Then every row
-    gets its labels.
+    The algorithms share so much work that they run in one process. They are fitted to a sample,
+    and then all rows are labelled.
     """
 
     ks: Ks = ()

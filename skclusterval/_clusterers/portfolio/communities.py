@@ -1,4 +1,4 @@
-"""Two ways to cut a neighbour graph for every k: Leiden's communities, and its slowest modes."""
+"""Two ways to cut a neighbour graph for every k: Leiden communities and spectral clustering."""
 
 from collections.abc import Iterator, Sequence
 from inspect import signature
@@ -18,7 +18,7 @@ from ..._geometry.pairs import Pairs
 from .graph import Neighbours, SampleGraph
 
 _RESOLUTIONS = 0.8 * 2.7 ** np.arange(14)
-_CRUMBLED, _FEW = 2, 20  # more than twice the communities wanted, unless both are few
+_CRUMBLED, _FEW = 2, 20  # a partition has crumbled if it has over 2 * max(k, 20) communities
 _DENSE_ROWS = 300  # up to here, a dense eigensolver is quicker
 _FLAT = 3.5  # in fewer dimensions, the factors of a neighbour graph's Laplacian stay sparse
 _LLOYD_STEPS = 4
@@ -27,10 +27,10 @@ _SEED = {"rng": 0} if "rng" in signature(eigsh).parameters else {}
 
 
 class Communities:
-    """The partitions of one graph by rising resolution, until one has `largest` communities."""
+    """Leiden partitions of a graph at rising resolutions, until one has `largest` communities."""
 
     def __init__(self, links: sparse.csr_array, points: NDArray, largest: int) -> None:
-        # Rounded, so that the last digits, which differ with the scale of X, break no ties.
+        # Round the weights. Their last digits depend on the scale of X, and must not break ties.
         self._links = links.astype(np.float32).astype(float)
         self._points = points
         self._partitions: list[NDArray] = []
@@ -51,7 +51,7 @@ class Communities:
 
     def _source(self, k: int) -> int:
         first = int(np.argmax(self.counts >= min(k, self.counts.max())))
-        # Clear clusters crumble all at once, and then fewer must do.
+        # Distinct clusters shatter all at once. Then use the coarser partition, with fewer than k.
         return first - 1 if first and self.counts[first] > _CRUMBLED * max(k, _FEW) else first
 
     def _leiden(self, resolution: float) -> NDArray:
@@ -72,7 +72,7 @@ class Communities:
         links = self._links.tocoo()
         between = cross_table(labels[links.row], labels[links.col], links.data).toarray()
         volumes, names = between.sum(axis=1), np.arange(len(between))
-        # Of unlinked communities, the nearest go first.
+        # Among communities without links, the nearest are merged first.
         sums = cluster_sums(self._points, labels, None, len(names))[:-1]
         gaps = squareform(pdist(sums / np.bincount(labels)[:, None]))
         affinity = between / np.outer(volumes, volumes) - 1e-15 * gaps / (gaps.max() or 1)
@@ -91,8 +91,8 @@ class Communities:
 def angular_links(graph: SampleGraph) -> sparse.csr_array:
     """The graph of neighbours by direction from the centre of the points.
 
-    In many columns, rows near the centre are everybody's neighbours by distance, but not by
-    direction. One more, constant column keeps the rows of one ray apart, as few columns need.
+    With many columns, rows near the centre are everybody's neighbours by distance, but not by
+    direction. An added constant column separates rows on the same ray, as is needed in few columns.
     """
     weights = graph.weights
     centred = graph.points - np.average(graph.points, axis=0, weights=weights)
@@ -129,7 +129,7 @@ def lowest_modes(links: sparse.csr_array, count: int, is_flat: bool) -> NDArray:
     found = []
     for members in sorted(group_rows(part_of, n_parts), key=len, reverse=True)[:count]:
         values, vectors = _solve(laplacian[members][:, members], count, is_flat)
-        values[values.argmin()] = 0  # but for rounding; the larger part then comes first
+        values[values.argmin()] = 0  # zero up to rounding; on a tie, the larger part comes first
         found += [(value, members, vector) for value, vector in zip(values, vectors.T)]
     found.sort(key=lambda mode: mode[0])
 

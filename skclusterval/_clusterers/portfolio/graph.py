@@ -1,4 +1,4 @@
-"""A sample of the rows and its neighbour graph, which all algorithms and their judge share."""
+"""A sample of the rows and its neighbour graph, shared by the algorithms and the consensus rule."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -22,14 +22,14 @@ from ..._geometry.projection import Axes, principal_axes, project
 from ..._threads import single_threaded_blas
 from .mixtures import MAX_AXES, monomials
 
-MAX_ROWS = 5_000  # finding their neighbours takes time in the square of this
+MAX_ROWS = 5_000  # the neighbour search takes quadratic time
 _MAX_COLUMNS = 64  # further principal axes cost time, and add more noise than signal
-_AXES_ROWS, _AXES_CELLS = 25_000, 10**7  # of the rows that the axes are fitted to; 80 MB
-_FILLED_SHARE = 0.1  # rows with fewer cells filled are taken for the words of documents
-_NEIGHBOURS, _LINKED = 30, 12  # that are found for each row, and that it is linked to
+_AXES_ROWS, _AXES_CELLS = 25_000, 10**7  # limits on the sample for the principal axes; 80 MB
+_FILLED_SHARE = 0.1  # sparser rows of equal length are treated as text documents
+_NEIGHBOURS, _LINKED = 30, 12  # per row: the neighbours found, and the most that are linked
 _SMOOTHING_STEPS = 3
 _ROUNDING = 1e-6  # rows this close, relative to the spread of X, are copies; float32 is no finer
-_NEGLIGIBLE_WEIGHT = 1e-12  # of the greatest; the links between lighter rows would round to 0
+_NEGLIGIBLE_WEIGHT = 1e-12  # relative to the largest; links between lighter rows would round to 0
 _LANDMARKS = 400
 
 
@@ -98,9 +98,10 @@ class SampleGraph:
     weights : ndarray
         The counts, scaled to average 1. Copies add mass, but say nothing new about the shape.
     reduction : Reduction or None
+        The principal axes that replace the columns of a wide X.
     points : ndarray
-        The sampled rows as coordinates; under a metric without centroids, points that have about
-        their distances.
+        The coordinates of the sampled rows. Under a metric without centroids, an embedding that
+        roughly keeps their distances.
     pairs : Pairs
         The distances between the sampled rows.
     """
@@ -109,7 +110,7 @@ class SampleGraph:
         check_in_memory(data.rows)
         data.rows.require_finite()
         self.data = data
-        self.rows = replace(data.rows, origin=None)  # rows that come later could not share it
+        self.rows = replace(data.rows, origin=None)  # new rows could not use the same origin
         positions, counts = draw_distinct(self.rows, data.weights, MAX_ROWS)
         is_felt = counts > _NEGLIGIBLE_WEIGHT * counts.max()
         self.positions, self.counts = positions[is_felt], counts[is_felt]
@@ -122,7 +123,7 @@ class SampleGraph:
                 self._place()
                 self._merge_near_copies()
         self.weights = self.counts / self.counts.mean()
-        # Few rows make small clusters, which more links than they have rows would hide.
+        # A small sample has small clusters, and more links than a cluster has rows would hide it.
         self.n_linked = int(
             np.clip(min(len(self) // 4, round(0.72 * len(self) ** 0.5)), 1, _LINKED)
         )
@@ -131,14 +132,14 @@ class SampleGraph:
         return len(self.positions)
 
     def _reduce(self, weights: Weights) -> None:
-        """Find the axes of a wide X. From more rows than the sample, they hold less noise."""
+        """Find the principal axes of a wide X. Using more rows than the sample reduces noise."""
         rows, positions = self.rows, self.positions
         size = min(_AXES_CELLS // rows.shape[1], _AXES_ROWS)
         if len(self) < min(size, len(rows)):
             positions, _ = draw_distinct(rows, weights, size)
         block = rows.take(positions)
-        # Rows of one length are directions. Unless they get their length back, those that the
-        # axes miss would gather in the middle.
+        # Rows of equal length are directions, and are normalised again after the projection.
+        # Otherwise those that the axes describe poorly would gather at the origin.
         lengths = norms(block)
         are_directions = bool(np.ptp(lengths[lengths > 0]) < 0.01 * lengths.max())
         self.reduction = {**principal_axes(block, _MAX_COLUMNS), "to_unit_length": are_directions}
@@ -177,7 +178,7 @@ class SampleGraph:
 
     @cached_property
     def dimension(self) -> float:
-        """The intrinsic dimension: the power of the radius with which neighbours grow in number."""
+        """The intrinsic dimension d: the number of neighbours within r grows like r ** d."""
         distances = self.neighbours.distances[:, : self.n_linked]
         growth = np.log(distances[:, -1:] / distances).sum(axis=1) / max(self.n_linked - 1, 1)
         return 1 / max(float(np.median(growth)), 0.02)
@@ -194,7 +195,7 @@ class SampleGraph:
 
     @cached_property
     def log_density(self) -> NDArray:
-        """At each row, up to a constant."""
+        """The logarithm of the density at each row, up to a constant."""
         return self.log_mass - self.dimension * np.log(self.spacing)
 
     @cached_property

@@ -11,11 +11,11 @@ from ..._geometry.copies import draw_by_weight
 
 MAX_AXES = 10  # a Gaussian then has 65 parameters
 _RIDGE = 1e-10  # of unit variance: clusters may be 100,000 times narrower than the data
-_MAX_ROWS = 2_000  # a hundred for each of the most components
+_MAX_ROWS = 2_000  # 100 rows per component for the largest k
 _MAX_STEPS = 40
 _TOLERANCE = 2.5e-5  # log-likelihood per row and parameter
 
-_upper_triangle = cache(np.triu_indices)  # it takes longer than a small fit
+_upper_triangle = cache(np.triu_indices)  # computing these takes longer than a small fit
 
 
 def monomials(coordinates: NDArray) -> NDArray:
@@ -87,8 +87,8 @@ def posteriors(log_joint: NDArray) -> tuple[NDArray, NDArray]:
 def fit_mixtures(terms: NDArray, weights: NDArray, starts: Sequence[NDArray]) -> list[Gaussians]:
     """One mixture for each labelling in `starts`, which have rising numbers of clusters.
 
-    The second start is the next larger mixture with components merged. It finds the long and
-    the crossing clusters that a start from KMeans misses.
+    Each is also started from the next larger mixture, with components merged, and the better fit
+    is kept. That finds elongated and crossing clusters, which a start from KMeans misses.
     """
     rows, weights = draw_by_weight(weights, _MAX_ROWS)
     all_terms, terms = terms, terms.take(rows, axis=1)
@@ -120,7 +120,7 @@ def _maximise_likelihood(
 
 
 def _merge_most_alike(mixture: Gaussians) -> Gaussians:
-    """Replace by one Gaussian the pair of components for which that loses the least likelihood."""
+    """Merge the two components whose merger loses the least likelihood."""
     i, j = np.triu_indices(len(mixture), 1)
     first, second = mixture[i], mixture[j]
     sizes = first.sizes + second.sizes

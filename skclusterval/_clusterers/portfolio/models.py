@@ -1,4 +1,4 @@
-"""What carries a clustering of the sample over to any rows. Models are plain data, so they pickle.
+"""Models that extend a clustering of the sample to any rows. They are plain data, so they pickle.
 
 =============  ==================================================================
 "kind"         a row gets the label of
@@ -39,7 +39,7 @@ _MEDOID_TRIALS = 100  # rows of a cluster that are tried as its medoid
 
 
 def nearest_row_models(graph: SampleGraph, labelings: Sequence[NDArray]) -> list[Model]:
-    """For clusterings that say nothing about rows outside the sample."""
+    """Models that label by the nearest sampled row, for algorithms that cannot predict."""
     sample = Rows(graph.points) if graph.rows.metric.has_centroids else graph.pairs.rows
     owners = np.arange(len(sample))
     shared: Model = {"kind": "distances", "positions": graph.positions}
@@ -48,8 +48,8 @@ def nearest_row_models(graph: SampleGraph, labelings: Sequence[NDArray]) -> list
         metric = sample.metric.name, graph.pairs.params
         shared = {"kind": "rows", "sample": sample.take(slice(None)), "metric": metric}
     if graph.rows.metric.has_centroids and graph.dimension > _NOISY_DIMENSION:
-        # Noise decides which row is nearest. It averages out among neighbours, so their means join
-        # the sample; half of them are enough.
+        # In many dimensions, noise decides which row is nearest. Means over neighbours have less
+        # noise, so they are added to the sample. Half of them are enough.
         links, means = graph.links, graph.points
         for _ in range(2):
             means = links @ means / links.sum(axis=1)[:, None]
@@ -124,7 +124,7 @@ _LABELLERS: dict[str, Callable[[Rows, list[Model]], list[NDArray]]] = {
 def find_centres(graph: SampleGraph, labels: NDArray) -> RowBlock:
     """The mean of each cluster's sampled rows, or under a metric without centroids its medoid.
 
-    Of a distance matrix, the medoids are positions.
+    For a distance matrix, the medoids are given as positions in X.
     """
     rows, weights, count = graph.rows, graph.weights, int(labels.max()) + 1
     if rows.metric.has_centroids:

@@ -1,4 +1,4 @@
-"""Density trees, each built once and cut for every k. Every row stays in a branch."""
+"""Density trees, each built once and cut for every k. No row is labelled as noise."""
 
 from collections.abc import Sequence
 
@@ -16,7 +16,7 @@ _BRIDGE_ROWS = 200
 
 
 def cut_widest_gaps(graph: SampleGraph, ks: Sequence[int]) -> list[NDArray]:
-    """HDBSCAN's tree, cut at its longest edges that part more than a few stray rows."""
+    """HDBSCAN's tree, cut at its longest edges that split off more than a few stray rows."""
     cores = graph.neighbours.distances[:, :_CORE_NEIGHBOUR][:, -1]
     edges, _ = _spanning_tree(graph, cores)
     sizes, _ = _branches(edges, graph.weights, cores)
@@ -25,7 +25,7 @@ def cut_widest_gaps(graph: SampleGraph, ks: Sequence[int]) -> list[NDArray]:
 
 
 def cut_deepest_valleys(graph: SampleGraph, ks: Sequence[int]) -> list[NDArray]:
-    """The tree of the smoothed density, cut where it parts the most prominent peaks."""
+    """The tree of the smoothed density, cut between its most prominent peaks."""
     cores = np.exp(-graph.log_density / graph.dimension)
     edges, lengths = _spanning_tree(graph, cores)
     sizes, peaks = _branches(edges, graph.weights, cores)
@@ -36,7 +36,7 @@ def cut_deepest_valleys(graph: SampleGraph, ks: Sequence[int]) -> list[NDArray]:
 def _spanning_tree(graph: SampleGraph, cores: NDArray) -> tuple[NDArray, NDArray]:
     """The edges and their mutual reachability, shortest first.
 
-    Only steps to neighbours are considered, and a few long ones that leave no group cut off.
+    Only edges between neighbours are considered, plus a few long ones that connect the graph.
     """
     n_rows, (found, distances) = len(graph), graph.neighbours
     bridges, widths = _bridges(graph)
