@@ -57,15 +57,14 @@ def find_copies(rows: Rows, positions: NDArray | None = None) -> Copies:
     return Copies(np.minimum.reduceat(positions[order], np.flatnonzero(~is_repeat)), sets)
 
 
-def priority_sample(
-    importance: NDArray, size: int, rng: np.random.Generator
-) -> tuple[NDArray, NDArray]:
+def priority_sample(importance: NDArray, size: int, uniform: NDArray) -> tuple[NDArray, NDArray]:
     """Duffield, Lund and Thorup's priority sampling: at most `size` positions, and thresholds.
 
-    The order is random, and important positions tend to come early. For any m, the first m
-    represent all rows if each weight is multiplied by ``max(1, thresholds[m] / importance)``.
+    `uniform` has a random number in [0, 1) for each row. Important positions tend to come early.
+    For any m, the first m represent all rows if each weight is multiplied by
+    ``max(1, thresholds[m] / importance)``.
     """
-    priorities = importance / (1 - rng.random(len(importance)))
+    priorities = importance / (1 - uniform)
     highest = np.argpartition(-priorities, min(size, len(importance) - 1))[: size + 1]
     order = highest[np.argsort(-priorities[highest])]
     return order[:size], np.append(priorities[order], 0)
@@ -73,7 +72,9 @@ def priority_sample(
 
 def draw_by_weight(weights: NDArray, size: int) -> tuple[NDArray, NDArray]:
     """Sample at most `size` positions. Heavy rows are all kept, and light ones get more weight."""
-    order, thresholds = priority_sample(weights, size, np.random.default_rng(0))
+    order, thresholds = priority_sample(
+        weights, size, np.random.default_rng(0).random(len(weights))
+    )
     kept = np.sort(order)
     return kept, np.maximum(weights[kept], thresholds[len(kept)])
 

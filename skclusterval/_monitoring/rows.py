@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.cluster import KMeans
 
+from .._data.blocks import standardize
 from .._data.dataset import Dataset
 from .._data.matrix import take_table
 from .._data.rows import Rows
@@ -171,7 +172,7 @@ def _coordinates(columns: list[ColumnPair], is_scaled: bool) -> NDArray:
             parts += [values == code for code in range(min(len(column.levels), _MAX_LEVELS))]
         elif (is_known := np.isfinite(values)).any():
             centred = np.where(is_known, values - values[is_known].mean(), 0)
-            parts.append(centred / (centred.std() or 1) if is_scaled else centred)
+            parts.append(standardize(centred) if is_scaled else centred)
     return np.stack(parts or [np.zeros(len(values))], axis=1, dtype=np.float32)
 
 

@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .._data.blocks import group_rows
 from .._data.dataset import Dataset
 from .._data.labels import Labeling
 from .._data.types import RowBlock, Weights
-from .._geometry.copies import scramble
+from .._geometry.copies import priority_sample, scramble
 from .._geometry.pairs import can_pair
 from .batch import Batch, Needs, SampleInfo
 
@@ -27,13 +28,12 @@ def sample_each(
 ) -> list[Sample]:
     """For each labelling, about `sample_size` rows that stand for all clustered rows.
 
-    This is priority sampling. Each row gets a random key from its position and the seed, smaller
-    if it is heavy, and each cluster takes its rows with the smallest keys. Labellings therefore
-    share rows as far as possible, wherever X is stored.
+    Each cluster has its own priority sample. A row's random number comes from its position and the
+    seed, so labellings share rows as far as possible, wherever X is stored.
     """
     rows, must_collect = data.rows, not can_pair(data.rows)
     quotas = [_quotas(labeling.counts, sample_size) for labeling in labelings]
-    # Rows with keys above these cut-offs are almost never drawn, so they are not collected.
+    # Rows with random numbers above these cut-offs are almost never drawn, so are not collected.
     cutoffs = [
         np.append(2 * (quota + 6 * np.sqrt(quota) + 30) / labeling.counts, 0)
         for quota, labeling in zip(quotas, labelings)
@@ -50,7 +50,7 @@ def sample_each(
         for codes, cutoff, mean_weight in zip(all_codes, cutoffs, mean_weights):
             odds = (1 + weights / mean_weight[codes]) / 2  # heavy rows must not be missed
             i = np.flatnonzero(uniform < odds * cutoff[codes])
-            entries = codes[i], uniform[i] / odds[i], positions[i], weights[i], odds[i]
+            entries = codes[i], uniform[i], positions[i], weights[i], odds[i]
             shortlists.append(np.column_stack(entries))
             is_listed[i] = True
         return [*shortlists, positions[is_listed], block[is_listed]]
@@ -83,9 +83,9 @@ def _quotas(counts: NDArray, sample_size: int) -> NDArray:
 
 
 def _uniform(positions: NDArray, seed: int) -> NDArray:
-    """Uniform numbers in [0, 1) from the SplitMix64 generator, which can jump to any position."""
+    """Uniform numbers in (0, 1] from the SplitMix64 generator, which can jump to any position."""
     state = (positions.astype(np.uint64) + np.uint64(seed << 32)) * np.uint64(0x9E3779B97F4A7C15)
-    return (scramble(state) >> np.uint64(11)) / 2.0**53
+    return ((scramble(state) >> np.uint64(11)) + 1) / 2.0**53
 
 
 def _one_below_the_other(first: NDArray, second: NDArray) -> NDArray:
@@ -93,11 +93,12 @@ def _one_below_the_other(first: NDArray, second: NDArray) -> NDArray:
 
 
 def _draw(shortlist: NDArray, quotas: NDArray) -> tuple[NDArray, NDArray, NDArray, NDArray]:
-    """Each cluster's rows with the smallest keys: positions, codes, weights and their chances."""
-    codes, keys, positions, weights, odds = shortlist[np.lexsort(shortlist.T[1::-1])].T
-    codes = codes.astype(np.intp)
-    places = np.arange(len(codes)) - np.searchsorted(codes, codes) - quotas[codes]
-    keys_to_beat = np.full(len(quotas), np.inf)
-    keys_to_beat[codes[places == 0]] = keys[places == 0]
-    chances, wins = np.minimum(1, odds * keys_to_beat[codes]), places < 0
+    """A priority sample of each cluster: positions, codes, weights and the chances of the draw."""
+    codes, uniform, positions, weights, odds = shortlist.T
+    codes, drawn, chances = codes.astype(np.intp), [], np.ones(len(codes))
+    for members, quota in zip(group_rows(codes, len(quotas)), quotas):
+        order, thresholds = priority_sample(odds[members], quota, 1 - uniform[members])
+        chances[members] = odds[members] / np.maximum(odds[members], thresholds[len(order)])
+        drawn.append(members[order])
+    wins = np.concatenate(drawn)
     return positions[wins].astype(np.intp), codes[wins], weights[wins], chances[wins]

@@ -50,7 +50,7 @@ class _RankedRows:
         )
         self._unit = float(shares @ remoteness) or 1.0  # keeps distances within float32's range
         importance = shares * (1 + remoteness / self._unit)
-        order, self._thresholds = priority_sample(importance, size, rng)
+        order, self._thresholds = priority_sample(importance, size, rng.random(len(importance)))
         self.order, self._positions, self._pairs = order, positions[order], pairs
         self._shares, self._importance = shares[order], importance[order]
         self._lines: dict[int, NDArray] = {}
