@@ -12,7 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 
-from .._data.blocks import cluster_sums, divide_rows, group_rows, spans, squared_norms
+from .._data.blocks import (
+    cluster_means,
+    cluster_sums,
+    group_rows,
+    spans,
+    squared_norms,
+)
 from .._data.dataset import Dataset
 from .._data.metrics import Metric
 from .._data.rows import Rows
@@ -80,8 +86,7 @@ def _fit_to_any_shape(data: Dataset, labels: NDArray) -> Model:
     rows, labels = _with_fitted_metric(data, positions), labels[positions].astype(np.intp)
 
     def means_of(codes: NDArray) -> RowBlock:
-        sums = cluster_sums(rows.take(slice(None)), codes, weights, codes.max() + 1)[:-1]
-        return divide_rows(sums, np.bincount(codes, weights)) * rows.unit
+        return cluster_means(rows.take(slice(None)), codes, weights) * rows.unit
 
     if rows.metric.has_centroids:
         centres, counts = means_of(labels), np.bincount(labels)
@@ -128,11 +133,16 @@ def _fit(
     misfits = (squared / spreads + handicaps).min(axis=1)
     level = min((1 - _BELOW_ZERO) * (1 + 1 / len(squared)), 1)
     limit = np.quantile(misfits, level, weights=shares, method="inverted_cdf")
-    metric = rows.metric.name, dict(rows.metric.params)
     return {
-        **{"metric": metric, "unit": rows.unit, "has_length_1": has_length_1},
-        **{"points": points, "owners": owners, "slopes": slopes},
-        **{"spreads": spreads, "handicaps": handicaps, "limit": limit},
+        "metric": (rows.metric.name, dict(rows.metric.params)),
+        "unit": rows.unit,
+        "has_length_1": has_length_1,
+        "points": points,
+        "owners": owners,
+        "slopes": slopes,
+        "spreads": spreads,
+        "handicaps": handicaps,
+        "limit": limit,
     }
 
 

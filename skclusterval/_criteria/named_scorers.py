@@ -53,7 +53,7 @@ class InformationScorer(_NamedScorer):
         sample_weight: ColumnLike = None,
     ) -> float:
         if sample_weight is not None:
-            raise ValueError(f"{self!r} takes no sample_weight. Every index of skclusterval does.")
+            raise self._no_weights_error()
         require_in_memory(X, repr(self))
         traced = trace(estimator, X)
         return -float(information_method(traced.clusterer, self.method)(traced.stages[-1]))

@@ -194,6 +194,19 @@ def column_scatter(block: RowBlock, weights: NDArray) -> NDArray:
     return np.maximum(weights @ block**2 - total * np.square(mean), 0)
 
 
+def cluster_means(block: RowBlock, codes: NDArray, weights: NDArray) -> RowBlock:
+    """The weighted mean of each cluster. Every row is in one, and every cluster has weight."""
+    sizes = np.bincount(codes, weights)
+    return divide_rows(cluster_sums(block, codes, weights, len(sizes))[:-1], sizes)
+
+
+def sample_positions(n_rows: int, size: int) -> NDArray:
+    """At most `size` sorted positions. They are seeded, and random in case the rows are cyclic."""
+    if n_rows <= size:
+        return np.arange(n_rows)
+    return np.sort(np.random.default_rng(0).choice(n_rows, size, replace=False))
+
+
 def standardize(columns: NDArray, weights: NDArray | None = None) -> NDArray:
     """Each column with a weighted mean of 0 and a variance of 1. A constant column becomes 0."""
     moved = np.subtract(columns, columns[0], dtype=np.float64)  # so a large offset costs no digits

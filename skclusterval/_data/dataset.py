@@ -7,7 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 from numpy.typing import NDArray
 
-from .blocks import cluster_sums, norms, squared_norms, to_dense
+from .blocks import cluster_sums, norms, sample_positions, squared_norms, to_dense
 from .chunks import gather
 from .distances import reject_graph_as_features
 from .labels import Labeling, check_labelings
@@ -125,8 +125,7 @@ class Dataset:
 
     @cached_property
     def pilot_positions(self) -> NDArray:
-        n_drawn = min(len(self), PILOT_ROWS)
-        return np.sort(np.random.default_rng(0).choice(len(self), n_drawn, replace=False))
+        return sample_positions(len(self), PILOT_ROWS)
 
     @property
     def pilot(self) -> "Dataset":

@@ -99,9 +99,7 @@ class ClusterScorer(Saved):
             options.setdefault("random_state", 0)  # candidates must be compared on the same rows
         if sample_weight is not None:
             if "sample_weight" not in accepted:
-                raise ValueError(
-                    f"{self!r} takes no sample_weight. Every index of skclusterval does."
-                )
+                raise self._no_weights_error()
             options["sample_weight"] = sample_weight
         if index_of(self.score_func) is None:
             X = kept_lazy(X, self.name)
@@ -121,6 +119,9 @@ class ClusterScorer(Saved):
         if self._accept_sample_weight():
             request.score.add_request(param="sample_weight", alias=self._weight_request)
         return request
+
+    def _no_weights_error(self) -> ValueError:
+        return ValueError(f"{self!r} takes no sample_weight. Every index of skclusterval does.")
 
     def _accept_sample_weight(self) -> bool:
         # With routing off, scikit-learn 1.7 and later ask this of every scorer in a dict.

@@ -14,6 +14,7 @@ from .._data.lazy import computed
 from .._data.metrics import EUCLIDEAN, Metric
 from .._data.rows import Rows
 from .._data.types import Column, RowBlock
+from .coordinates import median_row
 from .euclidean import Points, SquaredDistancesTo
 from .pairs import Pairs
 from .projection import principal_axes, project
@@ -154,8 +155,8 @@ def _from_median(data: Dataset, rows: Rows) -> tuple[Column | None, NDArray]:
 @np.errstate(over="ignore", invalid="ignore")
 def _median(block: RowBlock) -> RowBlock:
     """The column medians, as one row. A sparse column that most rows do not store gives 0."""
-    if is_dense(block):
-        return np.sort(block, axis=0)[[len(block) // 2]]  # NaN sorts last, and so does no harm
+    if (median := median_row(block)) is not None:
+        return median[None]  # NaN sorts last, and so does no harm
     columns, counts = np.unique(block.indices, return_counts=True)
     columns = columns[2 * counts >= block.shape[0]]
     values = _median(to_dense(block[:, columns]))[0]

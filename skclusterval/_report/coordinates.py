@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data.blocks import cluster_sums, standardize, to_dense
+from .._data.blocks import cluster_means, standardize, to_dense
 from .._data.rows import Rows
 from .._data.variables import FEW_LEVELS, MAX_DENSE_COLUMNS
 
@@ -45,7 +45,7 @@ class Coordinates:
         if not self._is_telling.any() or self._are_distinct_points():
             return None
         variances = np.square(self._steps) * self._is_lone
-        variances = np.maximum(variances - 3 * self._spreads(self.values) ** 2, variances / 4)
+        variances = np.maximum(variances - 3 * self._own_spreads**2, variances / 4)
         values = self.values + rng.normal(0, np.sqrt(variances))
         spreads = self._spreads(values)
         return Rows(values / np.where(spreads > 0, spreads, np.inf))
@@ -88,7 +88,7 @@ class Coordinates:
             nearest = np.zeros(len(levels))
             nearest[common] = np.minimum(np.r_[np.inf, gaps], np.r_[gaps, np.inf])
             steps[:, at] = np.nan_to_num(nearest, posinf=0)[level_of]
-        return steps * (self.weights @ steps > _SMALLEST_STEP * self._spreads(self.values))
+        return steps * (self.weights @ steps > _SMALLEST_STEP * self._own_spreads)
 
     @cached_property
     def _is_lone(self) -> NDArray:
@@ -109,7 +109,7 @@ class Coordinates:
 
     @cached_property
     def _is_telling(self) -> NDArray:
-        is_shifted = np.ptp(self.means, axis=0) > _TELLING_SHIFT * self._spreads(self.values)
+        is_shifted = np.ptp(self.means, axis=0) > _TELLING_SHIFT * self._own_spreads
         return self._is_lone & self._steps.any(axis=0) & is_shifted
 
     def _are_distinct_points(self) -> bool:
@@ -121,8 +121,11 @@ class Coordinates:
         return len(points) == 2 or bool(points.shape[1] > 1 and np.diff(np.sort(points.T)).all())
 
     def _cluster_means(self, values: NDArray) -> NDArray:
-        sizes = np.bincount(self.codes, self.weights)
-        return cluster_sums(values, self.codes, self.weights, len(sizes))[:-1] / sizes[:, None]
+        return cluster_means(values, self.codes, self.weights)
+
+    @cached_property
+    def _own_spreads(self) -> NDArray:
+        return self._spreads(self.values)
 
     def _spreads(self, values: NDArray) -> NDArray:
         """Per column, the standard deviation within clusters."""

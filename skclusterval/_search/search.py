@@ -360,11 +360,14 @@ class BaseSearch(FittedSearch):
         review = partial(review, min_sizes=sizes, varies_k=self._varies_k)
 
         far_rows = far.positions[:0] if fitted is data else far.scattered
-        scored, (reviewed, min_size) = fitted, review(scored=fitted)
+        scored = fitted
         if len(far.positions) > len(far_rows):  # the candidates have seen far rows
             near = data.without(far.positions)
-            if self._far_rows_mislead((without := review(scored=near))[0], near, far):
-                scored, (reviewed, min_size), far_rows = near, without, far.positions
+            reviewed, min_size = review(scored=near)
+            if self._far_rows_mislead(reviewed, near, far):
+                scored, far_rows = near, far.positions
+        if scored is fitted:
+            reviewed, min_size = review(scored=fitted)
         require_a_winner(reviewed, [candidate.error for candidate in reviewed])
         found = [candidate.found for candidate in reviewed if candidate.labels is not None]
         return reviewed, scored.without_left_out(found), far_rows, min_size

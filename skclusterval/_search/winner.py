@@ -103,12 +103,11 @@ class FittedSearch(Saved, ClusterMixin, TransformerMixin, MetaEstimatorMixin, Ba
         X must not be sparse, though the output of the preprocessor may be.
         """
         check_is_fitted(self)
-        if self.estimator is None:
-            # scikit-learn's checks assume that predict_proba on sparse input means a classifier.
-            reject_sparse(X, "predict_proba", "Pass X.toarray(), or vectorise with preprocessor=")
-        X = self._preprocess(X)
         if self.estimator is not None:
-            return self.best_estimator_.predict_proba(X)
+            return self.best_estimator_.predict_proba(self._preprocess(X))
+        # scikit-learn's checks assume that predict_proba on sparse input means a classifier.
+        reject_sparse(X, "predict_proba", "Pass X.toarray(), or vectorise with preprocessor=")
+        X = self._preprocess(X)
         labels = predict_like_input(self.best_estimator_, X)
         return probabilities(self._fitted_membership(), X, labels)
 

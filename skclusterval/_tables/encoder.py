@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .._data.blocks import spans
+from .._data.blocks import sample_positions, spans
 from .._data.columns import TableColumn, check_table, read_columns, require_distinct
 from .._data.matrix import column_names, listed
 from .._data.options import check_choice
@@ -92,7 +92,7 @@ class TableEncoder(Saved, TransformerMixin, BaseEstimator):
         X = check_table(X)
         names = self._learn_names(X)
         weights, kinds = _check_options(self.weights, self.kinds, names)
-        positions = _sample_positions(len(X), _MAX_FITTED_ROWS)
+        positions = sample_positions(len(X), _MAX_FITTED_ROWS)
         fitted = [
             fit_column(column, kinds.get(column.name), weights.get(column.name))
             for column in read_columns(X, positions)
@@ -108,7 +108,7 @@ class TableEncoder(Saved, TransformerMixin, BaseEstimator):
 
         widths = _widths(recipes)
         n_compared = np.clip(_COMPARED_CELLS // sum(widths), 2_000, 10_000)
-        rows = _sample_positions(len(positions), n_compared)
+        rows = sample_positions(len(positions), n_compared)
         values = [fitted[at].values[rows] for at in recipes]
         blocks = [*map(encode, values, recipes.values())]
         relevances = relevance(values, blocks)
@@ -215,13 +215,6 @@ class TableEncoder(Saved, TransformerMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
-
-
-def _sample_positions(n_rows: int, size: int) -> NDArray:
-    """At most `size` sorted positions. They are seeded, and random in case the rows are cyclic."""
-    if n_rows <= size:
-        return np.arange(n_rows)
-    return np.sort(np.random.default_rng(0).choice(n_rows, size, replace=False))
 
 
 def _check_options(

@@ -74,8 +74,7 @@ def prepare(X: RowBlock, weights: NDArray, max_k: int, rng: Generator) -> Traini
 def read_rows(data: Dataset) -> tuple[RowBlock, NDArray]:
     """All rows and their weights, from one read at most."""
     data = data.pilot if len(data) <= PILOT_ROWS else data.subset(np.arange(len(data)))
-    weights = np.ones(len(data)) if data.weights is None else data.weights
-    return data.rows.checked().take(slice(None), working_dtype(data.rows)), weights
+    return data.rows.checked().take(slice(None), working_dtype(data.rows)), data.all_weights
 
 
 def draw_samples(

@@ -255,7 +255,7 @@ def _fit_medoids(data: Dataset, ks: Sequence[int], seed: int) -> tuple[Rows, dic
     """The rows, with the variances that their metric took from them, and each k's medoids."""
     require_in_memory(data.rows.matrix, "k-medoids", "Pass X.compute(), or that of a sample")
     rows = data.rows.checked()
-    weights = np.ones(len(rows)) if data.weights is None else data.weights
+    weights = data.all_weights
     pairs, positions = Pairs(rows, weights), np.flatnonzero(weights)
     weights = weights[positions]
     if not (rows.metric.is_precomputed or rows.holds_cells):  # else copies are slow to find

@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._data.blocks import cluster_sums, divide_rows, group_rows, spans
+from ..._data.blocks import cluster_means, group_rows, spans
 from ..._data.labels import smallest_integer_type
 from ..._data.metrics import Metric
 from ..._data.rows import Rows
@@ -128,8 +128,7 @@ def find_centres(graph: SampleGraph, labels: NDArray) -> RowBlock:
     """
     rows, weights, count = graph.rows, graph.weights, int(labels.max()) + 1
     if rows.metric.has_centroids:
-        sums = cluster_sums(rows.take(graph.positions), labels, weights, count)[:-1]
-        return divide_rows(sums, np.bincount(labels, weights)) * rows.unit
+        return cluster_means(rows.take(graph.positions), labels, weights) * rows.unit
 
     def medoid(members: NDArray) -> int:
         trials = members[:: len(members) // _MEDOID_TRIALS + 1]
