@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import joblib
 from sklearn.utils.parallel import Parallel, delayed
+lazy from tqdm.auto import tqdm  # importing it can warn in a notebook
 
 from ._threads import at_most, settings_kept, usable_cores
-
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -24,15 +23,15 @@ class Pool:
         return joblib.effective_n_jobs(self.n_jobs)
 
     @property
-    def serial(self) -> "Pool":
+    def serial(self) -> Pool:
         return replace(self, n_jobs=1)
 
     @property
-    def silent(self) -> "Pool":
+    def silent(self) -> Pool:
         """For work that is only part of a fit, and so should not be counted as one."""
         return replace(self, bar=None)
 
-    def map(
+    def map[Result](
         self, function: Callable[..., Result], tasks: Iterable[tuple], prefer: str | None = None
     ) -> list[Result]:
         """`[function(*task) for task in tasks]`, each counted as one fit.
@@ -61,15 +60,13 @@ class Pool:
         if self.bar is not None:
             self.bar.update(n_fits)
 
-    def _counted(self, result: Result) -> Result:
+    def _counted[Result](self, result: Result) -> Result:
         self.count(1)
         return result
 
 
 def progress_bar(title: str) -> Any:
     """An empty bar, for a terminal or a notebook."""
-    from tqdm.auto import tqdm  # importing it can warn in a notebook
-
     return tqdm(total=0, unit="fit", desc=title)
 
 
@@ -84,6 +81,6 @@ class _CountingParallel(Parallel):
         self.pool.count(newly_finished)
 
 
-def _run(n_threads: int, function: Callable[..., Result], *arguments: Any) -> Result:
+def _run[Result](n_threads: int, function: Callable[..., Result], *arguments: Any) -> Result:
     with at_most(n_threads, "blas", "openmp"):
         return function(*arguments)

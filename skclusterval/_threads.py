@@ -13,13 +13,10 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 import joblib
 from threadpoolctl import ThreadpoolController
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _MAX_THREADS = 8  # beyond this, threads mostly queue for the interpreter lock
 # OpenMP's limit belongs to the calling thread, except on Windows.
@@ -170,7 +167,7 @@ def stop_if_interrupted() -> None:
         raise CancelledError
 
 
-def run_in_threads(
+def run_in_threads[Item, Result](
     work: Callable[[Item], Result], items: Sequence[Item], consume: Callable[[Result], object]
 ) -> None:
     """Call `consume(work(item))` for each item, with `work` in threads and `consume` in order.
@@ -187,7 +184,7 @@ def run_in_threads(
             consume(work(item))
 
 
-def map_in_threads(
+def map_in_threads[Item, Result](
     work: Callable[[Item], Result], items: Sequence[Item], threads_pay: bool = True
 ) -> list[Result]:
     """`[work(item) for item in items]`, run in threads unless `threads_pay` is False."""
@@ -198,7 +195,7 @@ def map_in_threads(
     return results
 
 
-def _run_pooled(
+def _run_pooled[Item, Result](
     work: Callable[[Item], Result],
     items: Sequence[Item],
     consume: Callable[[Result], object],

@@ -28,8 +28,7 @@ CHECKS = estimator_checks.parametrize_with_checks(
 )
 
 
-# scikit-learn 1.6 hands over a generator, which pytest no longer takes.
-@pytest.mark.parametrize(CHECKS.args[0], list(CHECKS.args[1]), **CHECKS.kwargs)
+@CHECKS
 def test_estimator_checks(estimator, check):
     check(estimator)
 

@@ -23,7 +23,7 @@ class Resample:
     positions: NDArray  # where these rows, or those that they stand in for, are in X
     is_simulated: bool = False
 
-    def take(self, positions: NDArray) -> "Resample":
+    def take(self, positions: NDArray) -> Resample:
         return replace(self, data=self.data.subset(positions), positions=self.positions[positions])
 
 

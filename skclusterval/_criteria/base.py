@@ -59,7 +59,7 @@ class Measurement:
     evidence: Mapping[str, NDArray] = field(default_factory=dict)  # "se" is the standard error
     details: Any = None  # an array that `pick` needs, and `results_` does not show
 
-    def take(self, positions: NDArray) -> "Measurement":
+    def take(self, positions: NDArray) -> Measurement:
         evidence = {name: column[positions] for name, column in self.evidence.items()}
         details = None if self.details is None else self.details[positions]
         return Measurement(self.scores[positions], {}, evidence, details)

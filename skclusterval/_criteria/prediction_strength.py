@@ -93,7 +93,7 @@ class _Half:
         self.resample = everything.take(self.own)
         self.candidates = repeat.cluster(self.resample)
 
-    def strength(self, model: "_Half", place: int) -> float:
+    def strength(self, model: _Half, place: int) -> float:
         """How well one candidate's clusters here are predicted by its fit to the other half."""
         data, found = self.resample.data, self.candidates[place].labeling
         labels = self.repeat.refit.predict(model.candidates[place], self.resample)

@@ -138,7 +138,7 @@ def _correlations(X: Floats, weights: Floats) -> Floats:
     return standard.T @ standard
 
 
-def _normal_correlations(columns: list["Unimodal"], wanted: Floats) -> Floats:
+def _normal_correlations(columns: list[Unimodal], wanted: Floats) -> Floats:
     """The correlations of normal scores that give the columns the wanted correlations.
 
     Transforming or rounding normal scores weakens their correlation. Uncorrected, the reference
@@ -192,7 +192,7 @@ class Unimodal:
     levels: Floats | None = None
 
     @classmethod
-    def nearest_to(cls, column: Floats, weights: Floats) -> "Unimodal":
+    def nearest_to(cls, column: Floats, weights: Floats) -> Unimodal:
         order = np.argsort(column, kind="stable")
         column, masses = column[order], weights[order] / weights.sum()
         distinct = np.unique(column)

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+lazy import dask
+lazy import dask.array as da
 
 from .blocks import spans
 from .types import (
@@ -32,8 +34,6 @@ def merge_chunks(
     reduce_chunk: Callable[..., Any], merge: Callable[[Any, Any], Any], arrays: Sequence[Column]
 ) -> Any:
     """Like `reduce_chunks`, but returns a delayed task. The arrays must be chunked alike."""
-    import dask
-
     chunks = [_chunks(array, arrays[0]) for array in arrays]
     task, merge_task = dask.delayed(reduce_chunk), dask.delayed(functools.reduce)
     parts = [task(*arguments) for size, *arguments in zip(arrays[0].chunks[0], *chunks) if size]
@@ -46,8 +46,6 @@ def map_chunks(
     map_chunk: Callable[..., NDArray], matrix: Matrix, columns: Sequence[Any], like: NDArray
 ) -> Any:
     """A lazy array of `map_chunk(chunk, *column_parts)`, with one entry per row."""
-    import dask.array as da
-
     inputs = [matrix, "ij"]
     for column in columns:
         inputs += [column, None if column is None else "i"]
@@ -65,8 +63,6 @@ def gather(
     arrays: Sequence[Column], positions: NDArray, summarise: Callable[[NDArray], Any] | None = None
 ) -> tuple[list[Any], list[Any]]:
     """In one pass, take some rows of each array and optionally summarise the first's chunks."""
-    import dask
-
     matrix, order = arrays[0], np.argsort(positions)
     starts = np.cumsum((0, *matrix.chunks[0]))
     wanted = np.split(positions[order], np.searchsorted(positions[order], starts[1:-1]))
@@ -91,8 +87,6 @@ def gather(
 
 def row_numbers(matrix: Matrix) -> Any:
     """A lazy column of 0, 1, 2, ..., chunked like `matrix`."""
-    import dask.array as da
-
     return da.arange(matrix.shape[0], chunks=matrix.chunks[:1])[:, None]
 
 

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+lazy from dask.base import tokenize
 
 from .._threads import map_in_threads
 from .blocks import spans
@@ -34,12 +35,10 @@ _TRANSFORM_ERROR = 0.05  # iterative and randomised transformers are only roughl
 def hash_rows(X: TableLike) -> ContentHash:
     """The hash of anything that a Pipeline takes. A Dask collection is known by its name."""
     if is_lazy(X):
-        from dask.base import tokenize
-
         return {"kind": "name", "name": tokenize(X)}
     try:
         table = _as_numbers(X)
-    except (TypeError, ValueError):  # a user's own steps may take anything at all as X
+    except TypeError, ValueError:  # a user's own steps may take anything at all as X
         return {"kind": "name", "name": None}
     is_single = table.dtype == np.float32
     return {"kind": "sums", "shape": table.shape, "sums": _sums(table), "is_single": is_single}

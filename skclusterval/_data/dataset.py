@@ -40,7 +40,7 @@ class Dataset:
         sample_weight: ColumnLike = None,
         metric: MetricLike | Metric = EUCLIDEAN,
         metric_params: MetricParams = None,
-    ) -> "Dataset":
+    ) -> Dataset:
         """Check what a user passed. NaN and infinity are found by the first pass over the rows."""
         metric = check_metric(metric, metric_params)
         check_same_order(X, sample_weight, "sample_weight")
@@ -55,7 +55,7 @@ class Dataset:
         return cls(rows, weights, X, sample_weight if has_index(sample_weight) else None)
 
     @classmethod
-    def unread(cls, X: TableLike, sample_weight: ColumnLike = None) -> "Dataset":
+    def unread(cls, X: TableLike, sample_weight: ColumnLike = None) -> Dataset:
         """Only count the rows, so that X may be anything that the estimator accepts."""
         if is_lazy(X):
             return replace(cls.of(X, sample_weight), is_read=False)
@@ -102,7 +102,7 @@ class Dataset:
         sum_rows = partial(_sum_rows, replace(self.rows, matrix=None)) if summed else None
         return check_labelings(labelings, self.rows.matrix, self.weights, noise, sum_rows)
 
-    def subset(self, positions: NDArray) -> "Dataset":
+    def subset(self, positions: NDArray) -> Dataset:
         """Some of the rows, in memory."""
         if self.rows.is_lazy:
             (matrix, weights), _ = gather([self.rows.matrix, self.weights], positions)
@@ -116,7 +116,7 @@ class Dataset:
         is_marked[positions] = True
         return align_column(is_marked, self.rows.matrix)
 
-    def without(self, positions: NDArray) -> "Dataset":
+    def without(self, positions: NDArray) -> Dataset:
         """The same data, with zero weight on the rows at these positions."""
         if not len(positions):
             return self
@@ -128,7 +128,7 @@ class Dataset:
         return sample_positions(len(self), PILOT_ROWS)
 
     @property
-    def pilot(self) -> "Dataset":
+    def pilot(self) -> Dataset:
         """A uniform sample of at most `PILOT_ROWS` rows, in memory. It is read only once."""
         return self._first_read[0]
 
@@ -138,7 +138,7 @@ class Dataset:
         return bool(balls) and all(norms(mean - of)[0] + reach <= distance for mean, reach in balls)
 
     @cached_property
-    def _first_read(self) -> tuple["Dataset", list[tuple[NDArray, float]]]:
+    def _first_read(self) -> tuple[Dataset, list[tuple[NDArray, float]]]:
         if not self.rows.is_lazy:
             return self.subset(self.pilot_positions), []
         # Reading the pilot visits every chunk anyway. Bounding each by a ball saves a later pass.
@@ -146,7 +146,7 @@ class Dataset:
         (matrix, weights), balls = gather(arrays, self.pilot_positions, _enclosing_ball)
         return Dataset(replace(self.rows, matrix=matrix), weights), balls
 
-    def without_left_out(self, labelings: Sequence[Labeling]) -> "Dataset":
+    def without_left_out(self, labelings: Sequence[Labeling]) -> Dataset:
         """The same data, with any NaN overwritten in the rows that belong to no cluster."""
         rows = self.rows.without_left_out(labelings)
         return self if rows is self.rows else replace(self, rows=rows)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+lazy import dask
 
 from .blocks import cluster_sums
 from .chunks import merge_chunks
@@ -239,7 +240,6 @@ def _encode_lazily(
     columns: list[Any], X: Matrix, weights: Weights, noise: str, sum_rows: SumRows | None
 ) -> list[Labeling]:
     """Tally all labellings in one pass, and leave their codes lazy."""
-    import dask
 
     def tally_chunks(column: ColumnLike) -> Any:
         arrays = [column, weights, X if sum_rows else None]

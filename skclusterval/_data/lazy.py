@@ -11,6 +11,14 @@ from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
+lazy import dask
+lazy import dask.array as da
+lazy import pandas as pd
+lazy from dask.array.utils import meta_from_array
+lazy from dask.base import tokenize
+lazy from dask.core import get_dependencies
+lazy from dask.dataframe.utils import make_meta
+lazy from dask.utils import key_split
 
 from .types import Column, ColumnLike, DaskArray, TableLike
 
@@ -40,8 +48,6 @@ def as_lazy_array(data: TableLike, dtype: DTypeLike | None = None) -> DaskArray:
     """
     if is_lazy_frame(data):
         return _frame_to_array(data, dtype)
-    from dask.array.utils import meta_from_array
-
     meta = meta_from_array(data)
     if hasattr(meta, "nnz"):
         raise ValueError("Dask chunks must be dense. Pass sparse rows in memory, as X.compute().")
@@ -83,9 +89,12 @@ def like_input(
         return X.rechunk({1: -1}).map_blocks(
             lambda chunk: label(unmasked(chunk)), drop_axis=1, meta=np.empty(0, dtype)
         )
-    import pandas as pd
+    return X.map_partitions(partial(_as_series, label), meta=(None, dtype))
 
-    return X.map_partitions(lambda part: pd.Series(label(part), part.index), meta=(None, dtype))
+
+def _as_series(label: Callable[[TableLike], NDArray], part: TableLike) -> pd.Series:
+    # Dask could not pickle this as a closure, which would hold the lazy import.
+    return pd.Series(label(part), part.index)
 
 
 def fitted_labels(labels: Column, label_chunk: Callable[..., NDArray], X: TableLike) -> ColumnLike:
@@ -99,8 +108,6 @@ def as_array(values: ColumnLike) -> Column:
 
 
 def back_in_dask(values: NDArray) -> DaskArray:
-    import dask.array as da
-
     return da.from_array(values)
 
 
@@ -113,9 +120,6 @@ def shuffles(data: TableLike) -> set[str]:
     """The names of the steps that give a collection's rows in an order that may vary."""
     if not is_lazy(data):
         return set()
-    from dask.core import get_dependencies
-    from dask.utils import key_split
-
     # Such a step waits at a barrier for pieces that arrive in any order. An array's rechunking
     # may wait at one too, but it puts each piece in its place.
     graph = dict(data.__dask_graph__())
@@ -125,10 +129,6 @@ def shuffles(data: TableLike) -> set[str]:
 
 
 def _frame_to_array(frame: TableLike, dtype: DTypeLike | None) -> DaskArray:
-    import dask
-    import dask.array as da
-    from dask.base import tokenize
-
     # Simplifying skips unused columns, but would shuffle X and its labels separately.
     if shuffles(frame):
         index = frame.index
@@ -158,8 +158,6 @@ def header(X: TableLike) -> Any:
     """X, or for a Dask frame an empty pandas frame with the same columns."""
     if not (is_lazy(X) and hasattr(X, "columns")):
         return X
-    from dask.dataframe.utils import make_meta
-
     return make_meta(X)
 
 
@@ -167,8 +165,6 @@ def align_column(column: ColumnLike, X: TableLike) -> Any:
     """The column in memory if X is, and otherwise as a Dask array with the chunks of X."""
     if not is_lazy(X):
         return computed(column) if is_lazy(column) else column
-    import dask.array as da
-
     if is_lazy(column):
         return column.rechunk(X.chunks[:1])
     return da.from_array(column, chunks=X.chunks[:1], name=False)

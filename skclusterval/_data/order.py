@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+lazy import dask
 
 from .lazy import is_lazy, is_lazy_frame, shuffles
 from .types import TableLike
@@ -22,8 +23,6 @@ def settle_order(X: TableLike, y: Any, params: dict[str, Any]) -> tuple[Any, ...
     """Persist shuffled Dask input, so that X, y and `params` keep one row order."""
     if has_fixed_order(X):
         return X, y, params
-    import dask
-
     if not is_lazy_frame(X):
         return dask.persist(X, y, params)
     # If persisted separately, each column would be shuffled differently.

@@ -153,15 +153,15 @@ def _reads_as(kind: Kind, probes: Counter[object]) -> bool:
     if kind == "flag" and not words <= {"true", "false"}:
         return False
     units = {cell.unit for cell in compress(parsed, is_read)}
-    share = np.average(is_read, weights=counts)
+    share = float(np.average(is_read, weights=counts))
     if is_read.sum() > FEW_LEVELS:
-        return max(share, is_read.mean()) >= _READABLE and len(units) <= _MAX_UNITS
+        return max(share, float(is_read.mean())) >= _READABLE and len(units) <= _MAX_UNITS
     # Few values may well be levels, so it takes less to make them a category.
     odd = counts[~is_read]
     if kind in ("flag", "quantity") and (odd > max(1, _STRAY_SHARE * counts.sum())).any():
         return False
     has_one_unit = len(units if any(map(str.isalpha, units)) else units - {""}) <= 1
-    return has_one_unit and (share >= _READABLE or odd.sum() == 1 < is_read.sum())
+    return has_one_unit and (share >= _READABLE or bool(odd.sum() == 1 < is_read.sum()))
 
 
 def _probes(column: TableColumn) -> Counter[object]:

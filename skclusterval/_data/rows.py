@@ -70,14 +70,14 @@ class Rows:
     has_negatives: bool = True  # False for a distance matrix that is known to have none
 
     @classmethod
-    def of(cls, X: TableLike, metric: Metric = EUCLIDEAN) -> "Rows":
+    def of(cls, X: TableLike, metric: Metric = EUCLIDEAN) -> Rows:
         """The rows of what a user passed. `require_finite` checks their values."""
         reject_query(X)
         rows, names = cls._read(X, metric), column_names(X)
         return replace(rows, names=names) if names else rows
 
     @classmethod
-    def _read(cls, X: TableLike, metric: Metric) -> "Rows":
+    def _read(cls, X: TableLike, metric: Metric) -> Rows:
         cells = own_cells(X) if callable(metric.name) or metric.name == "hamming" else None
         if callable(metric.name) and cells is not None:
             check_not_empty(cells.shape)
@@ -136,7 +136,7 @@ class Rows:
             return _to_unit_length(block)
         return block if self.unit == 1 else block / self.unit
 
-    def subset(self, positions: NDArray) -> "Rows":
+    def subset(self, positions: NDArray) -> Rows:
         """The same kind of rows, for some positions only, in memory."""
         if self.is_lazy:
             return replace(self, matrix=chunks.gather([self.matrix], positions)[0][0])
@@ -144,21 +144,21 @@ class Rows:
             return replace(self, matrix=self.matrix[np.ix_(positions, positions)])
         return replace(self, matrix=take_rows(self.matrix, positions))
 
-    def with_ranges_of(self, weights: NDArray) -> "Rows":
+    def with_ranges_of(self, weights: NDArray) -> Rows:
         """For Gower's distance, take the column ranges from the rows of positive weight only."""
         if self.metric.name != "gower":
             return self
         scales = with_ranges(self.metric.params["columns"], self.matrix, weights)
         return replace(self, metric=Metric("gower", {"columns": scales}))
 
-    def as_numbers(self) -> "Rows":
+    def as_numbers(self) -> Rows:
         """Numeric rows for finding duplicates. Rows of text or objects are replaced by a hash."""
         if not self.holds_cells:
             return self
         # 13 hexadecimal digits fit a float64.
         return Rows(np.array([[int(joblib.hash(row)[:13], 16)] for row in self.matrix], float))
 
-    def without_left_out(self, labelings: Sequence[Labeling]) -> "Rows":
+    def without_left_out(self, labelings: Sequence[Labeling]) -> Rows:
         """Overwrite NaN and huge values in the rows that belong to no cluster in any labelling.
 
         HDBSCAN labels such rows as noise, and a row of zero weight is absent whatever it holds.
@@ -256,7 +256,7 @@ class Rows:
         map_in_threads(fill, plan_tasks(self.matrix, min_rows, n_visits))
         return result
 
-    def positions(self) -> "Rows":
+    def positions(self) -> Rows:
         """One column of row numbers, blocked like these rows: for passes that need no values."""
         if self.is_lazy:
             return Rows(chunks.row_numbers(self.matrix))
@@ -294,7 +294,7 @@ class Rows:
                 f"{self._name_columns(overflows)}. Rescale it."
             )
 
-    def checked(self) -> "Rows":
+    def checked(self) -> Rows:
         """Apply `require_finite`: at once in memory, or to each Dask chunk when it is read."""
         if not self.is_lazy:
             self.require_finite()

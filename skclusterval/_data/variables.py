@@ -61,7 +61,7 @@ class Source:
     split_words: Callable[[str], list[str]] | None = None
 
     @classmethod
-    def of(cls, X: TableLike, argument: str) -> "Source":
+    def of(cls, X: TableLike, argument: str) -> Source:
         reject_query(X)
         if not (is_table(X) or is_documents(X)):
             raise ValueError(
@@ -71,13 +71,13 @@ class Source:
         return cls(X, argument, column_names(X))
 
     @classmethod
-    def of_column(cls, column: ColumnLike, argument: str, name: str) -> "Source":
+    def of_column(cls, column: ColumnLike, argument: str, name: str) -> Source:
         if hasattr(column, "to_frame"):
             return cls(column.to_frame(), argument, [name])
         cells = column if hasattr(column, "shape") else np.array(column, dtype=object)
         return cls(cells.reshape(-1, 1), argument, [name])
 
-    def checked(self) -> "Source":
+    def checked(self) -> Source:
         """The same, with X as a matrix if it is sparse or lazy, or else as an array or a frame."""
         if is_documents(self.X):
             return self
@@ -214,7 +214,7 @@ def _tabulate(columns: Iterable[tuple[int, TableColumn]]) -> list[Table]:
     tables = [Table(np.stack(quantities).T, measured)] if quantities else []
     if indicators:
         matrix = sparse.hstack([table.matrix for table in indicators], format="csc").tocsr()
-        tables.append(Table(matrix, [each for table in indicators for each in table.variables]))
+        tables.append(Table(matrix, [*table.variables for table in indicators]))
     return tables
 
 

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Sequence
 from math import ceil
 from numbers import Real
 from types import ModuleType
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from matplotlib.lines import Line2D
 
 from .._indices.measure import check_metric_suits, find_obstacle
 from .._indices.registry import Index
@@ -15,9 +16,9 @@ from .._report.clustering import Clustering
 from .._report.wording import Names, check_names, one_line
 
 # matplotlib is optional, so its classes cannot be named here.
-Axes: TypeAlias = Any
-Axis: TypeAlias = Any
-Artist: TypeAlias = Any
+type Axes = Any
+type Axis = Any
+type Artist = Any
 
 # Names from the user are shown literally, never as mathtext or TeX.
 LITERAL = {"parse_math": False, "usetex": False}
@@ -132,8 +133,6 @@ def add_side_legend(
 
 def add_colour_legend(ax: Axes, entries: Sequence[tuple[str, str]]) -> None:
     """Each entry is a name and its colour."""
-    from matplotlib.lines import Line2D
-
     handles = [Line2D([], [], marker="o", linestyle="", color=colour) for _, colour in entries]
     add_side_legend(ax, handles, [name for name, _ in entries])
 

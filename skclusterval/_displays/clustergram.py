@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+lazy from matplotlib.collections import LineCollection
 
 from .._data.dataset import Dataset
 from .._data.labels import Labeling
@@ -260,8 +261,6 @@ class ClustergramDisplay:
         return self
 
     def _draw_flows(self, ax: Axes, step: int, total: float) -> None:
-        from matplotlib.collections import LineCollection
-
         flows = self.flows[step].tocoo()
         ends = np.stack([self.means[step][flows.row], self.means[step + 1][flows.col]], axis=1)
         segments = np.stack(np.broadcast_arrays([step, step + 1], ends), axis=2)

@@ -6,6 +6,9 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from matplotlib.colors import to_rgba_array
+lazy from matplotlib.patches import Circle
+lazy from matplotlib.patheffects import withStroke
 
 from .._data.dataset import Dataset
 from .._data.order import check_same_order
@@ -239,8 +242,6 @@ class ClusterDisplay:
     def _draw_points(
         self, ax: Axes, x: NDArray, y: NDArray, codes: NDArray, colours: NDArray
     ) -> None:
-        from matplotlib.colors import to_rgba_array
-
         # Shuffled, so that no cluster hides another. Noise lies below, and tiny clusters above.
         counts = np.bincount(codes + 1)[codes + 1]
         layers = np.where(codes < 0, 0, 1 + (counts < min(20, np.median(counts) / 4)))
@@ -256,8 +257,6 @@ class ClusterDisplay:
         )
 
     def _draw_plane(self, ax: Axes, points: NDArray, codes: NDArray, colours: NDArray) -> None:
-        from matplotlib.patches import Circle
-
         self._draw_points(ax, points[:, 0], points[:, 1], codes, colours)
         narrow, wide = sorted(np.ptp(points, axis=0))
         is_to_scale = wide <= _MAX_TRUE_ASPECT * narrow
@@ -316,8 +315,6 @@ def _tag_clusters(ax: Axes, places: NDArray, tags: Sequence[str], colours: NDArr
 
 def _tag_many_clusters(ax: Axes, groups: Sequence[NDArray], names: Sequence[str]) -> None:
     """Bare names, largest group of points first. One that would cover another is left out."""
-    from matplotlib.patheffects import withStroke
-
     ax.autoscale_view()
     ax.apply_aspect()
     tags = [one_line(name, _SMALL_TAG_LETTERS) for name in names]
@@ -328,7 +325,7 @@ def _tag_many_clusters(ax: Axes, groups: Sequence[NDArray], names: Sequence[str]
     halo = [withStroke(linewidth=2, foreground="white")]
     style = {"size": _SMALL_TAG_POINTS, "color": INK, "path_effects": halo, **_CENTRED}
     placed: list[int] = []
-    for at in np.argsort([-len(each) for each in groups], kind="stable"):
+    for at in np.argsort([-len(each) for each in groups], kind="stable").tolist():
         if (abs(pixels[placed] - pixels[at]) >= halves[placed] + halves[at]).any(axis=1).all():
             placed.append(at)
             ax.text(*places[at], tags[at], **style)

@@ -7,6 +7,8 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from matplotlib.collections import PatchCollection
+lazy from matplotlib.patches import Circle, Rectangle
 
 from .._data.dataset import Dataset
 from .._data.types import (
@@ -254,7 +256,7 @@ class RivalDisplay(_IndexDisplay):
         bar.set_label("Davies-Bouldin ratio (lower is better)")
         self._mark_cells(ax)
         if k <= _MAX_ANNOTATED_CLUSTERS:
-            for row, column in np.argwhere(~np.eye(k, dtype=bool)):
+            for row, column in np.argwhere(~np.eye(k, dtype=bool)).tolist():
                 self._annotate(ax, row, column, self.image_.norm(shades[row, column]) > 0.6)
 
         canvas.name_columns(ax, names)
@@ -267,9 +269,6 @@ class RivalDisplay(_IndexDisplay):
 
     def _mark_cells(self, ax: Axes) -> None:
         """Frame the worst rivals, and put each cluster's colour on the diagonal."""
-        from matplotlib.collections import PatchCollection
-        from matplotlib.patches import Circle, Rectangle
-
         k = len(self.clusters)
         dots = [Circle((i, i), 0.15 if k <= 6 else 0.3) for i in range(k)]
         frames = [Rectangle((j - 0.46, i - 0.46), 0.92, 0.92) for i, j in enumerate(self.rivals)]

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, PercentFormatter
 
 from .._criteria.curves import curve_points
 from .._data.options import check_choice
@@ -236,8 +237,6 @@ class SearchDisplay:
 
     def _draw_strip(self, ax: Axes, name: str, values: NDArray, is_overlaid: bool) -> Artist:
         """Draw the cluster count or the noise share of each line's best candidate at each x."""
-        from matplotlib.ticker import MaxNLocator, PercentFormatter
-
         for line, (colour, marker) in self._styles.items():
             own = self._rows_of(line)
             own = own[np.lexsort((np.asarray(self.results["rank"])[own], self._curves.x[own]))]
@@ -258,8 +257,6 @@ class SearchDisplay:
         return drawn
 
     def _label_x(self, ax: Axes) -> None:
-        from matplotlib.ticker import LogLocator, NullFormatter
-
         ax.set_xlabel(one_line(self._curves.name, 50), **LITERAL)
         x = np.unique(self._curves.x[~np.isnan(self._curves.x)])
         is_whole = not (x % 1).any()
@@ -315,7 +312,7 @@ def _arrange(
     """
     texts = {
         name: [_spell(each[name]) if name in each else None for each in params]
-        for name in dict.fromkeys(name for each in params for name in each)
+        for name in dict.fromkeys(*each for each in params)
     }
     varied = [name for name, values in texts.items() if len(set(values)) > 1]
     shared = [name for name in varied if None not in texts[name]]

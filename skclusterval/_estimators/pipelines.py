@@ -26,7 +26,7 @@ def steps_of(estimator: Estimator, path: str = "", thaw: bool = False) -> list[S
     if not isinstance(estimator, Pipeline):
         return [] if _is_skipped(estimator) else [Step(path, estimator)]
     nested = (steps_of(step, f"{path}{name}__", thaw) for name, step in estimator.steps)
-    return [step for steps in nested for step in steps]
+    return [*steps for steps in nested]
 
 
 def last_step(estimator: Estimator) -> Estimator:

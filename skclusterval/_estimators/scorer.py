@@ -105,7 +105,7 @@ class ClusterScorer(Saved):
             X = kept_lazy(X, self.name)
         return self.sign * float(self.score_func(X, labels, **(options | self.options)))
 
-    def set_score_request(self, *, sample_weight: bool | str | None) -> "ClusterScorer":
+    def set_score_request(self, *, sample_weight: bool | str | None) -> ClusterScorer:
         """Say whether metadata routing should pass `sample_weight`, or under which alias."""
         if not is_routing():
             raise RuntimeError(
@@ -124,7 +124,7 @@ class ClusterScorer(Saved):
         return ValueError(f"{self!r} takes no sample_weight. Every index of skclusterval does.")
 
     def _accept_sample_weight(self) -> bool:
-        # With routing off, scikit-learn 1.7 and later ask this of every scorer in a dict.
+        # With routing off, scikit-learn asks this of every scorer in a dict.
         return "sample_weight" in self._parameters()
 
     def _parameters(self) -> Any:

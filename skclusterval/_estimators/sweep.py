@@ -202,4 +202,4 @@ def share_trees(clusterers: Sequence[Estimator]) -> set[int]:
         memory = _TreeMemory()
         for position in group:
             clusterers[position].memory = memory
-    return {position for group in groups for position in group}
+    return {*group for group in groups}

@@ -122,7 +122,7 @@ def names_after(transformers: Sequence[Estimator], X: TableLike) -> list[str] | 
     for step in (each for each in transformers if not is_sampler(each)):
         try:
             names = [*map(str, step.get_feature_names_out(names))]
-        except (AttributeError, TypeError, ValueError):
+        except AttributeError, TypeError, ValueError:
             names = None
     return names
 

@@ -204,14 +204,14 @@ class _Members(NamedTuple):
     weights: NDArray | None
 
     @classmethod
-    def among(cls, block: RowBlock, codes: NDArray, weights: NDArray | None) -> "_Members":
+    def among(cls, block: RowBlock, codes: NDArray, weights: NDArray | None) -> _Members:
         slots = np.full(int(codes.max()) + 1, -1)
         order = np.arange(len(codes)) if weights is None else np.argsort(weights)
         slots[codes[order]] = order  # of several rows for one slot, the last one stays
         kept = slots[slots >= 0]
         return cls(codes[kept], take_rows(block, kept), None if weights is None else weights[kept])
 
-    def merge(self, other: "_Members") -> "_Members":
+    def merge(self, other: _Members) -> _Members:
         rows, codes = stack_rows([self.rows, other.rows]), np.append(self.codes, other.codes)
         if self.weights is None or other.weights is None:
             return self.among(rows, codes, None)

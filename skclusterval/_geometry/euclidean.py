@@ -34,11 +34,11 @@ class Points:
     def __len__(self) -> int:
         return self.base.shape[0]
 
-    def __getitem__(self, index: slice | NDArray) -> "Points":
+    def __getitem__(self, index: slice | NDArray) -> Points:
         offset = None if self.offset is None else take_rows(self.offset, index)
         return Points(take_rows(self.base, index), offset)
 
-    def __sub__(self, other: "Points") -> RowBlock:
+    def __sub__(self, other: Points) -> RowBlock:
         difference = self.base - other.base
         if self.offset is not None:
             difference = difference + self.offset

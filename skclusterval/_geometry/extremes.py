@@ -1,7 +1,6 @@
 """Exact gaps between clusters and exact diameters. Bounds rule out most pairs where they can."""
 
 from collections.abc import Callable
-from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -98,7 +97,7 @@ class _PrunedSearch:
         # Small clusters go to the threads in groups, or these would only wait for each other.
         groups = spans(k, k if self.pairs.rows.matrix.size < k * BLOCK_CELLS else 1)
         surveys = map_in_threads(lambda group: [*map(self._survey, range(k)[group])], groups)
-        radii, reach, spacing = zip(*chain.from_iterable(surveys))
+        radii, reach, spacing = zip(*[*each for each in surveys])
         largest = np.array([radius.max() for radius in radii])
         # Along the line between two centroids, no row gets further than its cluster's reach.
         room = np.array(spacing) - np.array(reach).T

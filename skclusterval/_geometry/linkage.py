@@ -1,7 +1,6 @@
 """Distances between whole clusters, one cluster at a time, so that no k x k matrix is held."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,10 +9,8 @@ from .._data.blocks import spans
 from .._threads import run_in_threads, stop_if_interrupted
 from .pairs import Pairs
 
-Summary = TypeVar("Summary")
 
-
-def walk_across_clusters(
+def walk_across_clusters[Summary](
     pairs: Pairs,
     groups: Sequence[NDArray],
     summarize: Callable[[NDArray, NDArray, NDArray], Summary],

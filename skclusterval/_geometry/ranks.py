@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,12 +29,12 @@ class SortedDistances:
             values, weights = values[order], weights[order]
         self.values, self.weights = values, weights
 
-    def count_below(self, limits: NDArray | float, side: str = "left") -> NDArray:
+    def count_below(self, limits: NDArray | float, side: str = "left") -> Any:
         """Count the pairs closer than each limit. With side="right", include those at the limit."""
         positions = self.values.searchsorted(limits, "left" if side == "left" else "right")
         return positions if self.weights is None else self._totals_from_bottom[positions]
 
-    def count_above(self, limits: NDArray | float) -> NDArray:
+    def count_above(self, limits: NDArray | float) -> Any:
         """Count the pairs farther apart than each limit."""
         counts = len(self.values) - self.values.searchsorted(limits, "right")
         return counts if self.weights is None else self._totals_from_top[counts]

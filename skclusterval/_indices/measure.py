@@ -40,7 +40,7 @@ class Sampling:
     seed: int
 
     @classmethod
-    def of(cls, sample_size: int | None, random_state: RandomStateLike) -> "Sampling | None":
+    def of(cls, sample_size: int | None, random_state: RandomStateLike) -> Sampling | None:
         if sample_size is None:
             return None
         check_count("sample_size", sample_size, minimum=2)

@@ -34,13 +34,13 @@ class Index:
     def suits(self, metric: Metric) -> bool:
         return metric.has_centroids or self.takes_medoids or Needs.CENTROIDS not in self.needs
 
-    def for_metric(self, metric: Metric) -> "Index":
+    def for_metric(self, metric: Metric) -> Index:
         """The same index, with the formula and the needs that it has under a metric."""
         if self.linear_formula and metric.name in ("cosine", "sqeuclidean") and not metric.params:
             return replace(self, formula=self.linear_formula, needs=Needs.MEANS, max_rows=None)
         return self
 
-    def with_options(self, **options: float | None) -> "Index":
+    def with_options(self, **options: float | None) -> Index:
         return replace(self, formula=partial(self.formula, **options))
 
 

@@ -165,7 +165,7 @@ def samples_differ(
 
 def _coordinates(columns: list[ColumnPair], is_scaled: bool) -> NDArray:
     """The rows of both samples as numbers, reference first. Scaled, if the model may scale."""
-    parts = []
+    parts: list[NDArray] = []
     for column in columns:
         values = np.concatenate([each[:_MAX_ROWS] for each in column.values])
         if column.levels:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,8 +15,6 @@ from .._data.types import ColumnLike, Estimator, TableLike
 from .._estimators.labels import labels_to_score
 from .._estimators.pipelines import steps_of
 from .._estimators.trace import Trace, is_transductive, trace
-
-Value = TypeVar("Value")
 
 # The chance of a false alarm that each family of tests is allowed. Two families can raise one.
 LEVEL = 0.01
@@ -39,7 +37,7 @@ class Sample(NamedTuple):
     def table(self) -> TableLike:
         return self.trace.stages[0]
 
-    def relabel(self, estimator: Estimator, table: TableLike) -> "Sample":
+    def relabel(self, estimator: Estimator, table: TableLike) -> Sample:
         """Replace the sample's values with `table`, and predict its labels again."""
         fitted = trace(estimator, table)
         return self._replace(trace=fitted, labels=np.asarray(labels_to_score(fitted)))
@@ -76,7 +74,7 @@ def draw_sample(
     return Sample(fitted, np.asarray(labels_to_score(fitted)), weights, positions, n_rows)
 
 
-class Both(NamedTuple, Generic[Value]):
+class Both[Value](NamedTuple):
     """The same thing for the reference and for the new rows."""
 
     then: Value

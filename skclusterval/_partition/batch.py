@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Sequence
 from enum import Flag, auto
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,8 +14,6 @@ from .._data.labels import Labeling
 from .._data.types import Column, RowBlock, Weights
 from .._geometry.cross_table import cross_table
 from .._geometry.pairs import Pairs
-
-Value = TypeVar("Value")
 
 
 class Needs(Flag):
@@ -57,7 +55,7 @@ class Batch:
         self.rows, self.weights = data.rows, data.weights
         self._computed: dict[tuple[Hashable, ...], Any] = {}
 
-    def compute(self, statistic: Callable[..., Value], *options: Hashable) -> Value:
+    def compute[Value](self, statistic: Callable[..., Value], *options: Hashable) -> Value:
         """`statistic(self, *options)`, computed once."""
         key = (statistic, *options)
         if key not in self._computed:
@@ -87,7 +85,7 @@ class Batch:
         return Pairs(self.rows, self.row_weights, chordal=is_chordal)
 
     @cached_property
-    def merged(self) -> "Batch":
+    def merged(self) -> Batch:
         """The same rows, with the clusters of each labelling joined into one."""
         labelings = [
             Labeling(

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property, partial
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,8 +22,6 @@ from .batch import Batch
 from .medoids import medoids
 from .rivals import Centres, Rivals, compare_centres
 from .to_centroids import silhouette_widths
-
-Value = TypeVar("Value")
 
 _THREADED_CLUSTER_ROWS = 400
 
@@ -52,7 +50,7 @@ class Partition:
         self.unit = batch.rows.unit
         self._rivals: dict[tuple[float, float], Rivals] = {}
 
-    def shared(self, statistic: Callable[..., Sequence[Value]], *options: Hashable) -> Value:
+    def shared[Value](self, statistic: Callable[..., Sequence[Value]], *options: Hashable) -> Value:
         """This labelling's part of a statistic that the batch computes for all at once."""
         return self.batch.compute(statistic, *options)[self.position]
 
@@ -107,7 +105,7 @@ class Partition:
         return self._rivals[p, q]
 
     @cached_property
-    def whole(self) -> "Partition":
+    def whole(self) -> Partition:
         """All clustered rows as a single cluster."""
         return Partition(self.batch.merged, self.position)
 

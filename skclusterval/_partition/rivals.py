@@ -16,7 +16,7 @@ class Rivals(NamedTuple):
     worst_ratio: NDArray
     nearest: NDArray  # the distance to the nearest other centre
     farthest: float  # the largest distance between any two centres
-    centres: "Centres"
+    centres: Centres
 
     def all_ratios(self) -> NDArray:
         """The k x k matrix of ratios, with NaN on its diagonal."""

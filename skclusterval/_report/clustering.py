@@ -47,7 +47,7 @@ class Clustering:
     @classmethod
     def of(
         cls, data: Dataset, labels: ColumnLike, noise: str, set_aside_size: float = 0.0
-    ) -> "Clustering":
+    ) -> Clustering:
         check_inputs_suit([], data.rows, sampling=None)
         (labeling,) = data.encode([labels], noise)
         require_clusters(labeling)
@@ -58,7 +58,7 @@ class Clustering:
     @classmethod
     def from_trace(
         cls, trace: Trace, sample_weight: ColumnLike, labels: ColumnLike = None
-    ) -> "Clustering":
+    ) -> Clustering:
         """A fitted estimator's clusters, or other `labels`, in the space that a search scores."""
         check_same_order(trace.stages[0], sample_weight, "sample_weight")
         labels = known_labels(trace) if labels is None else labels
@@ -94,7 +94,7 @@ class Clustering:
         rows.require_finite()
         return sample_each(self.data, labelings, needs, sampling.size, sampling.seed)[0]
 
-    def sample_with_noise(self, size: int, seed: int) -> "Clustering":
+    def sample_with_noise(self, size: int, seed: int) -> Clustering:
         """A sample stratified by cluster, noise included, and weighted to represent all rows."""
         codes, k = self.labeling.codes, self.labeling.n_clusters
         (groups,) = check_labelings([codes], self.rows.matrix, self.weights, "cluster")

@@ -77,7 +77,9 @@ def find_features(clustered: ClusteredTables, n_features: int) -> list[list[Feat
 
     found = []
     contrasts = zip(*(_robust_contrasts(clustered, table) for table in clustered.tables))
-    for cluster, (start, stop, own) in enumerate(zip(starts, starts[1:], contrasts)):
+    for cluster, (start, stop, own) in enumerate(
+        zip(starts.tolist(), starts[1:].tolist(), contrasts)
+    ):
         inside, others = start + spaced(stop - start), spaced(len(order) - (stop - start))
         rows = order[np.r_[inside, others + (stop - start) * (others >= start)]]
         least = np.clip(_FEWEST_ROWS / (stop - start), _SMALLEST_SHARE, 0.5) * (1 - 1e-9)
@@ -88,7 +90,7 @@ def find_features(clustered: ClusteredTables, n_features: int) -> list[list[Feat
         ]
         candidates.sort(key=lambda each: (-round(abs(each.feature.effect), 9), each.source))
         distinct = _without_repeats(candidates, codes[rows] == cluster)
-        found.append([*islice((f for each in distinct for f in finish(each, cluster)), n_features)])
+        found.append([*islice((*finish(each, cluster) for each in distinct), n_features)])
     return found
 
 

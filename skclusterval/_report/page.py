@@ -7,7 +7,7 @@ from copy import copy
 from dataclasses import replace
 from html import escape
 from io import BytesIO
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,9 +25,7 @@ from .clustering import Clustering
 from .profile import SHARE, SHOWN_COLUMNS, largest
 from .render import Grid, Prose, as_html, more_of
 from .wording import NAME_WIDTH, count, direction, number, one_line, percent
-
-if TYPE_CHECKING:
-    from .report import ClusterReport
+lazy from .report import ClusterReport
 
 Plots = dict[str, Any]  # by title, displays that are not yet drawn
 
@@ -58,7 +56,7 @@ img {{ max-width: 100% }}
 """
 
 
-def lay_out(report: "ClusterReport") -> list[Grid | Prose]:
+def lay_out(report: ClusterReport) -> list[Grid | Prose]:
     """The findings, and then the figures behind them."""
     shown = np.sort(largest(report.clusters["size"], _SHOWN_CLUSTERS))
     return [
@@ -87,7 +85,7 @@ def prepare_plots(
     return plots
 
 
-def as_page(report: "ClusterReport", plots: Plots) -> str:
+def as_page(report: ClusterReport, plots: Plots) -> str:
     sections = lay_out(report)
     n_findings = 1 + [section.title for section in sections].index("Remarks")
     findings, figures = sections[:n_findings], sections[n_findings:]
@@ -102,7 +100,7 @@ def as_page(report: "ClusterReport", plots: Plots) -> str:
     )
 
 
-def _picture(title: str, display: Any, report: "ClusterReport") -> str:
+def _picture(title: str, display: Any, report: ClusterReport) -> str:
     """As SVG that keeps its text, since a browser has fonts for more scripts than matplotlib."""
     plt, svg = pyplot(), BytesIO()
     is_crowded = isinstance(display, ClusterDisplay) and len(report.names) > _SHOWN_CLUSTERS
@@ -116,7 +114,7 @@ def _picture(title: str, display: Any, report: "ClusterReport") -> str:
     return f'<h4>{escape(title)}</h4><img alt="{escape(title)}" src="{source}">'
 
 
-def _segment_grid(report: "ClusterReport", shown: NDArray) -> Grid:
+def _segment_grid(report: ClusterReport, shown: NDArray) -> Grid:
     labels, sizes = report.clusters["cluster"], report.clusters["size"]
     names = [one_line(report.names[label], 100) for label in labels[shown].tolist()]
     columns = {
@@ -134,7 +132,7 @@ def _segment_grid(report: "ClusterReport", shown: NDArray) -> Grid:
     return _by_cluster(title, labels[shown], columns, ("name", "features"))._replace(footer=footer)
 
 
-def _outcome_grid(report: "ClusterReport", shown: NDArray) -> Grid:
+def _outcome_grid(report: ClusterReport, shown: NDArray) -> Grid:
     profile = report.profile
     lines = [*shown, *range(profile.n_clusters, len(profile[SHARE]))]
     labels = profile["cluster"][lines]
@@ -146,7 +144,7 @@ def _outcome_grid(report: "ClusterReport", shown: NDArray) -> Grid:
     return grid._replace(footer=footer, n_name_columns=2)
 
 
-def _index_grid(report: "ClusterReport", shown: NDArray) -> Grid:
+def _index_grid(report: ClusterReport, shown: NDArray) -> Grid:
     clusters, columns = report.clusters, {}
     for name in ("scatter", "diameter", "silhouette", "stability", "rival_ratio"):
         if name not in clusters or np.isnan(clusters[name]).all():
@@ -168,7 +166,7 @@ def _by_cluster(
     return Grid(title, alignments, [*rows], ["cluster", *columns])
 
 
-def _overall_grid(report: "ClusterReport") -> Grid:
+def _overall_grid(report: ClusterReport) -> Grid:
     rows = [
         (
             name if name in DEFAULT_INDICES else name.replace("_", " "),
@@ -219,6 +217,6 @@ def _describe(contender: Contender) -> str:
     return "\n".join([summary, *textwrap.wrap(evidence and f"({evidence})", _EVIDENCE_WIDTH)])
 
 
-def _figure(report: "ClusterReport", name: str, value: float) -> str:
+def _figure(report: ClusterReport, name: str, value: float) -> str:
     mark = _SAMPLED.get(name, "") if report.sample_size else ""
     return mark + (f"{value:z.3f}" if name in ("silhouette", "stability") else number(value))

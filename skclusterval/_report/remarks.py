@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import chain
 from numbers import Real
 
 import numpy as np
@@ -142,7 +141,7 @@ def remark_on_variance(scatter: NDArray | None, names: list[str] | None) -> Iter
 
 def remark_on_levels(clustered: ClusteredTables) -> Iterator[str]:
     (codes, weights, _), k, names = clustered.groups, clustered.labeling.n_clusters, []
-    for name, values in chain.from_iterable(map(_levels, clustered.tables)):
+    for name, values in (*_levels(table) for table in clustered.tables):
         levels, level_of = np.unique(values, return_inverse=True)
         if not 1 < len(levels) <= min(FEW_LEVELS, len(values) / _ROWS_PER_LEVEL):
             continue

@@ -1,10 +1,12 @@
 """The cluster report."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+lazy import pandas
+lazy import polars
 
 from .._criteria.stability import cluster_stability
 from .._data.dataset import Dataset
@@ -46,10 +48,6 @@ from .sources import (
 )
 from .verdict import Word, reach_verdict
 from .wording import Names, check_names, one_line
-
-if TYPE_CHECKING:
-    import pandas
-    import polars
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -138,7 +136,7 @@ class ClusterReport:
         sample_weight: ColumnLike = None,
         sample_size: int | None = SAMPLE_SIZE,
         random_state: RandomStateLike = 0,
-    ) -> "ClusterReport":
+    ) -> ClusterReport:
         """The report of a fitted search, clusterer or Pipeline.
 
         Figures are measured on the clusterer's input, in its metric. For a search, they use the
@@ -176,16 +174,12 @@ class ClusterReport:
         """Return a standalone HTML page with the profile, and plots if matplotlib is installed."""
         return as_page(self, self._plots)
 
-    def to_pandas(self) -> "pandas.DataFrame":
+    def to_pandas(self) -> pandas.DataFrame:
         """`clusters` as a pandas data frame, with one row per cluster."""
-        import pandas
-
         return pandas.DataFrame(self.clusters)
 
-    def to_polars(self) -> "polars.DataFrame":
+    def to_polars(self) -> polars.DataFrame:
         """`clusters` as a polars data frame. Labels of mixed types become text."""
-        import polars
-
         columns = {
             name: c.tolist() if c.dtype == object else c for name, c in self.clusters.items()
         }

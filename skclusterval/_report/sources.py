@@ -54,7 +54,7 @@ class ClusteredTables:
     @classmethod
     def of(
         cls, source: Source, labeling: Labeling, weights: Weights, sampling: Sampling | None
-    ) -> "ClusteredTables":
+    ) -> ClusteredTables:
         words = CountVectorizer(stop_words="english", tokenizer=split_words).build_analyzer()
         source = replace(source, split_words=source.split_words or words).checked()
         X, n_rows = source.X, count_rows(source.X)

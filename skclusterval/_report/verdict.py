@@ -164,7 +164,7 @@ class _DistanceSample(NamedTuple):
     squared: NDArray  # scaled to at most 1
 
     @classmethod
-    def of(cls, rows: Rows, codes: NDArray, weights: NDArray) -> "_DistanceSample":
+    def of(cls, rows: Rows, codes: NDArray, weights: NDArray) -> _DistanceSample:
         pairs, positions = Pairs(rows, weights), np.arange(len(rows))
         distances = np.empty((len(rows), len(rows)))
         for span in spans(len(rows), pairs.tile_rows):
@@ -177,14 +177,14 @@ class _DistanceSample(NamedTuple):
             np.square(distances, out=distances)
         return cls(rows, codes, weights, distances)
 
-    def where(self, is_kept: NDArray) -> "_DistanceSample":
+    def where(self, is_kept: NDArray) -> _DistanceSample:
         if is_kept.all():
             return self
         at = np.flatnonzero(is_kept)
         squared = self.squared[np.ix_(at, at)]
         return _DistanceSample(self.rows.subset(at), self.codes[at], self.weights[at], squared)
 
-    def with_others_joined(self, is_member: NDArray) -> "_DistanceSample":
+    def with_others_joined(self, is_member: NDArray) -> _DistanceSample:
         """Other rows take the nearest member's cluster, unless they lie far from all members."""
         to_members = self.squared[np.ix_(~is_member, is_member)]
         codes, is_near = self.codes.copy(), is_member.copy()

@@ -108,7 +108,7 @@ def compare_ks(
 
 def _smallest(labels: NDArray, weights: ColumnLike) -> float:
     sizes = np.bincount(labels.clip(min=-1).astype(np.intp) + 1, weights)[1:]
-    return sizes[sizes > 0].min()
+    return float(sizes[sizes > 0].min())
 
 
 def _resample(

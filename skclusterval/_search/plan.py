@@ -38,7 +38,7 @@ class OwnPlan:
     for_resamples: Callable[[Sequence[int]], Sweep]
     fits_euclidean: bool = False  # whatever the metric of the scores
 
-    def with_room_for(self, n_far_groups: int) -> "OwnPlan":
+    def with_room_for(self, n_far_groups: int) -> OwnPlan:
         """Extend a range of k by one per far group, which uses up a cluster. A single k is kept."""
         if len(self.ks) < 2:
             return self
@@ -72,7 +72,7 @@ class EstimatorPlan:
 
     sweep: EstimatorSweep
 
-    def with_room_for(self, n_far_groups: int) -> "EstimatorPlan":
+    def with_room_for(self, n_far_groups: int) -> EstimatorPlan:
         return self
 
     def fit(self, data: Dataset, seed: int, pool: Pool, only: int | None = None) -> list[Candidate]:

@@ -56,7 +56,7 @@ def tabulate(
     (name, deciding), *_ = measurements.items()
     errors = [candidate.error for candidate in candidates]
     for position in np.flatnonzero(np.isnan(deciding.scores)).tolist():
-        row = viable[position]
+        row = int(viable[position])
         errors[row] = deciding.problems.get(position, f"{name} is NaN.")
         if candidates[row].is_far_cluster.any() and candidates[row].labeling.n_clusters == 1:
             errors[row] = "It only parts far rows from the others, which leaves nothing to score."

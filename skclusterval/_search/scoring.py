@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 from .._criteria.base import Criterion
 from .._criteria.consensus import Consensus
@@ -32,7 +32,7 @@ from .._indices.registry import INDICES
 from .results import RESULT_COLUMNS
 
 # A name, a criterion or a scorer, or a list or dict of them.
-Scoring: TypeAlias = Any
+type Scoring = Any
 
 _BY_NAME: dict[str, Callable[[], Criterion]] = {
     **{name: partial(IndexCriterion, index) for name, index in INDICES.items()},

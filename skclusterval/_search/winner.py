@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,8 +25,6 @@ from .._estimators.trace import is_transductive, trace, transform
 from .._saving import Saved, State
 from .._tables import TableEncoder
 
-Class = TypeVar("Class", bound=type)
-
 # The fitted attributes that `record_` repeats, each without its trailing underscore.
 _RECORDED = (
     *("results", "greater_is_better", "best_index", "best_k"),
@@ -34,8 +32,8 @@ _RECORDED = (
 )
 
 
-def clusterer_has(method: str) -> Callable[["FittedSearch"], bool]:
-    def check(search: "FittedSearch") -> bool:
+def clusterer_has(method: str) -> Callable[[FittedSearch], bool]:
+    def check(search: FittedSearch) -> bool:
         is_ours = search.estimator is None and method in ("predict_proba", "score_samples")
         knows_winner = search.estimator is not None and search.__sklearn_is_fitted__()
         for estimator in [search.best_estimator_] if knows_winner else search._templates():
@@ -49,7 +47,7 @@ def clusterer_has(method: str) -> Callable[["FittedSearch"], bool]:
     return check
 
 
-def _transforms_if_clusterer_does(cls: Class) -> Class:
+def _transforms_if_clusterer_does[Class: type](cls: Class) -> Class:
     # TransformerMixin wraps these methods as the class is made, which would undo a decorator.
     for name in ("transform", "fit_transform"):
         setattr(cls, name, available_if(clusterer_has("transform"))(getattr(cls, name)))

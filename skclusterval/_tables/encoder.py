@@ -121,7 +121,7 @@ class TableEncoder(Saved, TransformerMixin, BaseEstimator):
             )
         self._dtype = "float32" if sum(widths) - len(widths) > _MAX_ADDED_COLUMNS else "float64"
         self.columns_, self._recipes = records, recipes
-        warn_of([note for column in fitted for note in column.notes])
+        warn_of([*column.notes for column in fitted])
         return self
 
     def transform(self, X: TableLike) -> NDArray:

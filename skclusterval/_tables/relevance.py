@@ -26,7 +26,7 @@ def relevance(values: Sequence[NDArray], blocks: Sequence[NDArray]) -> NDArray:
         return np.ones(len(blocks))
     is_discrete = np.array([*map(_is_discrete, values, blocks)])
     explained = _explained_variance(blocks)
-    dependence = _dependence([*map(_bins, values, blocks, is_discrete)])
+    dependence = _dependence([*map(_bins, values, blocks, is_discrete.tolist())])
     related = np.clip(np.maximum(explained, dependence / (_N_BINS - 1)) / _RELATED, 0, 1)
     weights = _UNRELATED_WEIGHT + (1 - _UNRELATED_WEIGHT) * related
     dependent = np.clip(dependence / _DEPENDENT, 0, 1)

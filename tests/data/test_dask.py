@@ -150,9 +150,7 @@ def test_all_k_share_each_pass():
 
 @pytest.mark.filterwarnings("ignore::FutureWarning", "ignore::DeprecationWarning")
 def test_kmeans_of_dask_ml(client):
-    from dask_ml.cluster import KMeans as DaskKMeans
-
-    estimator = DaskKMeans(init_max_iter=3, random_state=0)
+    estimator = pytest.importorskip("dask_ml.cluster").KMeans(init_max_iter=3, random_state=0)
     search = ClusterCountSearch(estimator, k_values=[3, 4, 5]).fit(da.from_array(X, chunks=1000))
     assert isinstance(search.labels_, da.Array)
     assert search.best_score_ == close(scv.davies_bouldin_score(X, LABELS))

@@ -5,8 +5,6 @@ import pandas as pd
 import pytest
 import sklearn
 from cases import close
-from imblearn import FunctionSampler
-from imblearn.pipeline import make_pipeline as make_sampling_pipeline
 from kmodes.kprototypes import KPrototypes
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import BaseEstimator, TransformerMixin, clone
@@ -188,7 +186,9 @@ def test_a_pipeline_subclass_runs_its_own_fit():
 
 
 def test_a_sampler_chooses_the_rows_of_the_fit():
-    sampler = FunctionSampler(func=lambda X, y: (X[::2], y[::2]), validate=False)
+    imblearn = pytest.importorskip("imblearn")
+    make_sampling_pipeline = imblearn.pipeline.make_pipeline
+    sampler = imblearn.FunctionSampler(func=lambda X, y: (X[::2], y[::2]), validate=False)
     pipeline = make_sampling_pipeline(sampler, StandardScaler(), KMEANS)
     search = ClusterCountSearch(pipeline, scoring=["silhouette", scv.Stability(2)])
     search, loop = search.fit(STRETCHED, Y), clone(pipeline).fit(STRETCHED, Y)

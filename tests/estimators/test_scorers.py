@@ -251,7 +251,6 @@ class TestWeightsReachScorers:
             with pytest.raises(ValueError, match="sample_weight"):
                 weighted_grid_search(wrap(get_scorer("silhouette")), model)
 
-    @pytest.mark.skipif(sklearn.__version__.startswith("1.6."), reason="1.6 passes scorers none")
     def test_without_routing(self, wrap):
         assert weighted_grid_search(wrap(get_scorer("silhouette"))) == self.expected
 

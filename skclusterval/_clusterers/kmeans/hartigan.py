@@ -36,7 +36,7 @@ class _Trials(NamedTuple):
     sizes: NDArray  # with a last axis of length 1
     inertia: NDArray  # infinite for a trial with an empty cluster
 
-    def best(self, count: int) -> "_Trials":
+    def best(self, count: int) -> _Trials:
         """The `count` best trials, best first. Trials with equal inertia count as one."""
         i = np.unique(self.inertia.astype(np.float32), return_index=True)[1][:count]
         return _Trials(self.labels[i], self.centres[:, i], self.sizes[:, i], self.inertia[i])

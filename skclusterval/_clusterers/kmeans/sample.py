@@ -49,7 +49,7 @@ class TrainingRows(WeightedRows):
     coordinates: LocalCoordinates
 
     @classmethod
-    def of(cls, X: RowBlock, weights: NDArray, dtype: DTypeLike) -> "TrainingRows":
+    def of(cls, X: RowBlock, weights: NDArray, dtype: DTypeLike) -> TrainingRows:
         """A prepared copy of the rows of positive weight."""
         present = np.flatnonzero(weights)
         originals, copy_of = find_copies(Rows(X), present)

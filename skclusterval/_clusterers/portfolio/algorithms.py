@@ -77,7 +77,7 @@ class PortfolioFit:
                 found = [k for k in leiden.counts.tolist() if SMALL_K < k < most and not ks]
                 self.ks = tuple(sorted({*self.ks, *found}))
             names = [name for name in algorithms if name != "angular_leiden"]
-            return [clustering for name in names for clustering in self._run(name)]
+            return [*self._run(name) for name in names]
 
         def link_by_direction() -> list[Clustering]:
             if most > 1 and "angular_leiden" in algorithms:

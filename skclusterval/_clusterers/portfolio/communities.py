@@ -1,7 +1,6 @@
 """Two ways to cut a neighbour graph for every k: Leiden communities and spectral clustering."""
 
 from collections.abc import Iterator, Sequence
-from inspect import signature
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +9,7 @@ from scipy.linalg import eigh, qr
 from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import eigsh
 from scipy.spatial.distance import pdist, squareform
+lazy from graspologic_native import leiden_csr  # only this algorithm needs it
 
 from ..._data.blocks import cluster_sums, divide_rows, group_rows, norms
 from ..._data.rows import Rows
@@ -22,8 +22,6 @@ _CRUMBLED, _FEW = 2, 20  # a partition has crumbled if it has over 2 * max(k, 20
 _DENSE_ROWS = 300  # up to here, a dense eigensolver is quicker
 _FLAT = 3.5  # in fewer dimensions, the factors of a neighbour graph's Laplacian stay sparse
 _LLOYD_STEPS = 4
-# From SciPy 1.17, eigsh restarts from the system's entropy unless it is given a seed.
-_SEED = {"rng": 0} if "rng" in signature(eigsh).parameters else {}
 
 
 class Communities:
@@ -55,8 +53,6 @@ class Communities:
         return first - 1 if first and self.counts[first] > _CRUMBLED * max(k, _FEW) else first
 
     def _leiden(self, resolution: float) -> NDArray:
-        from graspologic_native import leiden_csr  # only this algorithm needs it
-
         links, n_rows = self._links, self._links.shape[0]
         arrays = links.indptr.astype(np.int64), links.indices.astype(np.int32), links.data
         _, found = leiden_csr(*arrays, n_rows, resolution, iterations=2, seed=0)
@@ -144,10 +140,11 @@ def _solve(laplacian: sparse.csr_array, count: int, is_flat: bool) -> tuple[NDAr
     if size <= _DENSE_ROWS:
         return eigh(laplacian.toarray(), subset_by_index=[0, min(count, size) - 1])
     start = np.random.default_rng(0).normal(size=size)
+    # Without `rng`, eigsh would restart from the system's entropy.
     if is_flat:
-        return eigsh(laplacian.tocsc(), count, sigma=-1e-5, v0=start, tol=1e-8, **_SEED)
+        return eigsh(laplacian.tocsc(), count, sigma=-1e-5, v0=start, tol=1e-8, rng=0)
     # The tolerance is relative, so the eigenvalues sought must lie far from zero.
     values, vectors = eigsh(
-        sparse.eye_array(size) - laplacian, count, which="LA", v0=start, tol=1e-8, **_SEED
+        sparse.eye_array(size) - laplacian, count, which="LA", v0=start, tol=1e-8, rng=0
     )
     return 1 - values, vectors

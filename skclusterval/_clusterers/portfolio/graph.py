@@ -56,7 +56,7 @@ class Neighbours(NamedTuple):
     distances: NDArray
 
     @classmethod
-    def of(cls, pairs: Pairs) -> "Neighbours":
+    def of(cls, pairs: Pairs) -> Neighbours:
         everyone = np.arange(len(pairs.rows))
         search = NeighborSearch(pairs, ordered_ties=True)
         rankings, found = search.nearest_others(everyone, min(_NEIGHBOURS, len(everyone) - 1))

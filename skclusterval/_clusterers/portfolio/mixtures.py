@@ -34,7 +34,7 @@ class Gaussians:
     covariances: NDArray
 
     @classmethod
-    def fit(cls, terms: NDArray, memberships: NDArray) -> "Gaussians":
+    def fit(cls, terms: NDArray, memberships: NDArray) -> Gaussians:
         """From `monomials`, and the weight that each row gives to each component."""
         n_axes = int(np.sqrt(2 * len(terms))) - 1
         i, j = _upper_triangle(n_axes + 1)
@@ -51,13 +51,13 @@ class Gaussians:
         return cls(sizes.ravel(), means[:, 0], covariances)
 
     @classmethod
-    def of_clusters(cls, terms: NDArray, labels: NDArray, weights: NDArray) -> "Gaussians":
+    def of_clusters(cls, terms: NDArray, labels: NDArray, weights: NDArray) -> Gaussians:
         return cls.fit(terms, (labels == np.arange(labels.max() + 1)[:, None]) * weights)
 
     def __len__(self) -> int:
         return len(self.sizes)
 
-    def __getitem__(self, index: NDArray) -> "Gaussians":
+    def __getitem__(self, index: NDArray) -> Gaussians:
         return Gaussians(self.sizes[index], self.means[index], self.covariances[index])
 
     def log_joint(self, terms: NDArray) -> NDArray:

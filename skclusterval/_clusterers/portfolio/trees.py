@@ -46,7 +46,7 @@ def _spanning_tree(graph: SampleGraph, cores: NDArray) -> tuple[NDArray, NDArray
     edges, distances = edges[distinct], distances[distinct]
     lengths = np.maximum(distances, cores[edges].max(axis=1))
     order = np.argsort(tie_ranks(lengths + 1e-3 * distances), kind="stable")  # ties: the nearest
-    ends = tuple(edges[order].T.astype(np.int32))  # SciPy 1.15's tree takes no wider indices
+    ends = tuple(edges[order].T)
     ranks = sparse.csr_array((np.arange(1.0, len(order) + 1), ends), (n_rows, n_rows))
     kept = order[np.sort(minimum_spanning_tree(ranks).data).astype(np.intp) - 1]
     return edges[kept], lengths[kept]
