@@ -81,6 +81,7 @@ class _CountingParallel(Parallel):
         self.pool.count(newly_finished)
 
 
-def _run[Result](n_threads: int, function: Callable[..., Result], *arguments: Any) -> Result:
+def _run(n_threads: int, function: Callable[..., Any], *arguments: Any) -> Any:
+    # No type parameters: `delayed` copies `__annotate__`, which pickle then could not find.
     with at_most(n_threads, "blas", "openmp"):
         return function(*arguments)

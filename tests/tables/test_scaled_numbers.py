@@ -40,7 +40,7 @@ def test_in_an_array():
 
 
 def test_a_dropped_number_is_not_named_for_the_date_that_rises_with_it():
-    days = np.datetime64("2020-01-01") + np.arange(300)
+    days = np.datetime64("2020-01-01") + np.arange(300).astype("m8[D]")
     frame = customers(300).assign(customer=range(300), joined=days.astype(str))
     assert running_number_columns(Dataset.of(TableEncoder().fit_transform(frame)), frame) == []
 
