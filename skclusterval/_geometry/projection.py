@@ -13,6 +13,7 @@ from .euclidean import Points
 
 _NEGLIGIBLE_VARIANCE = 1e-12  # relative to the largest; the rest is rounding
 _COLUMNS_PER_ITERATION = 150  # the covariance of this many columns costs as much as one iteration
+_MAX_EXACT_COLUMNS = 1_050  # exact axes take cubic time
 _SPARE_AXES = 10  # iterated along with those that are wanted, which then converge sooner
 
 
@@ -30,13 +31,14 @@ def principal_axes(
 ) -> Axes:
     """At most `count` axes, each with some variance. Wide sparse rows stay sparse.
 
-    The axes are exact for up to ``150 * n_iterations`` columns, and approximate for more.
+    The axes are exact where that is no slower than iterating, and otherwise approximate.
     """
     weights = np.ones(block.shape[0]) if weights is None else weights
     weights = weights / weights.sum()
     columns = None if is_dense(block) else np.unique(block.indices)
     block = block if columns is None else block[:, columns]
-    is_narrow = block.shape[1] <= max(_COLUMNS_PER_ITERATION * n_iterations, count)
+    n_exact = min(_COLUMNS_PER_ITERATION * n_iterations, _MAX_EXACT_COLUMNS)
+    is_narrow = block.shape[1] <= max(n_exact, count)
     block = to_dense(block) if is_narrow else block
     anchor = 0.0
     if is_dense(block):  # measured from one of the rows, a large offset costs no digits
