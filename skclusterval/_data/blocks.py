@@ -80,8 +80,8 @@ def stack_rows(blocks: list[Any]) -> Any:
 
 
 def with_short_indices(block: RowBlock) -> Any:
-    """scikit-learn's compiled code takes only 32-bit sparse indices."""
-    if is_dense(block) or block.indices.dtype == np.int32:
+    """scikit-learn's compiled code takes only 32-bit sparse indices. Other input is unchanged."""
+    if not sparse.issparse(block) or (block := block.tocsr()).indices.dtype == np.int32:
         return block
     indices, indptr = block.indices.astype(np.int32), block.indptr.astype(np.int32)
     return sparse.csr_array((block.data, indices, indptr), block.shape)

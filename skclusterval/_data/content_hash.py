@@ -67,17 +67,23 @@ def is_in_other_units(stored: ContentHash, X: TableLike) -> bool:
     if not stored["kind"] == found["kind"] == "sums" or stored["shape"][1] != found["shape"][1]:
         return False
     ours, theirs = stored["sums"], found["sums"]
-    if stored["shape"] == found["shape"]:  # a rescaled column has its random sums in proportion
-        products = abs((ours[1:] * theirs[1:]).sum(axis=0))
-        lengths = np.linalg.norm(ours[1:], axis=0) * np.linalg.norm(theirs[1:], axis=0)
-        if (products >= (1 - _ROUNDING[True]) * lengths).all():
-            return abs(theirs - ours).sum() > _TRANSFORM_ERROR * abs(ours[1:]).sum()
+    if stored["shape"] == found["shape"] and _are_of_the_same_rows(ours[1:], theirs[1:]):
+        return abs(theirs - ours).sum() > _TRANSFORM_ERROR * abs(ours[1:]).sum()
     # With the same number of rows, X is probably the fitted data, so a smaller shift is enough.
     n_rows = found["shape"][0]
     allowed = min(0.5 + 10 / n_rows**0.5, _MOVED) if stored["shape"][0] == n_rows else _MOVED
     # One huge cell moves the mean too, but far less than it widens the column.
     spread = np.linalg.norm([ours[1:], theirs[1:] / len(theirs)], axis=(1, 2)).max() / _N_SUMS**0.5
     return bool(np.linalg.norm(theirs[0] - ours[0]) > allowed * spread)
+
+
+def _are_of_the_same_rows(ours: NDArray, theirs: NDArray) -> bool:
+    """Rescaling keeps each column's random sums in proportion. PCA keeps their inner products."""
+    products = abs((ours * theirs).sum(axis=0))
+    lengths = np.linalg.norm(ours, axis=0) * np.linalg.norm(theirs, axis=0)
+    is_rescaled = (products >= (1 - _ROUNDING[True]) * lengths).all()
+    change = abs(ours @ ours.T - theirs @ theirs.T).max()
+    return bool(is_rescaled or change < _ROUNDING[True] * np.vdot(ours, ours))
 
 
 @np.errstate(all="ignore")

@@ -49,7 +49,7 @@ from .types import (
 Kernel = Callable[..., list[Any]]
 Merge = Callable[[Any, Any], Any]
 
-_SHIFT_INVARIANT = ("euclidean", "sqeuclidean", "manhattan", "chebyshev", "minkowski")
+SHIFT_INVARIANT = ("euclidean", "sqeuclidean", "manhattan", "chebyshev", "minkowski")
 _SQUARES_SAFELY = (1e-60, 1e60)
 
 
@@ -87,7 +87,7 @@ class Rows:
         matrix = check_matrix(X)
         if metric.is_precomputed:
             return cls(matrix, metric, has_negatives=check_distance_matrix(matrix) < 0)
-        if is_dense(matrix) and metric.name in _SHIFT_INVARIANT and has_long_integers(matrix):
+        if is_dense(matrix) and metric.name in SHIFT_INVARIANT and has_long_integers(matrix):
             return cls(matrix, metric, origin=matrix.min(axis=0))
         if metric.name != "euclidean" or is_lazy(matrix):
             return cls(matrix, metric)

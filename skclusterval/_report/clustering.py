@@ -14,7 +14,7 @@ from .._data.dataset import Dataset
 from .._data.labels import Labeling, check_labelings
 from .._data.lazy import require_in_memory
 from .._data.order import check_same_order
-from .._data.rows import Rows
+from .._data.rows import SHIFT_INVARIANT, Rows
 from .._data.types import ColumnLike, Weights
 from .._data.variables import MAX_DENSE_COLUMNS, Source
 from .._estimators.labels import known_labels
@@ -24,7 +24,6 @@ from .._indices.registry import DEFAULT_INDICES, INDICES
 from .._partition.batch import Batch, Needs
 from .._partition.partition import Partition
 from .._partition.sampling import Sample, sample_each
-from .coordinates import COORDINATE_METRICS
 
 SAMPLE_SIZE = 10_000
 _TYPICAL_ROWS = 3
@@ -193,6 +192,6 @@ def _most_central(partition: Partition) -> list[NDArray]:
 
 def _column_scatter(partition: Partition) -> NDArray | None:
     rows = partition.batch.rows
-    if rows.metric.name not in COORDINATE_METRICS or "w" in rows.metric.params:
+    if rows.metric.name not in SHIFT_INVARIANT or "w" in rows.metric.params:
         return None
     return column_scatter(rows.take(slice(None)), partition.row_weights / partition.size)

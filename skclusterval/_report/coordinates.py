@@ -1,16 +1,23 @@
 """Transform the rows for the verdict, to close artificial gaps and to reveal narrow ones."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data.blocks import cluster_means, standardize, to_dense
+from .._data.blocks import (
+    cluster_means,
+    column_scatter,
+    standardize,
+    to_dense,
+    without_empty_columns,
+)
+from .._data.metrics import EUCLIDEAN
 from .._data.rows import Rows
 from .._data.variables import FEW_LEVELS, MAX_DENSE_COLUMNS
 
-COORDINATE_METRICS = ("euclidean", "sqeuclidean", "manhattan", "chebyshev", "minkowski")
 _SMALLEST_STEP = 0.2  # in within-cluster standard deviations; finer steps make no gaps
 _TELLING_SHIFT = 0.3  # same unit; clusters follow a column if their means differ by more
 # Flags agree if they correlate by this much, and by so many standard errors.
@@ -148,11 +155,15 @@ def _read_coordinates(rows: Rows) -> tuple[NDArray, Sequence[int]]:
         ]
         known = np.ma.masked_invalid(np.column_stack([each for _, each in columns]))
         return np.ma.filled(known - known.mean(axis=0), 0), [at for at, _ in columns]
-    is_narrow = rows.has_coordinates and rows.shape[1] <= MAX_DENSE_COLUMNS
-    if not (is_narrow and metric.name in (*COORDINATE_METRICS, "hamming", "seuclidean")):
+    # On a globe, or under a user's function such as a clock's, distant values may be neighbours.
+    if not rows.has_coordinates or callable(metric.name) or metric.name == "haversine":
         return np.empty((len(rows), 0)), []
-    values = to_dense(rows.take(slice(None)))
-    return values - values[0], range(values.shape[1])
+    block, used = without_empty_columns(replace(rows, metric=EUCLIDEAN).take(slice(None)))
+    # Only a column that varies widely can make a gap among so many others.
+    scatter = column_scatter(block, np.ones(len(rows)))
+    widest = np.sort(np.argsort(-scatter, kind="stable")[:MAX_DENSE_COLUMNS])
+    values = to_dense(block[:, widest])
+    return values - values[0], (widest if used is None else used[widest]).tolist()
 
 
 def _one_hot(codes: NDArray) -> NDArray:

@@ -63,7 +63,7 @@ def find_features(clustered: ClusteredTables, n_features: int) -> list[list[Feat
         return [[] for _ in range(k)]
     # Sorted by cluster, each cluster's rows are one run, and the others' lie around it.
     order = np.concatenate(group_rows(codes, k))
-    starts = np.searchsorted(codes[order], np.arange(k + 1))
+    starts = np.searchsorted(codes[order], np.arange(k + 1)).tolist()
     medians_outside = cache(partial(_medians_outside, clustered))
 
     def finish(candidate: _Candidate, cluster: int) -> Iterator[Feature]:
@@ -77,9 +77,7 @@ def find_features(clustered: ClusteredTables, n_features: int) -> list[list[Feat
 
     found = []
     contrasts = zip(*(_robust_contrasts(clustered, table) for table in clustered.tables))
-    for cluster, (start, stop, own) in enumerate(
-        zip(starts.tolist(), starts[1:].tolist(), contrasts)
-    ):
+    for cluster, (start, stop, own) in enumerate(zip(starts, starts[1:], contrasts)):
         inside, others = start + spaced(stop - start), spaced(len(order) - (stop - start))
         rows = order[np.r_[inside, others + (stop - start) * (others >= start)]]
         least = np.clip(_FEWEST_ROWS / (stop - start), _SMALLEST_SHARE, 0.5) * (1 - 1e-9)

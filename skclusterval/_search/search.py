@@ -470,7 +470,8 @@ class BaseSearch(FittedSearch):
                 "search ends a Pipeline, pass pipeline[:-1].transform(X), or fit it with "
                 "preprocessor= instead, so that it takes the raw table."
             )
-        if self._record["is_weighted"] and not params:
+        names = weight_alias(self, params) or "sample_weight", "sample_weight"
+        if self._record["is_weighted"] and not any(name.endswith(names) for name in params):
             raise ValueError("The search was fitted with sample_weight. Pass the same.")
         if not self._record["is_weighted"] and np.ptp(computed(params.get("sample_weight", 1))):
             raise ValueError("The search was fitted without sample_weight, so pass none.")

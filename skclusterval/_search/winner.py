@@ -14,6 +14,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._clusterers.membership import Model, membership_scores, probabilities
+from .._data.blocks import with_short_indices
 from .._data.lazy import back_in_dask, computed, header, require_in_memory
 from .._data.matrix import column_names, reject_sparse
 from .._data.rows import Rows
@@ -125,9 +126,11 @@ class FittedSearch(Saved, ClusterMixin, TransformerMixin, MetaEstimatorMixin, Ba
     def transform(self, X: TableLike) -> TableLike:
         """The winner's ``transform``. For KMeans, that is each row's distance to each centre."""
         check_is_fitted(self)
+        X = self._preprocess(X)
         if self.estimator is None:
             require_in_memory(X, "transform", "Use predict")
-        return self.best_estimator_.transform(self._preprocess(X))
+            X = with_short_indices(X)
+        return self.best_estimator_.transform(X)
 
     def fit_transform(self, X: TableLike, y: ColumnLike = None, **params: Any) -> TableLike:
         """Fit, and return the winner's transform of X."""

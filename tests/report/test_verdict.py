@@ -201,6 +201,21 @@ def test_a_coin_flip_makes_no_border(metric, n_cut):
     assert "column coin" in report.reason
 
 
+@pytest.mark.parametrize("hold", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize(
+    ("metric", "width"),
+    [("cosine", 4), ("correlation", 6), ("braycurtis", 4), ("euclidean", 600), ("cosine", 768)],
+)
+def test_a_flag_makes_no_border_in_any_metric_or_width(metric, width, hold):
+    rng = np.random.default_rng(0)
+    flag, noise = rng.integers(2, size=400), rng.normal(1, 0.5 / width**0.5, (400, width))
+    hold = hold if metric in ("cosine", "euclidean") else np.asarray
+    report = cluster_report(hold(np.c_[noise, 4 * flag]), flag, metric=metric)
+    assert (report.verdict, f"column x{width}" in report.reason) == ("none", True)
+    noise[:, -2:] += np.outer(flag, [4, -0.5])
+    assert cluster_report(hold(noise), flag, metric=metric).verdict == "clear"
+
+
 @pytest.mark.parametrize("draw", ["normal", "uniform"])
 @pytest.mark.parametrize("n_bands", [2, 4])
 def test_a_band_of_another_column_makes_no_border(draw, n_bands):

@@ -184,3 +184,15 @@ def test_labellings_are_compared_with_known_classes():
 def test_the_labelling_with_missing_values_is_named():
     with pytest.raises(ValueError, match=r"labelings\['gaps'\].*missing"):
         compare_labelings(X, LABELINGS | {"gaps": np.where(Y, Y, np.nan)})
+
+
+def test_other_arguments_do_not_stand_in_for_the_weights():
+    class Tagged(KMeans):
+        def fit_predict(self, X, y=None, sample_weight=None, tag=None):
+            return self.fit(X, sample_weight=sample_weight).labels_
+
+    search = ClusterCountSearch(Tagged(), k_values=[3, 4, 5], random_state=0)
+    search.fit(X, sample_weight=Y + 1, tag="a")
+    with pytest.raises(ValueError, match="fitted with sample_weight"):
+        search.choose(X, k=3, tag="a")
+    assert search.choose(X, k=3, sample_weight=Y + 1, tag="a").best_k_ == 3

@@ -119,3 +119,10 @@ def test_a_document_without_a_known_word_belongs_nowhere(metric):
 def test_probabilities_of_a_sparse_matrix_name_the_way_out():
     with pytest.raises(TypeError, match=r"toarray\(\).*preprocessor="):
         ClusterCountSearch().fit(X).predict_proba(sparse.csr_array(X))
+
+
+def test_sparse_rows_with_long_indices_are_transformed():
+    rows = sparse.csr_array(X)
+    rows.indices, rows.indptr = rows.indices.astype(np.int64), rows.indptr.astype(np.int64)
+    search = ClusterCountSearch(k_values=[3]).fit(rows)
+    assert_allclose(search.transform(rows), search.transform(X))

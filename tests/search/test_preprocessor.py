@@ -124,3 +124,10 @@ def test_a_running_number_behind_a_scaler_is_named():
         ClusterCountSearch(preprocessor=StandardScaler(), k_values=[3]).fit(
             NUMBERS.assign(customer=range(300))
         )
+
+
+def test_a_search_behind_pca_refuses_the_raw_array_though_it_is_centred():
+    rows = X - X.mean(axis=0)
+    model = make_pipeline(PCA(), ClusterCountSearch(k_values=[3])).fit(rows)
+    with pytest.raises(ValueError, match="other units"):
+        model[-1].report(rows)
