@@ -6,7 +6,7 @@ Each seed gives Gaussian clusters, and ten k in equal steps, one of which is the
 faiss trains and labels for each k; the search also scores. With a file, seeds that it holds are
 not run again, so a run can be stopped and continued.
 
-The search was tuned on seeds below 160. The documented figures are for seeds 160 to 189.
+The search was tuned on seeds below 190. The documented figures are for seeds 190 to 219.
 """
 
 import json
@@ -94,7 +94,7 @@ def describe(result):
     ]
 
 
-def main(first=160, stop=190, path=None):
+def main(first=190, stop=220, path=None):
     lines = Path(path).read_text().splitlines() if path and Path(path).exists() else []
     results = {each["seed"]: each for each in map(json.loads, lines)}
     seeds = range(int(first), int(stop))

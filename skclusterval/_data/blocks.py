@@ -190,7 +190,7 @@ def column_scatter(block: RowBlock, weights: NDArray) -> NDArray:
     total = weights.sum()
     mean = weights @ block / total
     if is_dense(block):
-        return weights @ np.square(block - mean)
+        return weights @ np.square(moved := block - mean, out=moved)
     return np.maximum(weights @ block**2 - total * np.square(mean), 0)
 
 

@@ -22,7 +22,6 @@ from .._data.blocks import (
     cells_per_row,
     held_like,
     is_dense,
-    pack,
     spans,
     squared_norms,
     to_dense,
@@ -38,7 +37,6 @@ from .copies import find_copies
 from .euclidean import Points, SquaredDistancesTo, distance_strips
 
 _TILE_CELLS = 2**19  # a tile of distances stays in the processor's cache
-_STACKED_CENTRES = 256  # a taller product is no faster per centre
 _THREADED_PRODUCTS = 2**25  # about a millisecond of multiplications, which pays for a thread
 _MIN_ROWS = 2_048  # a product with fewer is slower per row
 _DOUBTFUL = -1
@@ -120,42 +118,44 @@ def _first_true(mask: NDArray) -> NDArray:
 
 
 class _Screen:
-    """Sets of centres in float32, stacked so that wide rows are read once for several of them."""
+    """Sets of centres in float32. One product serves all, and a shared centre is in it once."""
 
     @np.errstate(all="ignore")  # an overflow leaves its rows doubtful
     def __init__(self, centre_sets: Sequence[RowBlock], dtype: np.dtype) -> None:
         stacked = np.concatenate([*map(to_dense, centre_sets)], dtype=np.float64)
+        places: dict[bytes, int] = {}
+        place_of = np.array([places.setdefault(each.tobytes(), len(places)) for each in stacked])
+        stacked = stacked[np.unique(place_of, return_index=True)[1]]
         first, moved = stacked[0], stacked - stacked[0]
         is_far = first @ first > _FAR_FROM_ZERO * squared_norms(moved).max()
         self._origin = first if is_far else None
         self._factor = -2 * (moved if is_far else stacked).astype(np.float32)
         self._norms = squared_norms(self._factor)[:, None] / 4
-        ks = [centres.shape[0] for centres in centre_sets]
-        self._dtype, self._ends = dtype, np.cumsum([0, *ks])
-        self._stacks = pack(ks, sum, _STACKED_CENTRES)
+        sets = np.split(place_of, np.cumsum([each.shape[0] for each in centre_sets])[:-1])
+        # A slice saves copying the set's lines of each tile.
+        self._sets = [slice(s[0], s[-1] + 1) if (np.diff(s) == 1).all() else s for s in sets]
+        self._dtype = dtype
 
     @np.errstate(all="ignore")
     @unbuffered()
     def __call__(self, block: NDArray) -> NDArray:
         """A column of labels for each set, with `_DOUBTFUL` where rounding could decide."""
-        labels = np.empty((len(self._ends) - 1, len(block)), self._dtype)
+        labels = np.empty((len(self._sets), len(block)), self._dtype)
         block = block if self._origin is None else block - self._origin
         block = block.astype(np.float32, copy=False)
         margins = squared_norms(block) + (self._norms.max() + _FLOAT32.tiny**0.8)
         # This covers our rounding and that of `KMeans.predict`, by several standard deviations.
         margins *= _FLOAT32.eps * (8 + 1.5 * block.shape[1] ** 0.5)
-        for stack in self._stacks:
-            ends = self._ends[stack.start : stack.stop + 1]
-            centres = slice(ends[0], ends[-1])
-            for span in spans(len(block), max(4 * _TILE_CELLS // (ends[-1] - ends[0]), 256)):
-                stop_if_interrupted()
-                tile = self._factor[centres] @ block[span].T
-                tile += self._norms[centres]
-                for line, costs in enumerate(np.split(tile, ends[1:-1] - ends[0]), stack.start):
-                    is_close = costs <= costs.min(axis=0) + margins[span]
-                    n_close = is_close.view(np.uint8).sum(0, np.min_scalar_type(len(costs)))
-                    labels[line, span] = _first_true(is_close)
-                    labels[line, span][n_close != 1] = _DOUBTFUL
+        for span in spans(len(block), max(3 * _TILE_CELLS // len(self._factor), 256)):
+            stop_if_interrupted()
+            tile = self._factor @ block[span].T
+            tile += self._norms
+            for own_labels, members in zip(labels[:, span], self._sets):
+                costs = tile[members]
+                is_close = costs <= costs.min(axis=0) + margins[span]
+                n_close = is_close.view(np.uint8).sum(0, np.min_scalar_type(len(costs)))
+                own_labels[:] = _first_true(is_close)
+                own_labels[n_close != 1] = _DOUBTFUL
         return labels.T
 
 

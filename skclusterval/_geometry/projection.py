@@ -68,6 +68,7 @@ def _iterate(
 ) -> tuple[NDArray, NDArray]:
     """The leading variances and directions by subspace iteration, smallest first."""
     basis = np.random.default_rng(0).normal(size=(len(mean), count + _SPARE_AXES))
+    basis = basis.astype(mean.dtype, copy=False)
     for _ in range(n_iterations):
         along = (block @ basis - mean @ basis) * weights[:, None]
         basis = qr(block.T @ along, mode="economic", check_finite=False)[0]

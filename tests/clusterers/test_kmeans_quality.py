@@ -147,3 +147,23 @@ def test_a_brief_sweep_finds_unequal_clusters_in_many_columns(seed):
     X = rng.normal(size=(80, 256))[truth] + 1.2 * rng.normal(size=(8_000, 256))
     (fit,) = sweep_kmeans(Rows.of(X), [80], seed=seed)
     assert adjusted_rand_score(truth, fit.labels) == 1
+
+
+def test_a_brief_sweep_finds_faint_clusters_in_many_columns():
+    rng = np.random.default_rng(0)
+    centres, truth = 0.15 * rng.normal(size=(30, 400)), np.arange(12_000) % 30
+    X = centres[truth] + rng.normal(size=(12_000, 400))
+    fit, _ = sweep_kmeans(Rows.of(X), [30, 40], seed=0)
+    best = KMeans(30, init=centres, n_init=1).fit_predict(X)
+    assert adjusted_rand_score(truth, fit.labels) > 0.6 * adjusted_rand_score(truth, best)
+
+
+@pytest.mark.parametrize("n_columns", [6, 130])
+def test_the_k_of_a_brief_sweep_share_centres_and_keep_their_own_labels(n_columns):
+    X = blobs(8_000, n_columns, 40, 2.5)
+    fits = sweep_kmeans(Rows.of(X), range(15, 61, 5), seed=0)
+    centres = np.vstack([fit.centres for fit in fits])
+    assert len(np.unique(centres, axis=0)) < 0.7 * len(centres)
+    for fit in fits:
+        assert np.array_equal(fit.labels, fit.estimator.predict(X))
+        assert len(set(fit.labels)) == fit.k

@@ -21,13 +21,14 @@ from ..._threads import map_in_threads, single_threaded_blas
 from .hartigan import searched_centres
 from .lloyd import MAX_ITERATIONS, lloyd
 from .sample import TrainingRows, draw_samples, prepare, read_rows
-from .ward import merged_clusters
+from .ward import final_centres, merged_clusters
 
 _SMALL_K, _MANY_CLUSTERS, _MAX_K_FOR_TRIALS = 10, 20, 32
 _FEW_ROWS, _BRIEF_SAMPLE, _USUAL_SAMPLE = 4_096, 10_000, 25_000
 _TINY_SAMPLE = 64  # merging so few distinct rows, such as flags, can end far from the optimum
 # Centres fitted on m rows each have about 1 / m more inertia, and more where clusters overlap.
-_ROWS_PER_CENTRE = 100, 256  # the most, unless that would take much memory
+# Many columns blur a centre more, so they get more rows, unless that would take much memory.
+_ROWS_PER_CENTRE, _ROWS_PER_COLUMN = (128, 256), 3
 # Lloyd's iteration takes many steps when clusters overlap. A larger sample then helps, unless there
 # are too few columns to overfit the small one. The extra work is limited to about a second.
 _MANY_STEPS, _GROWTH, _FEW_COLUMNS = 10, 4, 4
@@ -47,7 +48,8 @@ def find_centres(
     is_brief = ks[-1] > _MANY_CLUSTERS and len(data) > _FEW_ROWS
     is_thorough = not (quick or is_brief)
     width = cells_per_row(data.rows.matrix)
-    per_centre = np.clip(2 * _MAX_SAMPLE_CELLS // (width * ks[-1]), *_ROWS_PER_CENTRE)
+    affordable = 2 * _MAX_SAMPLE_CELLS // (width * ks[-1])
+    per_centre = np.clip(min(_ROWS_PER_COLUMN * width, affordable), *_ROWS_PER_CENTRE)
     size = max(_BRIEF_SAMPLE if is_brief else _USUAL_SAMPLE, per_centre * ks[-1])
     is_sampled = len(data) > max(size, _USUAL_SAMPLE)
     may_grow = is_sampled and is_thorough and data.rows.shape[1] > _FEW_COLUMNS
@@ -64,8 +66,10 @@ def find_centres(
     if not quick or n_rows <= _TINY_SAMPLE:
         searched = searched_centres(sample, small, rng, is_thorough)
         fits |= {k: Fit(restore(centres)) for k, centres in searched}
-    if others := [k for k in ks if k not in fits]:
-        merged = merged_clusters(sample, others, rng, is_thorough, is_brief and not quick)
+    if (others := [k for k in ks if k not in fits]) and is_brief and not quick:
+        fits |= {k: Fit(restore(centres)) for k, centres in final_centres(sample, others, rng)}
+    elif others:
+        merged = merged_clusters(sample, others, rng, is_thorough)
         fits |= {k: Fit(restore(clusters.centres), clusters.n_iter) for k, clusters in merged}
     starts = {k: fits[k] for k in (small if is_brief else ks)}
     fits |= _finish_all(sample, starts, pool, quick, MAX_ITERATIONS)

@@ -121,7 +121,8 @@ def draw_samples(
         # Giving each stratum the weight and the mean of all its rows removes most of the sampling
         # error, and all of it for clusters that lie well apart.
         kept = np.flatnonzero(uniform < growth * chances)
-        X = stack_rows([b[u < growth * c] for b, (_, c, u, _) in zip(blocks, columns)])
+        masks = [u < growth * c for _, c, u, _ in columns]
+        X = stack_rows([block if m.all() else block[m] for block, m in zip(blocks, masks)])
         strata = drawn_strata[kept]
         weights = drawn_weights[kept] / np.minimum(growth * chances[kept], 1)
         # A far row that became a pivot is at distance 0, and so unlikely to be drawn.

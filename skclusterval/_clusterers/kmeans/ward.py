@@ -10,19 +10,27 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from ..._data.blocks import BLOCK_CELLS, spans, squared_norms, take_rows, to_dense
+from ..._data.blocks import BLOCK_CELLS, cells_per_row, spans, squared_norms, take_rows, to_dense
+from ..._geometry.assignment import nearest
+from ..._geometry.projection import principal_axes, project
 from .lloyd import Clusters, WeightedRows, draw, lloyd, spread_seeds
 
 # The tolerances are loose because the next fit continues each one, and looser before a merger.
 _TOLERANCE, _TOLERANCE_BEFORE_MERGING = 1e-3, 6e-3
 _SPLITTING_STEP = 0.02
+_AXES_ITERATIONS = 5  # with fewer, the axes miss faint clusters
+_NOISE = 3e-3  # a gain below this share of the inertia mostly fits the sample, not the data
 # With few columns, or where twice the centres cut the inertia steeply, local optima differ by
 # several percent. There a thorough sweep also splits these shares of the clusters of every k.
 _FEW_COLUMNS, _STEEP_DROP, _SHARES_TO_SPLIT = 32, 0.75, (0.3, 0.15)
 
 
 def merged_clusters(
-    sample: WeightedRows, ks: Sequence[int], rng: Generator, is_thorough: bool, is_final: bool
+    sample: WeightedRows,
+    ks: Sequence[int],
+    rng: Generator,
+    is_thorough: bool,
+    is_final: bool = False,
 ) -> Iterator[tuple[int, Clusters]]:
     """Yield the clusters for each of the sorted `ks`, largest first. Each k must be below n_rows.
 
@@ -40,13 +48,36 @@ def merged_clusters(
     is_rugged = is_narrow or fine.inertia < _STEEP_DROP * clusters.inertia
     shares = _SHARES_TO_SPLIT if is_rugged and is_thorough else ()
     for _ in range(2):
-        clusters = _split_and_merge(sample, clusters, spare, rng, slack)
+        before, clusters = clusters, _split_and_merge(sample, clusters, spare, rng, slack)
+        if is_final and clusters.inertia > (1 - _NOISE) * before.inertia:
+            break
     for k, previous in zip(ks[::-1], [ks[-1] + len(shares), *ks[::-1]]):
         if k < ks[-1]:
             clusters = merge(sample, clusters, k, slack)
         for share in shares[: previous - k]:  # after a single merger, one round is enough
             clusters = _split_and_merge(sample, clusters, share, rng, slack)
         yield k, clusters
+
+
+def final_centres(
+    sample: WeightedRows, ks: Sequence[int], rng: Generator
+) -> Iterator[tuple[int, NDArray]]:
+    """Centres from `merged_clusters` that need no further steps, for each of the sorted `ks`."""
+    # k centres span under k dimensions. Leaving out the others saves time and removes much noise.
+    points, earlier = sample, None
+    if is_wide := cells_per_row(sample.X) > 2 * ks[-1]:
+        X, weights = sample.rounded, sample.weights.astype(sample.dtype)
+        axes = principal_axes(X, ks[-1], weights, _AXES_ITERATIONS)
+        points = WeightedRows(project(X, axes), sample.weights, sample.dtype)
+    for k, clusters in merged_clusters(points, ks, rng, is_thorough=False, is_final=True):
+        centres = sample.means(clusters.labels, k) if is_wide else clusters.centres
+        if earlier is not None:
+            # A centre that has hardly moved stays. Labelling then measures it once for several k.
+            closest = earlier[nearest(centres, earlier)[0]]
+            losses = clusters.sizes * squared_norms(closest - centres)
+            stays = losses < _NOISE * np.bincount(clusters.labels, clusters.costs, k)
+            centres = np.where(stays[:, None], closest, centres)
+        yield k, (earlier := centres)
 
 
 def rough_clusters(sample: WeightedRows, k: int, rng: Generator) -> Clusters:
