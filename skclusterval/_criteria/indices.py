@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from .._data.dataset import Dataset
 from .._data.labels import Labeling
 from .._data.rows import Rows
-from .._geometry.projection import principal_axes
+from .._geometry.projection import gaussian_distortion, principal_axes
 from .._indices.measure import Sampling, check_inputs_suit, check_row_limits, measure
 from .._indices.registry import Index
 from .._partition.batch import Batch, Needs
@@ -146,16 +146,11 @@ def find_elbow(k: NDArray, dispersions: NDArray, context: NDArray) -> tuple[int,
 
 
 def _log_share_in_cloud(data: Dataset, labeling: Labeling, k: NDArray) -> NDArray:
-    """The log of the share of its variance that k clusters leave in a Gaussian of the rows' shape.
-
-    This is Shannon's bound: cuts go to the widest axes, until all are equally wide.
-    """
+    """The log of the share of variance that k clusters leave in a Gaussian of the rows' shape."""
     (sample,) = sample_each(data, [labeling], Needs.CENTROIDS, _SHAPE_ROWS, seed=0)
     block, weights = sample.batch.rows.take(slice(None)), sample.batch.weights
     shares = principal_axes(block, _SHAPE_AXES, weights)["shares"]
     if not len(shares):
         return np.full(len(k), np.nan)
-    widths = shares.max() * np.geomspace(1, 1e-9, 200)[:, None]
-    log_k = np.log(np.maximum(shares / widths, 1)).sum(axis=1) / 2
-    left = np.minimum(shares, widths).sum(axis=1) + max(1 - shares.sum(), 0)
-    return np.interp(np.log(k), log_k, np.log(left))
+    log_k, left = gaussian_distortion(shares)
+    return np.interp(np.log(k), log_k, np.log(left + max(1 - shares.sum(), 0)))

@@ -17,7 +17,7 @@ from .._data.rows import Rows
 from .._data.types import RowBlock, TableLike
 from .._geometry.euclidean import Points
 from .._geometry.pairs import distances_to
-from .._geometry.projection import find_projection
+from .._geometry.projection import find_projection, landmark_scaling
 from .._indices.measure import Sampling
 from .._partition.batch import Needs
 from .._report.clustering import SAMPLE_SIZE, Clustering
@@ -88,17 +88,13 @@ def _principal_coordinates(data: Dataset, n_axes: int) -> NDArray:
     count = min(int(np.clip(count, *_LANDMARKS)), int(np.count_nonzero(weights)))
     rng = np.random.default_rng(0)
     landmarks = rows.subset(np.sort(rng.choice(len(rows), count, False, weights / weights.sum())))
-    squares = distances_to(landmarks, landmarks.matrix) ** 2
-    centring = np.eye(count) - 1 / count
-    spreads, axes = np.linalg.eigh(-centring @ squares @ centring / 2)
-    spreads, axes = spreads[::-1][:n_axes], axes[:, ::-1][:, :n_axes]
-    axes = axes / np.sqrt(np.where(spreads > 1e-9 * spreads[0], spreads, np.inf))
+    scale = landmark_scaling(distances_to(landmarks, landmarks.matrix) ** 2, n_axes)
 
     def place(block: NDArray) -> NDArray:
-        distances = distances_to(replace(landmarks, matrix=block), landmarks.matrix)
-        return (squares.mean(axis=0) - distances**2) @ axes / 2
+        found = scale(distances_to(replace(landmarks, matrix=block), landmarks.matrix) ** 2)
+        return np.pad(found, [(0, 0), (0, n_axes - found.shape[1])])
 
-    return rows.map_rows(place, like=axes[:0])
+    return rows.map_rows(place, like=np.empty((0, n_axes)))
 
 
 def choose_plane(clustering: Clustering, names: Sequence[str] | None, n_axes: int) -> Plane:

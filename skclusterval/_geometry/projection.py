@@ -1,5 +1,6 @@
 """Principal axes: the directions in which rows spread most."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NotRequired, TypedDict
 
@@ -91,6 +92,30 @@ def project_back(points: NDArray, axes: Axes, n_columns: int) -> NDArray:
     block = np.zeros((len(points), n_columns))
     block[:, axes.get("columns", slice(None))] = axes["mean"] + points @ axes["directions"].T
     return block
+
+
+def gaussian_distortion(variances: NDArray) -> tuple[NDArray, NDArray]:
+    """Rising entropies, and the least variance that labels of each can leave in one Gaussian.
+
+    This is Shannon's rate-distortion curve: cuts go to the widest axes, until all are equally wide.
+    """
+    levels = variances.max() * np.geomspace(1, 1e-9, 300)[:, None]
+    entropies = np.log(np.maximum(variances / levels, 1)).sum(axis=1) / 2
+    return entropies, np.minimum(variances, levels).sum(axis=1)
+
+
+def landmark_scaling(squares: NDArray, count: int) -> Callable[[NDArray], NDArray]:
+    """Classical scaling, from the squared distances among some rows, the landmarks.
+
+    The result maps any rows' squared distances to the landmarks to at most `count` coordinates.
+    """
+    means = squares.mean(axis=0)
+    values, vectors = eigh((means + means[:, None] - means.mean() - squares) / 2)
+    # Negative eigenvalues measure how far the metric is from Euclidean: weaker axes are artefacts.
+    n_real = np.sum(values > max(-values[0], _NEGLIGIBLE_VARIANCE * values[-1]))
+    kept = np.arange(len(values))[::-1][: np.clip(n_real, 1, count)]
+    axes = vectors[:, kept] / np.sqrt(values[kept].clip(np.finfo(float).tiny))
+    return lambda to_landmarks: (means - to_landmarks) @ axes / 2
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from scipy.linalg import eigh
 from scipy.sparse.csgraph import connected_components
 
 from ..._data.blocks import divide_rows, norms, spans, to_dense
@@ -18,7 +17,7 @@ from ..._data.types import RowBlock, Weights
 from ..._geometry.copies import draw_distinct
 from ..._geometry.neighbors import NeighborSearch
 from ..._geometry.pairs import Pairs
-from ..._geometry.projection import Axes, principal_axes, project
+from ..._geometry.projection import Axes, landmark_scaling, principal_axes, project
 from ..._threads import single_threaded_blas
 from .mixtures import MAX_AXES, monomials
 
@@ -235,11 +234,5 @@ def _classical_scaling(pairs: Pairs, count: int) -> NDArray:
     landmarks = everyone[:: len(everyone) // _LANDMARKS + 1]
     to_landmarks = pairs.to(landmarks)
     distances = np.vstack([to_landmarks(everyone[s]) for s in spans(len(everyone), _LANDMARKS)])
-    products = -np.square(distances / (distances.max() or 1))
-    products -= products[landmarks].mean(axis=0)
-    products -= products.mean(axis=1, keepdims=True)
-    values, vectors = eigh(products[landmarks])
-    # Negative eigenvalues measure how far the metric is from Euclidean: weaker axes are artefacts.
-    is_real = values > max(-values[0], 1e-12 * values[-1])
-    kept = slice(-int(np.clip(is_real.sum(), 1, count)), None)
-    return products @ vectors[:, kept] / np.sqrt(values[kept].clip(np.finfo(float).tiny))
+    squares = np.square(distances / (distances.max() or 1))
+    return landmark_scaling(squares[landmarks], count)(squares)

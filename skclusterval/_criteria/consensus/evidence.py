@@ -14,6 +14,7 @@ from ..._clusterers.portfolio.graph import SampleGraph
 from ..._clusterers.portfolio.mixtures import Gaussians, posteriors
 from ..._data.blocks import pack
 from ..._geometry.copies import draw_by_weight
+from ..._geometry.projection import gaussian_distortion
 from ..._threads import map_in_threads
 
 Evidence = dict[str, NDArray]  # by name, one value per labelling
@@ -222,12 +223,6 @@ class Columns:
 
     @cached_property
     def _gaussian_distortion(self) -> tuple[NDArray, NDArray]:
-        """Entropies, and the least variance that labels of that entropy leave in one Gaussian.
-
-        This is the rate-distortion curve, which stands in for KMeans on data without clusters.
-        """
+        """It stands in for KMeans on data without clusters."""
         covariance = (self._points.T * self._weights) @ self._points / len(self._points)
-        variances = np.linalg.eigvalsh(covariance).clip(1e-12)
-        levels = variances.max() * np.exp(-np.linspace(0, 14, 200))[:, None]
-        rates = np.log(variances / levels).clip(0).sum(axis=1) / 2
-        return rates, np.minimum(variances, levels).sum(axis=1)
+        return gaussian_distortion(np.linalg.eigvalsh(covariance).clip(1e-12))
