@@ -18,6 +18,7 @@ from ..._geometry.copies import draw_distinct
 from ..._geometry.neighbors import NeighborSearch
 from ..._geometry.pairs import Pairs
 from ..._geometry.projection import Axes, landmark_scaling, principal_axes, project
+from ..._geometry.spanning_tree import spanning_tree
 from ..._threads import single_threaded_blas
 from .mixtures import MAX_AXES, monomials
 
@@ -29,7 +30,7 @@ _NEIGHBOURS, _LINKED = 30, 12  # per row: the neighbours found, and the most tha
 _SMOOTHING_STEPS = 3
 _ROUNDING = 1e-6  # rows this close, relative to the spread of X, are copies; float32 is no finer
 _NEGLIGIBLE_WEIGHT = 1e-12  # relative to the largest; links between lighter rows would round to 0
-_LANDMARKS = 400
+_LANDMARKS, _BRIDGE_ROWS = 400, 200
 
 
 def check_in_memory(rows: Rows) -> None:
@@ -174,6 +175,20 @@ class SampleGraph:
     def links(self) -> sparse.csr_array:
         """The symmetric neighbour graph."""
         return self.neighbours.link(self.n_linked, self.weights)
+
+    @cached_property
+    def edges(self) -> tuple[NDArray, NDArray]:
+        """Each pair of neighbours once, with its distance, and bridges that connect the graph."""
+        n_rows, (found, distances) = len(self), self.neighbours
+        # The bridges span a few rows, among them one from each part of the neighbour graph.
+        parts = connected_components(self.links, directed=False)[1]
+        spread_out = np.arange(0, n_rows, n_rows // _BRIDGE_ROWS + 1)
+        few = np.union1d(spread_out, np.unique(parts, return_index=True)[1])
+        bridges, widths = spanning_tree(self.pairs.to(few)(few).__getitem__, np.zeros(len(few)))
+        steps = np.column_stack([np.repeat(np.arange(n_rows), found.shape[1]), found.ravel()])
+        edges = np.sort(np.vstack([steps, few[bridges]]))
+        distinct = np.unique(edges @ [n_rows, 1], return_index=True)[1]
+        return edges[distinct], np.append(distances, widths)[distinct]
 
     @cached_property
     def dimension(self) -> float:

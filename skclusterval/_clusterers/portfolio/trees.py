@@ -7,12 +7,11 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 
-from ..._geometry.spanning_tree import spanning_tree, tie_ranks
+from ..._geometry.spanning_tree import tie_ranks
 from .graph import SampleGraph
 
 _CORE_NEIGHBOUR = 4
 _STRAY_SHARE = 0.01  # a smaller branch is an outlier, not a cluster
-_BRIDGE_ROWS = 200
 
 
 def cut_widest_gaps(graph: SampleGraph, ks: Sequence[int]) -> list[NDArray]:
@@ -34,31 +33,14 @@ def cut_deepest_valleys(graph: SampleGraph, ks: Sequence[int]) -> list[NDArray]:
 
 
 def _spanning_tree(graph: SampleGraph, cores: NDArray) -> tuple[NDArray, NDArray]:
-    """The edges and their mutual reachability, shortest first.
-
-    Only edges between neighbours are considered, plus a few long ones that connect the graph.
-    """
-    n_rows, (found, distances) = len(graph), graph.neighbours
-    bridges, widths = _bridges(graph)
-    steps = np.column_stack([np.repeat(np.arange(n_rows), found.shape[1]), found.ravel()])
-    edges, distances = np.sort(np.vstack([steps, bridges])), np.append(distances, widths)
-    distinct = np.unique(edges @ [n_rows, 1], return_index=True)[1]
-    edges, distances = edges[distinct], distances[distinct]
+    """The edges and their mutual reachability, shortest first."""
+    n_rows, (edges, distances) = len(graph), graph.edges
     lengths = np.maximum(distances, cores[edges].max(axis=1))
     order = np.argsort(tie_ranks(lengths + 1e-3 * distances), kind="stable")  # ties: the nearest
     ends = tuple(edges[order].T)
     ranks = sparse.csr_array((np.arange(1.0, len(order) + 1), ends), (n_rows, n_rows))
     kept = order[np.sort(minimum_spanning_tree(ranks).data).astype(np.intp) - 1]
     return edges[kept], lengths[kept]
-
-
-def _bridges(graph: SampleGraph) -> tuple[NDArray, NDArray]:
-    """The spanning tree of a few rows, among them one from each part of the neighbour graph."""
-    parts = connected_components(graph.links, directed=False)[1]
-    spread_out = np.arange(0, len(parts), len(parts) // _BRIDGE_ROWS + 1)
-    rows = np.union1d(spread_out, np.unique(parts, return_index=True)[1])
-    edges, lengths = spanning_tree(graph.pairs.to(rows)(rows).__getitem__, np.zeros(len(rows)))
-    return rows[edges], lengths
 
 
 def _branches(edges: NDArray, weights: NDArray, cores: NDArray) -> tuple[NDArray, NDArray]:
