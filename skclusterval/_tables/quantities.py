@@ -10,8 +10,11 @@ from .categories import target_variance
 
 _TRIMMED = 0.025  # the share at each end that affects neither the column's shape nor its scale
 _N_QUANTILES = 256
-_CUTS_IN_TWO = np.arange(1, _N_QUANTILES)[None]
-_CUTS_IN_THREE = np.add(np.triu_indices(_N_QUANTILES - 1, 1), 1)
+# Every way to split the quantiles. Each column holds the edges of the groups, from 0 to the end.
+_CUTS_IN_TWO, _CUTS_IN_THREE = (
+    np.pad(np.add(cuts, 1), [(1, 1), (0, 0)], constant_values=(0, _N_QUANTILES))
+    for cuts in ([np.arange(_N_QUANTILES - 1)], np.triu_indices(_N_QUANTILES - 1, 1))
+)
 _BEND_STEPS = np.linspace(0, 8.7, 18)  # up to a logarithm over 3.5 decades
 _MILD_SKEW = 0.15
 _GROUPS_TO_TAIL = 0.1, 0.35  # skew within three groups: low means groups, high means a tail
@@ -99,12 +102,11 @@ def _mildest_bend(bulk: NDArray) -> float:
     return float(np.sinh(is_tail * np.trapezoid(is_needed, _BEND_STEPS)))
 
 
-def _skew_within(curve: NDArray, cuts: NDArray) -> float:
-    """The skew that is left once the best of `cuts` have split sorted values into groups."""
-    edges = np.vstack([np.zeros_like(cuts[0]), cuts, np.full_like(cuts[0], len(curve))])
+def _skew_within(curve: NDArray, edges: NDArray) -> float:
+    """The skew that is left once the best of the cuts have split sorted values into groups."""
     scores = (curve - curve.mean()) / curve.std()
     running = np.vander(np.append(0, scores), 4, increasing=True).T.cumsum(axis=1) / len(curve)
-    shares, sums = np.diff(running[:2, edges], axis=1)
+    shares, sums = (np.diff(line.take(edges), axis=0) for line in running[:2])
     left = np.maximum(1 - (sums**2 / shares).sum(axis=0), _ROUNDING)
     # Cuts that are nearly the best count too, so that a tie causes no jump.
     merits = np.maximum(1.1 - left / left.min(), 0)
