@@ -1,34 +1,35 @@
-"""The indices beside scikit-learn, genieclust and hdbscan. "centroid" prints only its rows."""
+"""The indices beside scikit-learn, genieclust and hdbscan. "centroid" prints only its rows.
 
+GENIECLUST_PYTHON must name a Python that has genieclust and pandas.
+"""
+
+import os
+import pickle
+import subprocess
 import sys
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from genieclust import cluster_validity as genie
 from hdbscan import validity_index
 from scipy import sparse
 from sklearn import datasets, metrics
 from sklearn.cluster import KMeans
 from sklearn.model_selection import GridSearchCV
-from timing import duration, peak_megabytes, print_table, ratio, side_by_side
+from timing import duration, peak_megabytes, print_table, ratio, side_by_side, warm_the_allocator
 
 import skclusterval as scv
 
 PEERS = {
-    "davies_bouldin": {
-        "scikit-learn": metrics.davies_bouldin_score,
-        "genieclust": genie.negated_davies_bouldin_index,
-    },
-    "calinski_harabasz": {
-        "scikit-learn": metrics.calinski_harabasz_score,
-        "genieclust": genie.calinski_harabasz_index,
-    },
-    "silhouette": {"scikit-learn": metrics.silhouette_score, "genieclust": genie.silhouette_index},
-    "dunn": {"genieclust": partial(genie.generalised_dunn_index, lowercase_d=1, uppercase_d=1)},
+    "davies_bouldin": {"scikit-learn": metrics.davies_bouldin_score},
+    "calinski_harabasz": {"scikit-learn": metrics.calinski_harabasz_score},
+    "silhouette": {"scikit-learn": metrics.silhouette_score},
+    "dunn": {},
     "dbcv": {"hdbscan": validity_index},
 }
+BUDGET = 0.15  # seconds for each contender
 HEADER = ["index", "data", "ours", "fastest peer", "ratio"]
 
 
@@ -49,20 +50,30 @@ def photo(n=None):
     return f"photos, {len(X):,} x 3", X, KMeans(8, random_state=0).fit_predict(X).astype(int)
 
 
+def time_genieclust(index, X, labels):
+    script = Path(__file__).with_name("genieclust_timer.py")
+    command = [os.environ["GENIECLUST_PYTHON"], script, index, str(BUDGET)]
+    return float(subprocess.check_output(command, input=pickle.dumps((X, labels))))
+
+
 def race(index, case, peers=None, **options):
     name, X, labels = case
+    meets_genieclust = peers is None and index != "dbcv"
     peers = peers or PEERS[index]
     functions = [getattr(scv, f"{index}_score"), *peers.values()]
     calls = [partial(function, X, labels, **options) for function in functions]
-    ours, *theirs = side_by_side(*calls, budget=0.15)
-    best, peer = min(zip(theirs, peers))
+    ours, *theirs = side_by_side(*calls, budget=BUDGET)
+    times = [*zip(theirs, peers)]
+    if meets_genieclust:
+        times.append((time_genieclust(index, X, labels), "genieclust"))
+    best, peer = min(times)
     title = ", ".join([index, *options.values()])
     return title, name, duration(ours), f"{peer}, {duration(best)}", ratio(best, ours)
 
 
 def centroid() -> Iterator[tuple]:
     for index in ("davies_bouldin", "calinski_harabasz"):
-        yield race(index, blobs(200, 4, 3), {"scikit-learn": PEERS[index]["scikit-learn"]})
+        yield race(index, blobs(200, 4, 3), PEERS[index])
         for shape in [
             *[(100_000, 3, 8), (500_000, 2, 2), (62_500, 16, 8)],
             *[(8_000, 128, 8), (20_000, 768, 20)],
@@ -201,9 +212,7 @@ def growth() -> Iterator[tuple]:
 
 
 def main(only: str | None = None) -> None:
-    # Once it has freed a large array, glibc reuses memory, as in any loop that users write. Until
-    # then a peer that copies X pays for fresh pages at each call.
-    np.ones(30_000_000, np.uint8)
+    warm_the_allocator()
     if only == "centroid":
         return print_table(HEADER, centroid())
     tables = (centroid, silhouette, dunn, dbcv, shared_work)

@@ -1,4 +1,4 @@
-"""Print every table of docs/methods/benchmarks.md. It needs the benchmark extra and idle cores."""
+"""Print every table of docs/methods/benchmarks.md. That page says what to install."""
 
 import subprocess
 import sys

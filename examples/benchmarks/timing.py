@@ -36,6 +36,14 @@ def race(**contenders: Callable[[], object]) -> tuple[dict[str, float], dict[str
     return dict(zip(contenders, times)), results
 
 
+def warm_the_allocator() -> None:
+    """Once it has freed a large array, glibc reuses memory, as in any loop that users write.
+
+    Until then, a peer that copies X pays for fresh pages at each call.
+    """
+    bytearray(30_000_000)
+
+
 def peak_megabytes(function: Callable[[], object]) -> float:
     """The most memory that Python and NumPy hold at once during a call, beyond its input."""
     tracemalloc.start()
