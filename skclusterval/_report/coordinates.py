@@ -1,7 +1,6 @@
 """Transform the rows for the verdict, to close artificial gaps and to reveal narrow ones."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -14,7 +13,6 @@ from .._data.blocks import (
     to_dense,
     without_empty_columns,
 )
-from .._data.metrics import EUCLIDEAN
 from .._data.rows import Rows
 from .._data.variables import FEW_LEVELS, MAX_DENSE_COLUMNS
 
@@ -153,17 +151,21 @@ def _read_coordinates(rows: Rows) -> tuple[NDArray, Sequence[int]]:
                 else [column]
             )
         ]
-        known = np.ma.masked_invalid(np.column_stack([each for _, each in columns]))
-        return np.ma.filled(known - known.mean(axis=0), 0), [at for at, _ in columns]
+        return _centred(np.column_stack([each for _, each in columns])), [at for at, _ in columns]
     # On a globe, or under a user's function such as a clock's, distant values may be neighbours.
     if not rows.has_coordinates or callable(metric.name) or metric.name == "haversine":
         return np.empty((len(rows), 0)), []
-    block, used = without_empty_columns(replace(rows, metric=EUCLIDEAN).take(slice(None)))
+    block, used = without_empty_columns(Rows.of(rows.matrix).take(slice(None)))
     # Only a column that varies widely can make a gap among so many others.
     scatter = column_scatter(block, np.ones(len(rows)))
     widest = np.sort(np.argsort(-scatter, kind="stable")[:MAX_DENSE_COLUMNS])
-    values = to_dense(block[:, widest])
-    return values - values[0], (widest if used is None else used[widest]).tolist()
+    return _centred(to_dense(block[:, widest])), (widest if used is None else used[widest]).tolist()
+
+
+def _centred(values: NDArray) -> NDArray:
+    """Each column less its mean. A missing cell becomes 0."""
+    known = np.ma.masked_invalid(values)
+    return np.ma.filled(known - known.mean(axis=0), 0)
 
 
 def _one_hot(codes: NDArray) -> NDArray:

@@ -328,3 +328,11 @@ def test_a_small_blob_is_clear_beside_others_and_a_tail_is_not():
         X = rng.exponential(size=(800, 3)) - 40 * (np.arange(800) < 300)[:, None]
         labels = (X[:, 0] > 0) * 1 + (X[:, 0] >= np.sort(X[:, 0])[-7])
         assert cluster_report(X, labels).verdict == "overlapping"
+
+
+@pytest.mark.parametrize(("metric", "scale"), [("nan_euclidean", 1), ("cosine", 1e200)])
+def test_missing_and_huge_cells_leave_a_cut_cloud_unclear(metric, scale):
+    X = np.random.default_rng(0).normal(5, 1, (400, 4))
+    labels, features = X[:, 0] > X[:, 2], X.copy()
+    X[::7, 1] = np.nan if metric == "nan_euclidean" else X[::7, 1]
+    assert cluster_report(X * scale, labels, metric=metric, features=features).verdict == "none"
