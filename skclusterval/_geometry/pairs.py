@@ -94,6 +94,8 @@ class Pairs:
         self.params = dict(rows.metric.params)
         if rows.metric.depends_on_rows:
             self.params = _variance_params(rows, weights)
+        if self.name == "nan_euclidean":  # its first call imports pandas, which can fail in threads
+            pairwise_distances([[0.0]], metric=self.name)
         subtracts = exact_ties and self.name == "euclidean" and rows.shape[1] <= _NARROW
         self.uses_products = self.name in ("euclidean", "sqeuclidean", "cosine") and not (
             subtracts or self.params
