@@ -22,6 +22,7 @@ from .._data.blocks import (
     cells_per_row,
     held_like,
     is_dense,
+    pack,
     spans,
     squared_norms,
     to_dense,
@@ -37,6 +38,7 @@ from .copies import find_copies
 from .euclidean import Points, SquaredDistancesTo, distance_strips
 
 _TILE_CELLS = 2**19  # a tile of distances stays in the processor's cache
+_STACKED_CENTRES = 4_096  # in one product, whose tiles must stay small
 _THREADED_PRODUCTS = 2**25  # about a millisecond of multiplications, which pays for a thread
 _MIN_ROWS = 2_048  # a product with fewer is slower per row
 _DOUBTFUL = -1
@@ -69,9 +71,13 @@ def assign_rows(rows: Rows, centre_sets: Sequence[RowBlock]) -> list[Column]:
         if rows.is_sparse:
             labels = np.full((len(rows), len(ks)), _DOUBTFUL, like.dtype, order="F")
         else:
-            screen, n_visits = _Screen(centre_sets, like.dtype), sum(ks) // 16 + 1
+            screens = [_Screen(centre_sets[p], like.dtype) for p in pack(ks, sum, _STACKED_CENTRES)]
             labels = rows.map_rows(
-                screen, like=like, min_rows=_MIN_ROWS, n_visits=n_visits, dtype=working_dtype(rows)
+                lambda block: np.concatenate([screen(block) for screen in screens]).T,
+                like=like,
+                min_rows=_MIN_ROWS,
+                n_visits=sum(ks) // 16 + 1,
+                dtype=working_dtype(rows),
             )
         for column, centres in zip(labels.T, centre_sets):
             _settle(rows, centres, column)
@@ -139,7 +145,7 @@ class _Screen:
     @np.errstate(all="ignore")
     @unbuffered()
     def __call__(self, block: NDArray) -> NDArray:
-        """A column of labels for each set, with `_DOUBTFUL` where rounding could decide."""
+        """A line of labels for each set, with `_DOUBTFUL` where rounding could decide."""
         labels = np.empty((len(self._sets), len(block)), self._dtype)
         block = block if self._origin is None else block - self._origin
         block = block.astype(np.float32, copy=False)
@@ -156,7 +162,7 @@ class _Screen:
                 n_close = is_close.view(np.uint8).sum(0, np.min_scalar_type(len(costs)))
                 own_labels[:] = _first_true(is_close)
                 own_labels[n_close != 1] = _DOUBTFUL
-        return labels.T
+        return labels
 
 
 def _settle(rows: Rows, centres: RowBlock, labels: NDArray) -> None:
