@@ -88,7 +88,8 @@ def _principal_coordinates(data: Dataset, n_axes: int) -> NDArray:
     count = min(int(np.clip(count, *_LANDMARKS)), int(np.count_nonzero(weights)))
     rng = np.random.default_rng(0)
     landmarks = rows.subset(np.sort(rng.choice(len(rows), count, False, weights / weights.sum())))
-    scale = landmark_scaling(distances_to(landmarks, landmarks.matrix) ** 2, n_axes)
+    squares = distances_to(landmarks, landmarks.matrix) ** 2
+    scale = landmark_scaling(squares, n_axes, keeps_weak_axes=True)  # or the plot may be a line
 
     def place(block: NDArray) -> NDArray:
         found = scale(distances_to(replace(landmarks, matrix=block), landmarks.matrix) ** 2)

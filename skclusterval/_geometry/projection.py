@@ -104,7 +104,9 @@ def gaussian_distortion(variances: NDArray) -> tuple[NDArray, NDArray]:
     return entropies, np.minimum(variances, levels).sum(axis=1)
 
 
-def landmark_scaling(squares: NDArray, count: int) -> Callable[[NDArray], NDArray]:
+def landmark_scaling(
+    squares: NDArray, count: int, keeps_weak_axes: bool = False
+) -> Callable[[NDArray], NDArray]:
     """Classical scaling, from the squared distances among some rows, the landmarks.
 
     The result maps any rows' squared distances to the landmarks to at most `count` coordinates.
@@ -112,7 +114,8 @@ def landmark_scaling(squares: NDArray, count: int) -> Callable[[NDArray], NDArra
     means = squares.mean(axis=0)
     values, vectors = eigh((means + means[:, None] - means.mean() - squares) / 2)
     # Negative eigenvalues measure how far the metric is from Euclidean: weaker axes are artefacts.
-    n_real = np.sum(values > max(-values[0], _NEGLIGIBLE_VARIANCE * values[-1]))
+    least = 0 if keeps_weak_axes else -values[0]
+    n_real = np.sum(values > max(least, _NEGLIGIBLE_VARIANCE * values[-1]))
     kept = np.arange(len(values))[::-1][: np.clip(n_real, 1, count)]
     axes = vectors[:, kept] / np.sqrt(values[kept].clip(np.finfo(float).tiny))
     return lambda to_landmarks: (means - to_landmarks) @ axes / 2

@@ -578,3 +578,12 @@ def test_of_many_topics_the_profile_shows_the_largest_each_with_its_word():
     names = [tick.get_text() for tick in display.ax_.get_xticklabels()]
     assert names == [*map(str, range(80, 100)), "all"]
     assert (display.image_.get_array()[:, :-1].max(axis=0) > 2).all()
+
+
+def test_rows_in_a_metric_far_from_euclidean_are_not_drawn_on_a_line():
+    def distance(first, second):  # its second axis is weaker than a negative eigenvalue
+        return (abs(len(first) - len(second)) ** 3 + 9 * (first[0] != second[0])) ** 0.5
+
+    words = [letter * length for length in range(1, 16) for letter in "ab"]
+    display = ClusterDisplay.from_labels(words, np.arange(30) // 15, metric=distance)
+    assert np.ptp(display.scatter_.get_offsets()[:, 1]) > 2
