@@ -207,6 +207,12 @@ def sample_positions(n_rows: int, size: int) -> NDArray:
     return np.sort(np.random.default_rng(0).choice(n_rows, size, replace=False))
 
 
+def centre_columns(columns: NDArray) -> NDArray:
+    """Each column less the mean of its finite cells. The other cells become 0."""
+    known = np.ma.masked_invalid(columns)
+    return np.ma.filled(known - known.mean(axis=0), 0)
+
+
 def standardize(columns: NDArray, weights: NDArray | None = None) -> NDArray:
     """Each column with a weighted mean of 0 and a variance of 1. A constant column becomes 0."""
     moved = np.subtract(columns, columns[0], dtype=np.float64)  # so a large offset costs no digits

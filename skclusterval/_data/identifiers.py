@@ -7,7 +7,7 @@ from itertools import compress
 import numpy as np
 from numpy.typing import NDArray
 
-from .blocks import standardize
+from .blocks import centre_columns, standardize
 from .codes import is_even, is_identifier, is_named_as_id, is_whole
 from .columns import TableColumn, read_columns
 from .dataset import Dataset
@@ -79,8 +79,7 @@ def _probed(n_rows: int) -> NDArray:
 
 def _standardized(columns: NDArray) -> NDArray:
     """Standardize the columns, after imputing missing values with the mean."""
-    masked = np.ma.masked_invalid(columns)
-    return standardize(np.where(masked.mask, masked.mean(axis=0).filled(0), columns))
+    return standardize(centre_columns(columns))
 
 
 def _as_numbers(column: TableColumn) -> NDArray:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.cluster import KMeans
 
-from .._data.blocks import standardize
+from .._data.blocks import centre_columns, standardize
 from .._data.dataset import Dataset
 from .._data.matrix import take_table
 from .._data.rows import Rows
@@ -170,8 +170,8 @@ def _coordinates(columns: list[ColumnPair], is_scaled: bool) -> NDArray:
         values = np.concatenate([each[:_MAX_ROWS] for each in column.values])
         if column.levels:
             parts += [values == code for code in range(min(len(column.levels), _MAX_LEVELS))]
-        elif (is_known := np.isfinite(values)).any():
-            centred = np.where(is_known, values - values[is_known].mean(), 0)
+        elif np.isfinite(values).any():
+            centred = centre_columns(values)
             parts.append(standardize(centred) if is_scaled else centred)
     return np.stack(parts or [np.zeros(len(values))], axis=1, dtype=np.float32)
 

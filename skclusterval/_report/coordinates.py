@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._data.blocks import (
+    centre_columns,
     cluster_means,
     column_scatter,
     standardize,
@@ -151,7 +152,8 @@ def _read_coordinates(rows: Rows) -> tuple[NDArray, Sequence[int]]:
                 else [column]
             )
         ]
-        return _centred(np.column_stack([each for _, each in columns])), [at for at, _ in columns]
+        values = np.column_stack([each for _, each in columns])
+        return centre_columns(values), [at for at, _ in columns]
     # On a globe, or under a user's function such as a clock's, distant values may be neighbours.
     if not rows.has_coordinates or callable(metric.name) or metric.name == "haversine":
         return np.empty((len(rows), 0)), []
@@ -159,13 +161,8 @@ def _read_coordinates(rows: Rows) -> tuple[NDArray, Sequence[int]]:
     # Only a column that varies widely can make a gap among so many others.
     scatter = column_scatter(block, np.ones(len(rows)))
     widest = np.sort(np.argsort(-scatter, kind="stable")[:MAX_DENSE_COLUMNS])
-    return _centred(to_dense(block[:, widest])), (widest if used is None else used[widest]).tolist()
-
-
-def _centred(values: NDArray) -> NDArray:
-    """Each column less its mean. A missing cell becomes 0."""
-    known = np.ma.masked_invalid(values)
-    return np.ma.filled(known - known.mean(axis=0), 0)
+    positions = widest if used is None else used[widest]
+    return centre_columns(to_dense(block[:, widest])), positions.tolist()
 
 
 def _one_hot(codes: NDArray) -> NDArray:
